@@ -1,0 +1,27 @@
+"""Users' text and counts, made fit for a message."""
+
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Escape whatever a terminal would act on rather than show, line breaks included."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """A cell or a name in quotes, escaped, and cut to `limit` characters."""
+    return f'"{printable(text[:limit])}{"..." if len(text) > limit else ""}"'
+
+
+def listed(texts: Iterable[str], limit: int = 20) -> str:
+    """Quoted names, of which those past `limit` are only counted."""
+    names = list(texts)
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(quoted(name) for name in names[:limit]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `1,204 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
