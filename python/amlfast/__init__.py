@@ -1,1 +1,70 @@
-"""amlfast."""
+"""Checked, reproducible, balanced samples of huge labelled CSV files, and honest scores from them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from amlfast.errors import (
+    AmlfastError,
+    AmlfastWarning,
+    DataError,
+    OptionError,
+    OutputError,
+    RejectedRowsWarning,
+    SchemaError,
+    ShortClassWarning,
+    SlowBackendWarning,
+    SourceError,
+    VerificationError,
+)
+from amlfast.version import __version__
+
+if TYPE_CHECKING:
+    from amlfast.engine import backend as backend
+    from amlfast.engine.pure.mulberry import mulberry32 as mulberry32
+    from amlfast.reading.drafting import schema as schema
+    from amlfast.sampling.checking import check as check
+    from amlfast.sampling.drawing import sample as sample
+    from amlfast.sampling.sample import Sample as Sample
+    from amlfast.sampling.saved import load as load
+    from amlfast.sampling.saved import verify as verify
+    from amlfast.synthetic import synth as synth
+
+# Each is imported on first use, so that sampling never waits for numpy.
+_HOMES = {
+    "Sample": "sampling.sample",
+    "backend": "engine",
+    "check": "sampling.checking",
+    "load": "sampling.saved",
+    "mulberry32": "engine.pure.mulberry",
+    "sample": "sampling.drawing",
+    "schema": "reading.drafting",
+    "synth": "synthetic",
+    "verify": "sampling.saved",
+}
+
+__all__ = [
+    "AmlfastError",
+    "AmlfastWarning",
+    "DataError",
+    "OptionError",
+    "OutputError",
+    "RejectedRowsWarning",
+    "SchemaError",
+    "ShortClassWarning",
+    "SlowBackendWarning",
+    "SourceError",
+    "VerificationError",
+    "__version__",
+]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'amlfast' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"amlfast.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

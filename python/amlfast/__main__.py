@@ -1,0 +1,5 @@
+import sys
+
+from amlfast.cli import main
+
+sys.exit(main())

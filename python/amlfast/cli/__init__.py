@@ -1,0 +1,114 @@
+"""The `amlfast` command."""
+
+import argparse
+import json
+import os
+import re
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from amlfast import engine, errors
+from amlfast.cli import arguments, demo, sampling
+from amlfast.version import __version__
+from amlfast.wording import printable
+
+_MODULES = (sampling, demo)
+_EPILOG = """\
+exit codes:
+  0  success
+  1  the data failed: too many rejected rows, an empty class, or a sample that does not verify
+  2  a wrong or missing option, or a schema that does not fit
+  3  an input is missing, damaged or ambiguous
+  4  an output could not be written
+
+Start with `amlfast demo`. `amlfast COMMAND --help` shows a command's options."""
+_EXIT_CODES = [
+    (errors.OptionError | errors.SchemaError, arguments.USAGE),
+    (errors.SourceError, arguments.UNREADABLE),
+    (errors.OutputError, arguments.UNWRITABLE),
+]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(arguments.USAGE, f"{self.prog}: error: {printable(message)}\nSee `{self.prog} --help`.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        kernel = engine.kernel()
+        print(f"amlfast {__version__} ({f'Rust core, {kernel}' if kernel else 'pure Python'})")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="amlfast",
+        description="Draw checked, reproducible, balanced samples from huge labelled CSV files.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and the backend")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in _MODULES:
+        module.register(commands)
+    return parser
+
+
+def _in_flags(message: str) -> str:
+    """Messages name options as Python does; say `--max-invalid 0.1` for `max_invalid=0.1`."""
+
+    def flag(match: re.Match[str]) -> str:
+        if match["name"] is None:
+            return match[0]
+        name, value = match["name"].replace("_", "-"), match["value"]
+        if value in ("True", "False"):
+            return f"--{'no-' * (value == 'False')}{name}"
+        return f"--{name} {value}" if value else f"--{name}"
+
+    option = r'(?<= )(?P<name>[a-z][a-z_]+)=(?P<value>"[^"\n]*"|True|False|[0-9.]*[0-9])?(?=[\s.,;:)]|$)'
+    # The first alternative passes over the user's own text, which is always in quotes.
+    return re.sub(f'"[^"\n]*"|{option}', flag, message)
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"amlfast: {kind}: {_in_flags(str(message))}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    if argv is None and threading.current_thread() is threading.main_thread():
+        # Leaving by an exception removes the drafts of unfinished outputs.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    args = None
+    try:
+        parser = build_parser()
+        args = parser.parse_args(argv)
+        if "run" not in args:
+            parser.print_help()
+            return arguments.USAGE
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", errors.AmlfastWarning)
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            code: int = args.run(args)
+        sys.stdout.flush()
+        return code
+    except errors.AmlfastError as error:
+        _say("error", error)
+        if args and args.json:
+            print(json.dumps({"ok": False, "error": type(error).__name__, "message": _in_flags(str(error))}))
+        return next((code for kind, code in _EXIT_CODES if isinstance(error, kind)), arguments.FAILED)
+    except KeyboardInterrupt:
+        return arguments.INTERRUPTED
+    except OSError as error:
+        # Only printing is left unguarded. Python would try to flush it again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            _say("error", f"Cannot write the output: {error.strerror}.")
+        return arguments.UNWRITABLE

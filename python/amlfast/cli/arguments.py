@@ -1,0 +1,75 @@
+"""What the subcommands share: their frame, the reading options, and how they print."""
+
+import argparse
+import json
+from collections.abc import Callable, Collection
+from typing import Any
+
+OK, FAILED, USAGE, UNREADABLE, UNWRITABLE, INTERRUPTED = 0, 1, 2, 3, 4, 130
+
+_FLAG = {"action": argparse.BooleanOptionalAction}
+_LABEL = {"action": "append", "metavar": "VALUE"}
+_FORMS: dict[str, dict[str, Any]] = {
+    "schema": {"metavar": "NAME|FILE", "help": "a preset's name or a Table Schema file (default: by header)"},
+    "label": {"metavar": "COLUMN", "help": "the label column (default: the schema's, or found by its name)"},
+    "positive_label": {**_LABEL, "help": "the label of suspicious rows (default: 1, true, yes)"},
+    "negative_label": {**_LABEL, "help": "the label of normal rows (default: 0, false, no)"},
+    "delimiter": {
+        "metavar": "CHAR",
+        "type": lambda text: "\t" if text in ("\\t", "tab") else text,
+        "help": "the field separator (default: comma, semicolon, tab or pipe)",
+    },
+    "encoding": {"metavar": "NAME", "help": "the text encoding, such as cp1252 or utf-16 (default: UTF-8)"},
+    "decimal": {"metavar": "MARK", "help": "the decimal mark, . or , (default: as the file's head shows)"},
+    "dayfirst": {**_FLAG, "help": "whether 01/09/2022 is 1 September (default: as the head shows)"},
+    "since": {"metavar": "TIME", "help": "keep rows at or after this time, such as 2022-09-01"},
+    "until": {"metavar": "TIME", "help": "keep rows before this time"},
+    "max_invalid": {
+        "metavar": "SHARE",
+        "type": float,
+        "help": "the share of all rows, and of each class, that may be rejected (default: 0.01, or 10 rows)",
+    },
+    "threads": {"metavar": "N", "type": int, "help": "how many threads to use (default: all cores)"},
+    "progress": {**_FLAG, "help": "show a progress bar (default: in terminals and notebooks)"},
+}
+
+
+def add_command(
+    commands: Any, name: str, run: Callable[[argparse.Namespace], int], summary: str, example: str
+) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name,
+        help=summary,
+        description=summary[0].upper() + summary[1:] + ".",
+        epilog=f"example:\n  {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--json", action="store_true", help="print the result, or the error, as JSON")
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        nargs="+",
+        metavar="FILE",
+        help="CSV files, packed or not; a folder; a glob; or - for standard input",
+    )
+    add_reading_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser, only: Collection[str] = tuple(_FORMS)) -> None:
+    group = parser.add_argument_group("reading options")
+    for name in only:
+        group.add_argument("--" + name.replace("_", "-"), **_FORMS[name])
+
+
+def reading_options(args: argparse.Namespace) -> Any:
+    """The reading options that were given, as keywords."""
+    return {name: value for name in _FORMS if (value := getattr(args, name, None)) is not None}
+
+
+def show(args: argparse.Namespace, text: str, data: Any) -> None:
+    print(json.dumps(data, indent=2) if args.json else text)

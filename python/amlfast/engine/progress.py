@@ -1,0 +1,40 @@
+"""A progress bar that appears only once work has proved long."""
+
+import sys
+import time
+from typing import Any, Self
+
+_DELAY_SECONDS = 0.5
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+class Progress:
+    def __init__(self, title: str, total: int | None, wanted: bool | None) -> None:
+        """`wanted` shows the bar at once, or never; None leaves it to where the output goes."""
+        self._title, self._total = title, total
+        self._shown = _is_watched() if wanted is None else wanted
+        self._from = time.monotonic() + (0 if wanted else _DELAY_SECONDS)
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def update(self, done: int) -> None:
+        """`done` is in bytes."""
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif self._shown and time.monotonic() >= self._from:
+            from tqdm import tqdm
+
+            # tqdm's monitor thread would outlive the call.
+            bar = type("Bar", (tqdm,), {"monitor_interval": 0})
+            self._bar = bar(
+                desc=self._title, total=self._total, initial=done, unit="B", unit_scale=True, leave=False
+            )

@@ -1,0 +1,91 @@
+"""The verdict on one record."""
+
+from operator import call
+from typing import Any
+
+from amlfast.reading import cells
+from amlfast.reading.plan import NEGATIVE, OUTSIDE, POSITIVE, Plan
+from amlfast.reading.records import PADDING, split_cells
+
+
+class Rejection(Exception):
+    """`column` is None if the row cannot be cut into its columns. `label` is its class, if known."""
+
+    def __init__(self, reason: str, column: int | None, label: int | None) -> None:
+        self.reason, self.column, self.label = reason, column, label
+
+
+class Swallowing(Exception):
+    """A rejection that involves a line break inside quotes."""
+
+
+class Checker:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._readers = [cells.reader(column, plan) for column in plan.columns]
+        self._timed = plan.since is not None or plan.until is not None or len(plan.time) > 2
+
+    def verdict(self, record: str) -> int | None:
+        """What becomes of a record; None if it is blank. Raises `Rejection` or `Swallowing`."""
+        plan, width = self._plan, len(self._readers)
+        texts = split_cells(record, plan.delimiter)
+        if texts is None:
+            return self._reject(record, "quote")
+        if not any(texts):
+            return None
+        if len(texts) != width and (len(texts) != width + plan.trailing or any(texts[width:])):
+            return self._reject(record, "field_count")
+
+        failure = None
+        try:
+            values = list(map(call, self._readers, texts))
+        except cells.Invalid:
+            values = list(map(_value_or_error, self._readers, texts))
+            failure = next((e.args[0], at) for at, e in enumerate(values) if isinstance(e, cells.Invalid))
+        parts = [values[index] for index in plan.time] if self._timed else None
+        if parts and not any(isinstance(part, cells.Invalid) for part in parts):
+            try:
+                moment = cells.moment_of(parts)
+            except cells.Invalid:
+                failure = failure or ("time", plan.time[2])
+            else:
+                # A row outside the window is no part of the population, however dirty.
+                early = plan.since is not None and moment < plan.since
+                late = plan.until is not None and moment >= plan.until
+                if (early or late) and not (failure and _spans_lines(texts[failure[1]])):
+                    return OUTSIDE
+        if failure:
+            return self._reject(record, *failure, texts)
+        label: int = values[plan.label]
+        return label
+
+    def _reject(
+        self, record: str, reason: str, column: int | None = None, texts: list[str] | None = None
+    ) -> int | None:
+        if record.removeprefix("\ufeff") == self._plan.header:
+            return None
+        if _spans_lines(record if texts is None or column is None else texts[column]):
+            raise Swallowing
+        label = cells.class_of(texts[self._plan.label], self._plan) if texts else self._likely_class(record)
+        raise Rejection(reason, column, label)
+
+    def _likely_class(self, record: str) -> int | None:
+        """Counts the label's place from each end, heedless of quotes. Positive wins, since losing
+        those rows unnoticed is the greater harm."""
+        plan = self._plan
+        after = len(plan.columns) + plan.trailing - 1 - plan.label
+        texts = record.split(plan.delimiter, plan.label + 1)[plan.label : plan.label + 1]
+        texts += record.rsplit(plan.delimiter, after + 1)[::-1][after : after + 1]
+        classes = [cells.class_of(text.strip(PADDING + '"'), plan) for text in texts]
+        return next((label for label in (POSITIVE, NEGATIVE) if label in classes), None)
+
+
+def _value_or_error(read: cells.Reader, text: str) -> Any:
+    try:
+        return read(text)
+    except cells.Invalid as error:
+        return error
+
+
+def _spans_lines(text: str) -> bool:
+    return "\n" in text or "\r" in text

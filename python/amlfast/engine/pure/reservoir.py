@@ -1,0 +1,50 @@
+"""The sampling rule: Algorithm R for each class, on one mulberry32 stream."""
+
+from amlfast import limits
+from amlfast.engine.pure.mulberry import draws
+from amlfast.reading.records import Fault
+
+# A row's id, its class and its record.
+Winner = tuple[int, int, bytes]
+
+
+class Reservoirs:
+    def __init__(self, seed: int, capacity: tuple[int, int], max_bytes: int) -> None:
+        """`capacity` is for negatives, then positives; `max_bytes` bounds the records held."""
+        self._draws = draws(seed)
+        self._capacity = capacity
+        self._seen = [0, 0]
+        self._slots: tuple[list[Winner], list[Winner]] = ([], [])
+        self._room = max_bytes
+
+    def _below(self, n: int) -> int:
+        return next(self._draws) * n >> 32
+
+    def offer(self, row_id: int, positive: int, record: str) -> None:
+        seen, slots, capacity = self._seen, self._slots[positive], self._capacity[positive]
+        seen[positive] += 1
+        if seen[0] + seen[1] > limits.VALID_ROWS:
+            raise Fault("too_many_rows")
+        if len(slots) < capacity:
+            slot = len(slots)
+            slots.append((0, positive, b""))
+        elif (slot := self._below(seen[positive])) >= capacity:
+            return
+        self._room += len(slots[slot][2])
+        slots[slot] = (row_id, positive, record.encode())
+        self._room -= len(slots[slot][2])
+        if self._room < 0:
+            raise Fault("large_sample")
+
+    def _shuffled(self, rows: list[Winner]) -> list[Winner]:
+        for i in range(len(rows) - 1, 0, -1):
+            j = self._below(i + 1)
+            rows[i], rows[j] = rows[j], rows[i]
+        return rows
+
+    def finish(self, balanced: bool) -> list[Winner]:
+        """The sample in output order. `balanced` cuts both classes to the shorter one."""
+        positives = self._shuffled(self._slots[1])
+        negatives = self._shuffled(self._slots[0])
+        length = min(len(positives), len(negatives)) if balanced else None
+        return self._shuffled(positives[:length] + negatives[:length])

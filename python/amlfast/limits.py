@@ -1,0 +1,11 @@
+"""The stated limits, each far above any real file. Input past one is refused."""
+
+RECORD_BYTES = 8 << 20
+COLUMNS = 20_000
+SAMPLE_ROWS_PER_CLASS = 5_000_000
+SAMPLE_BYTES = 1 << 30
+VALID_ROWS = 1 << 32
+DECOMPRESSOR_BYTES = 256 << 20
+# The header stands within this much of a file's start, and conventions are read from it.
+HEAD_BYTES = 1 << 20
+TITLE_LINES = 100

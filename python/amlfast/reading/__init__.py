@@ -1,0 +1,1 @@
+"""From a source to a `Layout`: files and archives, header and dialect, schemas and presets."""

@@ -1,0 +1,150 @@
+"""Opening a shard as UTF-8 bytes, whatever its packing and encoding."""
+
+import codecs
+import contextlib
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import IO
+
+from amlfast import limits
+from amlfast.errors import SchemaError, SourceError
+from amlfast.reading import archives
+from amlfast.reading.archives import Chunks
+from amlfast.reading.records import Fault
+from amlfast.reading.sources import Shard
+from amlfast.wording import printable
+
+# Small enough to stay in a core's cache between being read and being checked.
+BLOCK_BYTES = 256 << 10
+
+# Bytes that do not decode become bytes that are not UTF-8, whose line the engine then reports.
+codecs.register_error("amlfast.mark", lambda error: ("\udcff", error.end))
+
+
+@dataclass
+class Content:
+    """An open shard. Its chunks are never empty."""
+
+    chunks: Chunks
+    # The path and size of a file that holds these very bytes, which threads can read directly.
+    file: tuple[str, int] | None
+    stored: IO[bytes]
+    _peeked: bytes = b""
+
+    def peek(self, size: int) -> bytes:
+        """The first `size` bytes, or all there are."""
+        parts, have = [self._peeked], len(self._peeked)
+        while have < size and (chunk := next(self.chunks, b"")):
+            parts.append(chunk)
+            have += len(chunk)
+        self._peeked = b"".join(parts)
+        return self._peeked[:size]
+
+    def after(self, offset: int) -> Chunks:
+        """All bytes from `offset`, which is within those peeked at."""
+        starts = range(offset, len(self._peeked), BLOCK_BYTES)
+        return chain((self._peeked[start : start + BLOCK_BYTES] for start in starts), self.chunks)
+
+
+@contextlib.contextmanager
+def open_content(shard: Shard, encoding: str | None) -> Iterator[Content]:
+    """Open `shard`. Whatever goes wrong in reading it leaves as a `SourceError` that names it."""
+    try:
+        with contextlib.ExitStack() as stack:
+            file = shard.stream or stack.enter_context(open(shard.path or "", "rb"))
+            stack.enter_context(_unchanged(shard, file))
+            content = Content(_read(shard, file), None, file)
+            kind = archives.packing(content.peek(archives.MAGIC_BYTES))
+            if shard.member is not None and kind != "zip":
+                raise SourceError(f"{shard.shown}: there is no such file.")
+            if kind:
+                unpacked = archives.unpack(kind, content.after(0), file, shard, BLOCK_BYTES)
+                stack.callback(unpacked.close)  # type: ignore[attr-defined]
+                content = Content(filter(None, unpacked), None, file)
+                if shard.size is not None:
+                    stack.enter_context(_blaming_damage(unpacked))
+            if encoding:
+                content = Content(_recoded(content.after(0), encoding, shard), None, file)
+            elif not kind and (size := shard.size):
+                content.file = (str(shard.path), size)
+            yield content
+    except Fault as fault:
+        raise SourceError(_explain(fault, shard, encoding)) from None
+    except OSError as error:
+        raise SourceError(f"{shard.shown} cannot be read: {error.strerror or error}.") from error
+
+
+def _read(shard: Shard, file: IO[bytes]) -> Chunks:
+    try:
+        for chunk in archives.chunks_of(file, BLOCK_BYTES):
+            if not isinstance(chunk, bytes | bytearray):
+                raise SourceError(f'{shard.shown} does not give bytes. Open it with "rb", and blocking.')
+            yield bytes(chunk)
+    except (EOFError, ValueError) as error:
+        raise SourceError(f"{shard.shown} cannot be read: {error}.") from error
+
+
+def _recoded(chunks: Chunks, encoding: str, shard: Shard) -> Chunks:
+    try:
+        for text in codecs.iterdecode(chunks, encoding, "amlfast.mark"):
+            yield text.encode("utf-8", "surrogatepass")
+    except UnicodeError as error:
+        raise SourceError(f"{shard.shown}, line 1: {error}. Pass another encoding=.") from error
+
+
+@contextlib.contextmanager
+def _unchanged(shard: Shard, file: IO[bytes]) -> Iterator[None]:
+    """A change to the file is the error, whatever else it has caused."""
+
+    def state() -> tuple[int, int, int] | None:
+        try:
+            status = os.stat(shard.path or file.fileno())
+        except (OSError, AttributeError, ValueError):
+            return None
+        return (status.st_ino, status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+    before = state()
+    changed = SourceError(f"{shard.shown} changed while it was read. Try again once nothing writes to it.")
+    try:
+        yield
+    except Exception:
+        if state() != before:
+            raise changed from None
+        raise
+    if state() != before:
+        raise changed
+
+
+@contextlib.contextmanager
+def _blaming_damage(unpacked: Chunks) -> Iterator[None]:
+    """Damaged data gives nonsense before its checksum is reached, so look a little further."""
+    try:
+        yield
+    except (Fault, SourceError, SchemaError):
+        for _ in islice(unpacked, 64):
+            pass
+        raise
+
+
+def _explain(fault: Fault, shard: Shard, encoding: str | None) -> str:
+    where = f"{shard.shown}, line {fault.line:,}" if fault.line else shard.shown
+    what = {
+        "encoding": f"these bytes are not {printable(encoding or 'UTF-8')} text. Pass the file's "
+        'encoding, such as encoding="cp1252" or encoding="utf-16".',
+        "open_quote": "a quote opens on this line, and the record runs on over later lines and is "
+        "malformed, so it may have swallowed good rows. Close or remove that quote.",
+        "long_record": f"this record is longer than the limit of {limits.RECORD_BYTES >> 20} MiB. "
+        "Check that this is a CSV file with line breaks.",
+        "cut_short": "the last row is invalid and has no line break, so the file seems cut short. "
+        "Download or copy it again. If it is whole, end it with a line break.",
+        "too_many_rows": f"more than {limits.VALID_ROWS:,} valid rows, the period of the generator. "
+        "Sample a part, with since= and until= or fewer shards.",
+        "large_sample": f"the sampled rows take more than the limit of {limits.SAMPLE_BYTES >> 20:,} MiB. "
+        "Ask for fewer with per_class= and negatives=.",
+        "bug": "the Rust core failed, which is a bug in amlfast. Please report it. "
+        "AMLFAST_BACKEND=python avoids the core.",
+    }
+    return f"{where}: {what[fault.kind]}"

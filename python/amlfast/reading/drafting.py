@@ -1,0 +1,123 @@
+"""Drafting a schema from the head of a file, for a person to edit."""
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from amlfast import limits
+from amlfast.errors import SchemaError
+from amlfast.reading.binding import choose_schema, familiarity, matching_preset
+from amlfast.reading.cells import Invalid, Reader, number_reader, read_moment, word
+from amlfast.reading.content import open_content
+from amlfast.reading.header import find_header
+from amlfast.reading.options import ReadKeywords, ReadOptions
+from amlfast.reading.plan import Column
+from amlfast.reading.schema import load_schema
+from amlfast.reading.sources import Source, find_shards
+
+_MISSING = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None")
+_IDENTIFIER = re.compile(r"((?<![A-Za-z])(?i:id|account|bank|zip|code|num|number)|[a-z]I[dD])$")
+_MOST_ROWS = 2000
+
+
+def schema(source: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
+    """Draft a Table Schema document for `source`, to edit and then pass as `schema=`.
+
+    A file that a preset fits gets that preset. Otherwise each type is a suggestion from the first
+    rows, and the label, the time and any column that gives the label away are marked.
+    """
+    settings, shard = ReadOptions.of(options), find_shards(source)[0]
+    given = None if settings.schema is None else load_schema(settings.schema)
+    with open_content(shard, settings.recoding) as content:
+        head = content.peek(limits.HEAD_BYTES)
+        header = find_header(
+            head, shard.shown, settings.delimiter, lambda names: familiarity(names, given, settings.label)
+        )
+    names = header.names
+    known = given or matching_preset(names)
+    try:
+        chosen = choose_schema(names, header.rows(head), given, settings, shard.shown)
+    except SchemaError:
+        if known or settings.label:
+            raise
+        chosen = None
+    if known and chosen:
+        return copy.deepcopy(dict(chosen.document))
+
+    rows = [row for row in header.rows(head) if len(row) >= len(names)]
+    columns = {
+        name: [row[index] for row in rows]
+        for index, name in enumerate(names)
+        if name and names.count(name) == 1
+    }
+    label = chosen.label if chosen else None
+    fields = [_field(name, texts[:_MOST_ROWS]) for name, texts in columns.items()]
+    seen = {text for field in fields if field["type"] != "string" for text in columns[field["name"]]}
+    document: dict[str, Any] = {
+        "fields": fields,
+        "missingValues": ["", *(text for text in _MISSING if text in seen)],
+    }
+    document["label"] = chosen.document["label"] if chosen else {"field": None}
+    complete = [field for field in fields if "constraints" in field]
+    times = {
+        kind: [field["name"] for field in complete if field["type"] == kind]
+        for kind in ("datetime", "date", "time")
+    }
+    document["time"] = times["datetime"][:1] or (times["date"][:1] and times["date"][:1] + times["time"][:1])
+    document["entities"] = {}
+    document["revealing"] = [
+        name
+        for name, texts in columns.items()
+        if label in columns and name != label and _reveals(texts, columns[label or ""])
+    ]
+    return document
+
+
+def _mostly(readers: Sequence[Reader], texts: Sequence[str]) -> bool:
+    """Whether one of `readers` takes all of `texts` but for a little dirt."""
+    for read in readers:
+        failures = 0
+        for text in texts:
+            try:
+                read(text)
+            except Invalid:
+                failures += 1
+                if failures * 50 > len(texts):
+                    break
+        else:
+            return True
+    return False
+
+
+def _type_of(name: str, texts: list[str]) -> dict[str, Any]:
+    # A leading zero or a long run of digits marks an identifier, which a number would damage.
+    coded = any(text.isdigit() and (len(text) > 15 or (len(text) > 1 and text[0] == "0")) for text in texts)
+    for kind in ("datetime", "date", "time"):
+        readers = [
+            lambda text, kind=kind, first=first: read_moment(text, kind, first) for first in (True, False)
+        ]
+        if texts and _mostly(readers, texts):
+            return {"type": kind}
+    if texts and not coded and not _IDENTIFIER.search(name):
+        for symbols in (False, True):
+            if _mostly(
+                [number_reader(Column("number", symbols=symbols), mark, True) for mark in ".,"], texts
+            ):
+                return {"type": "number", **({"bareNumber": False} if symbols else {})}
+    return {"type": "string"}
+
+
+def _field(name: str, texts: list[str]) -> dict[str, Any]:
+    present = [text for text in texts if text and text not in _MISSING]
+    field = {"name": name, **_type_of(name, present)}
+    if texts and len(present) == len(texts):
+        field["constraints"] = {"required": True}
+    return field
+
+
+def _reveals(texts: list[str], labels: list[str]) -> bool:
+    """Whether each value goes with one label only, in a column of few values."""
+    pairs = set(zip(texts, map(word, labels), strict=True))
+    values = len(set(texts))
+    return len({label for _, label in pairs}) > 1 and len(pairs) == values and values * 20 <= len(texts)

@@ -1,0 +1,42 @@
+"""What an engine is told about one file. `rust/core/src/plan.rs` explains each field."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["text", "digits", "integer", "number", "date", "time", "datetime", "boolean", "label"]
+
+# What becomes of a row. The first three also index `Plan.labels`.
+NEGATIVE, POSITIVE, UNLABELLED, OUTSIDE, REJECTED = range(5)
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind = "text"
+    required: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    choices: tuple[str, ...] = ()
+    symbols: bool = False
+    # Those of a boolean's choices that mean true.
+    true: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    delimiter: str
+    columns: tuple[Column, ...]
+    trailing: int
+    label: int
+    labels: tuple[tuple[str, ...], ...]
+    missing: tuple[str, ...]
+    decimal: str
+    thousands: bool
+    dayfirst: bool | None
+    time: tuple[int, ...]
+    # Microseconds since 1970 as an int, or a float if the time column is a number.
+    since: int | float | None
+    until: int | float | None
+    header: str
+    max_record: int

@@ -1,0 +1,105 @@
+"""Cutting bytes into records, and a record into cells.
+
+A field is quoted if its first character other than a space is `"`. It then runs to the first quote
+that is not doubled, after which only spaces may follow. Any other quote is text. A record ends at
+the first CR or LF outside quotes. Spaces and tabs around a value are not part of it.
+"""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+
+from amlfast import limits
+
+PADDING = " \t"
+# The text of a quoted field, up to the quote that closes it.
+_INSIDE = r'[^"]*(?:""[^"]*)*'
+
+
+class Fault(Exception):
+    """Something after which no result can be trusted. `line` is 0 if it is not at one place."""
+
+    def __init__(self, kind: str, line: int = 0) -> None:
+        super().__init__(kind, line)
+        self.kind, self.line = kind, line
+
+
+@functools.cache
+def _field(delimiter: str) -> re.Pattern[str]:
+    """Matches a delimiter and the field after it, in four groups: the inside of its quotes, its
+    closing quote and what follows that, or else its unquoted text."""
+    mark = re.escape(delimiter)
+    return re.compile(rf'{mark}(?: *"({_INSIDE})("?)([^{mark}]*)|([^{mark}]*))')
+
+
+def _fields(record: str, delimiter: str) -> Iterator[tuple[str | None, ...]]:
+    return (match.groups() for match in _field(delimiter).finditer(delimiter + record))
+
+
+def _ends_inside_quotes(line: bytes, delimiter: str, starts_inside: bool) -> bool:
+    text = '"' * starts_inside + line.decode("latin-1")
+    return any(closer == "" for _, closer, _, _ in _fields(text, delimiter))
+
+
+def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
+    """Lines with their line breaks. One that outgrows `limit` is handed over unfinished."""
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).splitlines(keepends=True) or [b""]
+        yield from lines
+        if len(rest) > limit + 2:
+            break
+    if rest:
+        yield rest
+
+
+def split_records(
+    chunks: Iterable[bytes], delimiter: str, line: int = 1, limit: int = limits.RECORD_BYTES
+) -> Iterator[tuple[int, str, bool]]:
+    """Yield each record's first line number, its text, and whether a line break ended it."""
+    unfinished = bytearray()
+    first = line
+    for number, whole in enumerate(_lines(chunks, limit), line):
+        record = whole.rstrip(b"\r\n")
+        terminated = len(record) < len(whole)
+        if not unfinished:
+            first = number
+        if len(unfinished) + len(record) > limit:
+            raise Fault("open_quote" if unfinished else "long_record", first)
+        if unfinished or b'"' in record:
+            if _ends_inside_quotes(record, delimiter, bool(unfinished)):
+                unfinished += whole
+                continue
+            record, unfinished = bytes(unfinished) + record, bytearray()
+        yield first, _decode(record, first), terminated
+    if len(unfinished) > limit:
+        raise Fault("open_quote", first)
+    if unfinished:
+        yield first, _decode(bytes(unfinished), first), False
+
+
+def _decode(record: bytes, first_line: int) -> str:
+    try:
+        return record.decode()
+    except UnicodeDecodeError as error:
+        raise Fault("encoding", first_line + len(record[: error.start + 1].splitlines()) - 1) from None
+
+
+def split_cells(record: str, delimiter: str, most: int = limits.COLUMNS) -> list[str] | None:
+    """The text of each cell, or None if a quote is never closed or is followed by text.
+
+    Of the cells past `most` only the first with any text is kept, which bounds the memory that one
+    record can take and still shows that it is too long and whether it is blank.
+    """
+    if '"' not in record and (len(record) <= most or record.count(delimiter) <= most):
+        return [cell.strip(PADDING) for cell in record.split(delimiter)]
+    cells: list[str] = []
+    for inside, closer, after, plain in _fields(record, delimiter):
+        if inside is not None and (not closer or (after or "").strip(" ")):
+            return None
+        text = (plain or (inside or "").replace('""', '"')).strip(PADDING)
+        if len(cells) <= most:
+            cells.append(text)
+        else:
+            cells[-1] = cells[-1] or text
+    return cells

@@ -1,0 +1,117 @@
+"""Turning what a user passes into an ordered list of shards."""
+
+import glob
+import io
+import os
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from amlfast.errors import OptionError, SourceError
+from amlfast.wording import printable
+
+OneSource = str | os.PathLike[str] | IO[bytes]
+Source = OneSource | Iterable[OneSource]
+
+_PACKED = r"(\.(gz|gzip|zst|zstd|bz2|xz|zip))?$"
+_TABLE_NAME = re.compile(rf"(\.[ct]sv|(?=\.zip$)){_PACKED}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One file or stream. Exactly one of `path` and `stream` is set."""
+
+    name: str
+    path: Path | None = None
+    # The member of the zip archive at `path`, if the user named one.
+    member: str | None = None
+    stream: IO[bytes] | None = None
+
+    @property
+    def shown(self) -> str:
+        return printable(self.name)
+
+    @property
+    def file(self) -> Path | None:
+        """Where the shard is on disk, if that is known."""
+        if self.stream is getattr(sys.stdin, "buffer", False):
+            return Path("/dev/stdin")
+        name = self.path or getattr(self.stream, "name", None)
+        return Path(os.path.abspath(name)) if isinstance(name, str | Path) else None
+
+    @property
+    def size(self) -> int | None:
+        """Its bytes as stored, if it is an ordinary file that can be read again."""
+        return os.path.getsize(self.path) if self.path and os.path.isfile(self.path) else None
+
+
+def is_table_name(name: str) -> bool:
+    """Whether a file in a folder or archive is a CSV file, and not a tool's marker or a hidden copy."""
+    hidden = any(part.startswith((".", "_")) for part in name.split("/"))
+    return not hidden and bool(_TABLE_NAME.search(name))
+
+
+def find_shards(source: Source) -> list[Shard]:
+    """A list keeps its order. A folder or glob is sorted by name, with numbers in numeric order."""
+    single = isinstance(source, str | bytes | os.PathLike) or hasattr(source, "read")
+    parts: list[Any] = list(source) if not single and isinstance(source, Iterable) else [source]
+    if not parts:
+        raise OptionError("The list of sources is empty.")
+    if isinstance(source, set | frozenset):
+        raise OptionError("The order of shards decides the sample, and a set has none. Pass a list.")
+    return [shard for part in parts for shard in _expand(part)]
+
+
+def _expand(part: Any) -> list[Shard]:
+    if isinstance(part, str) and part == "-":
+        part = sys.stdin
+    if hasattr(part, "read"):
+        return [_of_stream(part)]
+    if not isinstance(part, str | os.PathLike):
+        raise OptionError(
+            f"A source is a path, a binary file object or a list of those, not {type(part).__name__}."
+        )
+    text = os.fspath(part)
+    path = Path(os.path.expanduser(text))
+    if text and os.path.isdir(path):
+        found = [file for file in path.rglob("*") if is_table_name(file.relative_to(path).as_posix())]
+        return _in_order(found, f"The folder {printable(text)} holds no .csv or .tsv file. Pass a glob.")
+    if text and os.path.exists(path):
+        return [Shard(path.name, path)]
+    for archive in filter(os.path.isfile, path.parents):
+        member = path.relative_to(archive).as_posix()
+        return [Shard(f"{archive.name}/{member}", archive, member)]
+    found = [Path(name) for name in glob.glob(str(path), recursive=True)] if "\0" not in text else []
+    return _in_order(found, f"{printable(text)}: there is no such file.")
+
+
+def _of_stream(stream: Any) -> Shard:
+    if isinstance(stream, io.TextIOBase) and stream is not sys.stdin:
+        raise OptionError('The file object is in text mode. Open it with "rb", or use io.BytesIO.')
+    if stream is sys.stdin:
+        return Shard("standard input", stream=stream.buffer)
+    name = getattr(stream, "name", None)
+    return Shard(os.path.basename(name) if name and isinstance(name, str) else "the stream", stream=stream)
+
+
+def _in_order(paths: list[Path], if_none: str) -> list[Shard]:
+    def key(path: Path) -> tuple[list[str | int], str]:
+        runs = re.split("([0-9]+)", path.as_posix())
+        return [int(run) if index % 2 else run for index, run in enumerate(runs)], path.as_posix()
+
+    files = sorted((path for path in paths if not os.path.isdir(path)), key=key)
+    if not files:
+        raise SourceError(if_none)
+    unpacked: dict[str, Path] = {}
+    for file in files:
+        twin = unpacked.setdefault(re.sub(_PACKED, "", str(file), count=1, flags=re.IGNORECASE), file)
+        if twin != file:
+            raise SourceError(
+                f"{printable(twin.name)} and {printable(file.name)} seem to hold the same rows, which "
+                "would count twice. Pass a list or a narrower glob."
+            )
+    top = os.path.commonpath([os.path.abspath(file.parent) for file in files])
+    return [Shard(Path(os.path.relpath(file, top)).as_posix(), file) for file in files]

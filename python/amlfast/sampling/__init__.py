@@ -1,0 +1,1 @@
+"""Drawing a sample, and saving, loading and verifying it."""

@@ -1,0 +1,40 @@
+"""The bytes of a saved sample. They depend on nothing but its rows."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from amlfast.atomic import StrPath
+from amlfast.errors import OptionError
+from amlfast.sampling.spreadsheet import csv_line
+from amlfast.wording import printable
+
+Row = dict[str, Any]
+
+
+def format_of(path: StrPath) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".json", ".jsonl", ".csv"):
+        raise OptionError(
+            f"Cannot write {printable(os.fspath(path))}: its name must end in .json, .jsonl or .csv."
+        )
+    return suffix[1:]
+
+
+def encode(rows: Iterable[Row], keys: Sequence[str], form: str) -> Iterator[bytes]:
+    if form == "csv":
+        yield csv_line(keys)
+        yield from (csv_line(row[key] for key in keys) for row in rows)
+    elif form == "jsonl":
+        yield from (f"{json.dumps(row)}\n".encode() for row in rows)
+    else:
+        yield b"["
+        yield from (f"{',' if index else ''}\n{json.dumps(row)}".encode() for index, row in enumerate(rows))
+        yield b"\n]\n"
+
+
+def decode(data: bytes) -> list[Row]:
+    rows: list[Row] = json.loads(data) if data.startswith(b"[") else [*map(json.loads, data.splitlines())]
+    return rows

@@ -1,0 +1,63 @@
+"""A sample as a pandas or Polars data frame, with the schema's types."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time
+from typing import Any
+
+from amlfast.errors import AmlfastError
+from amlfast.sampling.formats import Row
+
+_PARSERS = {"date": date.fromisoformat, "time": time.fromisoformat, "datetime": datetime.fromisoformat}
+
+
+def _library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise AmlfastError(f"to_{name}() needs {name}. Install it with `pip install {name}`.") from error
+
+
+def _column(rows: Sequence[Row], key: str, kind: str) -> tuple[list[Any], str]:
+    """The values and their kind. Integers past 64 bits become text, which loses nothing."""
+    values = [row[key] for row in rows]
+    if kind == "integer" and any(value is not None and not -(2**63) <= value < 2**63 for value in values):
+        return [None if value is None else str(value) for value in values], "text"
+    parse = _PARSERS.get(kind)
+    return [value and parse(value) for value in values] if parse else values, kind
+
+
+def to_pandas(rows: Sequence[Row], kinds: Mapping[str, str]) -> Any:
+    pandas = _library("pandas")
+
+    def series(values: list[Any], kind: str) -> Any:
+        gaps = None in values
+        types = {
+            "integer": "Int64" if gaps else "int64",
+            "boolean": "boolean" if gaps else "bool",
+            "number": "float64",
+            "date": "datetime64[us]",
+            "datetime": "datetime64[us]",
+        }
+        return pandas.Series(values, dtype=types.get(kind))
+
+    return pandas.DataFrame({key: series(*_column(rows, key, kind)) for key, kind in kinds.items()})
+
+
+def to_polars(rows: Sequence[Row], kinds: Mapping[str, str]) -> Any:
+    polars = _library("polars")
+    types = {
+        "integer": polars.Int64,
+        "number": polars.Float64,
+        "boolean": polars.Boolean,
+        "date": polars.Date,
+        "time": polars.Time,
+        "datetime": polars.Datetime("us"),
+    }
+    columns = {key: _column(rows, key, kind) for key, kind in kinds.items()}
+    return polars.DataFrame(
+        [
+            polars.Series(key, values, types.get(kind, polars.String))
+            for key, (values, kind) in columns.items()
+        ]
+    )

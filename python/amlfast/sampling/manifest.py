@@ -1,0 +1,165 @@
+"""The manifest: how a sample was drawn. It holds no cell values, credentials or absolute paths."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+from amlfast.atomic import StrPath
+from amlfast.engine.rejects import Rejects
+from amlfast.engine.survey import Population, Survey
+from amlfast.errors import SchemaError, SourceError
+from amlfast.reading.plan import Kind
+from amlfast.reading.schema import Schema, parse_schema
+from amlfast.version import __version__
+from amlfast.wording import printable
+
+FORMAT_VERSION = 1
+# The other reading options are either part of the resolved schema or do not affect the rows.
+_OPTIONS = ("delimiter", "encoding", "decimal", "dayfirst", "since", "until", "max_invalid")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One shard of the source. `file` is where it is on this machine, and is saved as relative."""
+
+    name: str
+    bytes: int
+    crc32: str
+    member: str | None = None
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    seed: int
+    per_class: int
+    negatives: int | None
+    # Which rows of the whole draw these are: all of them, unless the sample is a slice.
+    positions: range
+    options: Mapping[str, Any]
+    schema: Schema
+    columns: Mapping[str, Kind]
+    sources: tuple[Origin, ...]
+    population: Population
+    rejects: Rejects
+    amlfast_version: str
+    created: str
+
+    def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
+        """With `folder`, the one that it is saved in, sources get paths relative to that."""
+        positions = self.positions
+        return {
+            "format_version": FORMAT_VERSION,
+            "amlfast_version": self.amlfast_version,
+            "created": self.created,
+            "seed": self.seed,
+            "per_class": self.per_class,
+            "negatives": self.negatives,
+            "positions": {"start": positions.start, "stop": positions.stop, "step": positions.step},
+            "options": dict(self.options),
+            "sources": [_origin_dict(origin, folder) for origin in self.sources],
+            "population": dataclasses.asdict(self.population),
+            "rejects": self.rejects.causes(),
+            "columns": dict(self.columns),
+            "schema": json.loads(json.dumps(self.schema.document)),
+        }
+
+
+def origins(survey: Survey) -> tuple[Origin, ...]:
+    return tuple(
+        Origin(each.shard.name, each.size, f"{each.crc32:08x}", each.shard.member, each.shard.file)
+        for each in survey.scanned
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, str | int | float) else float(value)
+
+
+def describe(survey: Survey, seed: int, per_class: int, negatives: int | None, rows: int) -> Manifest:
+    layout = survey.scanned[0].layout
+    options = {name: getattr(survey.options, name) for name in _OPTIONS}
+    return Manifest(
+        seed=seed,
+        per_class=per_class,
+        negatives=negatives,
+        positions=range(rows),
+        options={name: _plain(value) for name, value in options.items() if value is not None},
+        schema=layout.schema,
+        columns=layout.kinds,
+        sources=origins(survey),
+        population=survey.population,
+        rejects=survey.rejects,
+        amlfast_version=__version__,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+
+
+def _origin_dict(origin: Origin, folder: Path | None) -> dict[str, Any]:
+    entry: dict[str, Any] = {"name": origin.name, "bytes": origin.bytes, "crc32": origin.crc32}
+    if origin.member is not None:
+        entry["member"] = origin.member
+    if folder and origin.file:
+        file, folder = origin.file.parent.resolve() / origin.file.name, folder.resolve()
+        # A path that climbs to the root would spell out the absolute one.
+        if file.parts[:2] == folder.parts[:2]:
+            entry["path"] = Path(os.path.relpath(file, folder)).as_posix()
+    return entry
+
+
+def manifest_path(sample_path: StrPath) -> Path:
+    return Path(f"{os.fspath(sample_path)}.manifest").expanduser()
+
+
+def read_manifest(path: Path) -> tuple[Manifest, str]:
+    """The manifest at `path`, and the SHA-256 that it gives for the sample file."""
+    shown = printable(str(path))
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format_version"] > FORMAT_VERSION:
+            raise SourceError(
+                f"{shown} has format version {saved['format_version']}. Upgrade amlfast to open it."
+            )
+        sources = [
+            Origin(
+                each["name"],
+                each["bytes"],
+                each["crc32"],
+                each.get("member"),
+                path.parent.resolve() / each.get("path", each["name"].removesuffix(f"/{each.get('member')}")),
+            )
+            for each in saved["sources"]
+        ]
+        manifest = Manifest(
+            seed=int(saved["seed"]),
+            per_class=saved["per_class"],
+            negatives=saved["negatives"],
+            positions=range(*(saved["positions"][key] for key in ("start", "stop", "step"))),
+            options={name: saved["options"][name] for name in _OPTIONS if name in saved["options"]},
+            schema=parse_schema(saved["schema"]),
+            columns=dict(saved["columns"]),
+            sources=tuple(sources),
+            population=Population(**saved["population"]),
+            rejects=Rejects({(each["reason"], each["column"]): each["rows"] for each in saved["rejects"]}),
+            amlfast_version=saved["amlfast_version"],
+            created=saved["created"],
+        )
+        return manifest, str(saved["sha256"])
+    except FileNotFoundError:
+        raise SourceError(
+            f"{shown} is missing. A sample opens only with its manifest beside it; "
+            "blind and CSV exports have none."
+        ) from None
+    except OSError as error:
+        raise SourceError(f"{shown} cannot be read: {error.strerror}.") from error
+    except (KeyError, TypeError, ValueError, AttributeError, SchemaError) as error:
+        raise SourceError(
+            f"{shown} is damaged ({printable(repr(error))}). Restore it, or draw again."
+        ) from error

@@ -1,0 +1,207 @@
+"""`Sample`: the drawn rows, what they were drawn from, and the ways to save them."""
+
+import hashlib
+import html
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from amlfast.atomic import StrPath, atomic_file, atomic_files
+from amlfast.engine.rejects import Rejects
+from amlfast.engine.survey import Population
+from amlfast.errors import OptionError
+from amlfast.reading.layout import export_name
+from amlfast.sampling import formats, frames
+from amlfast.sampling.formats import Row
+from amlfast.sampling.manifest import Manifest, manifest_path
+from amlfast.wording import counted, listed, printable
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+LABELS = ("normal", "suspicious")
+_ROWS_SHOWN = 10
+
+
+class Sample(Sequence[Row]):
+    """Sampled rows in random order. It never changes: each row that it gives is a new dict."""
+
+    def __init__(self, rows: list[Row], manifest: Manifest, saved_at: Path | None = None) -> None:
+        self._rows, self._manifest, self._saved_at = rows, manifest, saved_at
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Sample": ...
+    def __getitem__(self, index: int | slice) -> "Row | Sample":
+        if isinstance(index, slice):
+            manifest = replace(self._manifest, positions=self._manifest.positions[index])
+            return Sample(self._rows[index], manifest, self._saved_at)
+        return dict(self._rows[index])
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(dict, self._rows)
+
+    def __eq__(self, other: object) -> bool:
+        return self._rows == other._rows if isinstance(other, Sample) else NotImplemented
+
+    @property
+    def seed(self) -> int:
+        return self._manifest.seed
+
+    @property
+    def population(self) -> Population:
+        """The counts of the whole source."""
+        return self._manifest.population
+
+    @property
+    def rejects(self) -> Rejects:
+        return self._manifest.rejects
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The Table Schema document that the rows were checked against."""
+        document: dict[str, Any] = self.manifest["schema"]
+        return document
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """How the sample was drawn, as `save` writes it beside the rows."""
+        return self._manifest.to_dict()
+
+    @property
+    def ids(self) -> list[int]:
+        return [row["id"] for row in self._rows]
+
+    @property
+    def labels(self) -> list[int]:
+        """1 for each suspicious row and 0 for each normal one."""
+        return [LABELS.index(row["label"]) for row in self._rows]
+
+    @property
+    def blind_ids(self) -> list[str]:
+        """The ids of a blind export. Unlike row numbers, they say nothing of a row's place."""
+        source = " ".join(f"{origin.bytes}:{origin.crc32}" for origin in self._manifest.sources)
+        key = hashlib.sha256(source.encode()).hexdigest()
+        return ["case-" + hashlib.sha256(f"{key}:{row_id}".encode()).hexdigest()[:16] for row_id in self.ids]
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that a judge may see: those the schema declares, but for any that give the label."""
+        declared = {export_name(field.name) for field in self._manifest.schema.fields}
+        return [key for key in self._manifest.columns if key in declared - self._secrets]
+
+    @property
+    def _secrets(self) -> set[str]:
+        schema = self._manifest.schema
+        return {"id", "label", *map(export_name, (schema.label or "", *schema.revealing))}
+
+    @property
+    def _kinds(self) -> dict[str, str]:
+        return {"id": "integer", **self._manifest.columns, "label": "text"}
+
+    @cached_property
+    def sha256(self) -> str:
+        """The SHA-256 of the sample as a .json file."""
+        return _write(formats.encode(self._rows, (), "json"))
+
+    @property
+    def protected_paths(self) -> list[Path]:
+        """The files that this sample came from, which no output may replace."""
+        return self._sources + ([self._saved_at, manifest_path(self._saved_at)] if self._saved_at else [])
+
+    @property
+    def _sources(self) -> list[Path]:
+        return [origin.file for origin in self._manifest.sources if origin.file]
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        frame: pandas.DataFrame = frames.to_pandas(self._rows, self._kinds)
+        return frame
+
+    def to_polars(self) -> "polars.DataFrame":
+        frame: polars.DataFrame = frames.to_polars(self._rows, self._kinds)
+        return frame
+
+    def save(self, path: StrPath, *, blind: bool = False, columns: Iterable[str] | None = None) -> None:
+        """Write the rows as .json, .jsonl or .csv, whole or not at all.
+
+        JSON and JSON Lines get `<path>.manifest` beside them, and open again with `amlfast.load`.
+        With `blind=True` only what a judge may see is written: an opaque id, and `features` or the
+        given `columns`. Blind and CSV exports have no manifest.
+        """
+        form = formats.format_of(path)
+        if columns is not None and not blind:
+            raise OptionError("columns= chooses what a judge may see, so it needs blind=True.")
+        if blind or form == "csv":
+            keys, rows = self._blinded(columns) if blind else (list(self._kinds), self._rows)
+            with atomic_file(path, self.protected_paths) as file:
+                file.writelines(formats.encode(rows, keys, form))
+            return
+        beside = manifest_path(path)
+        with atomic_files([path, beside], self._sources) as (file, manifest_file):
+            digest = _write(formats.encode(self._rows, (), form), file)
+            manifest = {**self._manifest.to_dict(beside.parent), "sha256": digest}
+            manifest_file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
+
+    def _blinded(self, columns: Iterable[str] | None) -> tuple[list[str], list[Row]]:
+        keys = self.features if columns is None else [columns] if isinstance(columns, str) else list(columns)
+        allowed = [key for key in self._manifest.columns if key not in self._secrets]
+        if secret := [key for key in keys if key in self._secrets]:
+            raise OptionError(
+                f"A blind export cannot hold {listed(secret)}, which would give the label away."
+            )
+        if unknown := [key for key in keys if key not in allowed]:
+            raise OptionError(f"The sample has no column {listed(unknown)}. It has {listed(allowed, 40)}.")
+        if not keys:
+            raise OptionError(
+                "No schema says which columns a judge may see, and any could give the label away. "
+                f"Name them with columns=. The sample has {listed(allowed, 40)}."
+            )
+        pairs = zip(self.blind_ids, self._rows, strict=True)
+        return ["id", *keys], [{"id": blind_id, **{key: row[key] for key in keys}} for blind_id, row in pairs]
+
+    def _summary(self) -> list[str]:
+        manifest, positives = self._manifest, sum(self.labels)
+        more = f" and {counted(len(manifest.sources) - 1, 'more shard')}" if len(manifest.sources) > 1 else ""
+        checks = manifest.schema.name or counted(len(manifest.schema.fields), "declared column")
+        return [
+            f"Sample of {counted(len(self), 'row')}: {positives:,} suspicious, "
+            f"{len(self) - positives:,} normal (seed {self.seed})",
+            printable(f"Source: {manifest.sources[0].name}{more} (schema: {checks})"),
+            f"Population: {self.population}",
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join(self._summary())
+
+    def _repr_html_(self) -> str:
+        def line(tag: str, values: Iterable[object]) -> str:
+            texts = (html.escape(printable(str(value)[:80])) for value in values)
+            return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
+
+        keys = ["id", "label", *list(self._manifest.columns)[:30]]
+        body = "".join(line("td", (row[key] for key in keys)) for row in self._rows[:_ROWS_SHOWN])
+        rest = f"<p>... and {len(self) - _ROWS_SHOWN:,} more</p>" if len(self) > _ROWS_SHOWN else ""
+        return (
+            # These classes keep MathJax from reading dollar signs in cells as formulas.
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>{'<br>'.join(map(html.escape, self._summary()))}</p>"
+            f"<table><thead>{line('th', keys)}</thead><tbody>{body}</tbody></table>{rest}</div>"
+        )
+
+
+def _write(parts: Iterable[bytes], file: Any = None) -> str:
+    """The SHA-256 of `parts`, which also go to `file` if there is one."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+        if file:
+            file.write(part)
+    return digest.hexdigest()

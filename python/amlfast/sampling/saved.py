@@ -1,0 +1,108 @@
+"""Opening a saved sample, and proving that its source still gives it."""
+
+import codecs
+import dataclasses
+import hashlib
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Unpack
+
+from amlfast.atomic import StrPath
+from amlfast.errors import (
+    DataError,
+    RejectedRowsWarning,
+    SchemaError,
+    ShortClassWarning,
+    SourceError,
+    VerificationError,
+)
+from amlfast.reading.options import ReadKeywords
+from amlfast.reading.sources import Source
+from amlfast.sampling import formats
+from amlfast.sampling.drawing import sample
+from amlfast.sampling.manifest import Manifest, Origin, manifest_path, read_manifest
+from amlfast.sampling.sample import Sample
+from amlfast.wording import listed, printable
+
+
+def _open(path: StrPath) -> tuple[Sample, Manifest]:
+    file, shown = Path(os.fspath(path).removesuffix(".manifest")).expanduser(), printable(os.fspath(path))
+    if not os.path.isfile(file):
+        raise SourceError(f"{shown}: there is no such sample file.")
+    manifest, digest = read_manifest(manifest_path(file))
+    try:
+        # A checkout or an editor on Windows changes these bytes and no row.
+        data = file.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    except OSError as error:
+        raise SourceError(f"{shown} cannot be read: {error.strerror}.") from error
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise VerificationError(
+            f"{shown} has changed since it was saved: its SHA-256 differs from its manifest's. "
+            "Restore it, or draw it again with the manifest's seed."
+        )
+    return Sample(formats.decode(data), manifest, file.resolve()), manifest
+
+
+def load(path: StrPath) -> Sample:
+    """Open a sample that `Sample.save` wrote as .json or .jsonl, with its manifest beside it."""
+    return _open(path)[0]
+
+
+def verify(path: StrPath, source: Source | None = None, **options: Unpack[ReadKeywords]) -> Sample:
+    """Draw a saved sample again, and return it. Raise `VerificationError` if anything differs.
+
+    `source` says where the source is, if it has moved or was a stream.
+    """
+    saved, manifest = _open(path)
+    if source is None:
+        source = [_locate(origin) for origin in manifest.sources]
+    keywords = {**manifest.options, "schema": manifest.schema.document, **options}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RejectedRowsWarning)
+            warnings.simplefilter("ignore", ShortClassWarning)
+            drawn = sample(
+                source, manifest.seed, manifest.per_class, negatives=manifest.negatives, **keywords
+            )
+    except (DataError, SchemaError) as error:
+        differences = [f"The source gives no sample now: {error}"]
+    else:
+        differences = list(_differences(saved, manifest, drawn))
+    if differences:
+        raise VerificationError(
+            "\n".join([f"{printable(os.fspath(path))} does not match its source.", *differences])
+        )
+    return saved
+
+
+def _locate(origin: Origin) -> Path:
+    places = [origin.file, Path(origin.file.name)] if origin.file else []
+    for file in filter(os.path.isfile, places):
+        return file / origin.member if origin.member else file
+    raise SourceError(f"The source {printable(origin.name)} was not found. Say where it is with source=.")
+
+
+def _differences(saved: Sample, manifest: Manifest, drawn: Sample) -> Iterator[str]:
+    sources = drawn.manifest["sources"]
+    if len(sources) != len(manifest.sources):
+        yield f"The source had {len(manifest.sources):,} shards and has {len(sources):,}."
+    for then, now in zip(manifest.sources, sources, strict=False):
+        if (then.bytes, then.crc32) != (now["bytes"], now["crc32"]):
+            yield (
+                f"{printable(then.name)} had {then.bytes:,} bytes with CRC-32 {printable(then.crc32)}, "
+                f"and has {now['bytes']:,} with {now['crc32']}."
+            )
+    for name, count in dataclasses.asdict(saved.population).items():
+        if count != (recount := getattr(drawn.population, name)):
+            yield f"The population's {name} was {count!r} and is {recount!r}."
+    rows = [drawn[position] for position in manifest.positions if position < len(drawn)]
+    if len(rows) != len(saved):
+        yield f"The sample had {len(saved):,} rows and has {len(rows):,}."
+    changed = [(old, new) for old, new in zip(saved, rows, strict=False) if old != new]
+    if changed:
+        old, new = changed[0]
+        keys = [key for key in {**old, **new} if old.get(key) != new.get(key)]
+        how = f"is now row {new['id']}" if "id" in keys else f"differs in {listed(keys)}"
+        yield f"{len(changed):,} of the sampled rows differ. The first, row {old['id']}, {how}."

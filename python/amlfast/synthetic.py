@@ -1,0 +1,226 @@
+"""Writing a synthetic file shaped like IBM's AMLworld.
+
+It has the published files' widths, mix of currencies and formats, hub accounts, loose time order,
+and shortcuts to the label: most laundering is ACH, and the sparse last days are mostly laundering.
+It has no laundering patterns, so it suits tests and benchmarks, and no claim about a model.
+
+Rows are made in batches, as fixed-width records whose padding is then deleted.
+"""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amlfast.atomic import StrPath, atomic_file
+from amlfast.engine import default_threads
+from amlfast.engine.progress import Progress
+from amlfast.errors import OptionError, OutputError
+from amlfast.reading.options import ReadOptions, whole_number
+from amlfast.wording import counted, printable
+
+Array = NDArray[Any]
+
+_HEADER = (
+    b"Timestamp,From Bank,Account,To Bank,Account,Amount Received,Receiving Currency,"
+    b"Amount Paid,Payment Currency,Payment Format,Is Laundering\n"
+)
+_BATCH = 1 << 15
+# Each currency's share of rows in percent, and its units to the dollar. Bitcoin is last.
+_CURRENCIES = {
+    "US Dollar": (37, 1),
+    "Euro": (23, 0.85),
+    "Swiss Franc": (4.6, 0.92),
+    "Yuan": (4.2, 6.7),
+    "Shekel": (3.8, 3.4),
+    "Rupee": (3.7, 73),
+    "UK Pound": (3.6, 0.77),
+    "Yen": (3.1, 105),
+    "Ruble": (3.1, 78),
+    "Canadian Dollar": (2.8, 1.3),
+    "Australian Dollar": (2.7, 1.4),
+    "Mexican Peso": (2.2, 21),
+    "Saudi Riyal": (1.8, 3.75),
+    "Brazil Real": (1.4, 5.6),
+    "Bitcoin": (0, 8.4e-5),
+}
+# HI-Small's rows, and its laundering rows, of each format. Bitcoin is last.
+_FORMATS = {
+    "Reinvestment": (481_056, 0),
+    "Cheque": (1_864_331, 324),
+    "Credit Card": (1_323_324, 206),
+    "ACH": (600_797, 4_483),
+    "Cash": (490_891, 108),
+    "Wire": (171_855, 0),
+    "Bitcoin": (146_091, 56),
+}
+_BUSY_MINUTES, _LATE_MINUTES = 10 * 1440, 8 * 1440
+_LATE_RATE, _LATE_SHARE_OF_POSITIVES = 0.59, 0.127
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    path: str
+    rows: int
+    positives: int
+    bytes: int
+    seed: int
+
+    def __str__(self) -> str:
+        return (
+            f"Wrote {printable(self.path)}: {counted(self.rows, 'synthetic row')}, "
+            f"{self.positives:,} of them laundering ({self.bytes / 1e6:,.1f} MB, seed {self.seed})."
+        )
+
+
+def _table(texts: Iterable[str]) -> Array:
+    return np.array([text.encode() for text in texts])
+
+
+def _weighted(weights: Iterable[float]) -> Array:
+    """A table that turns a uniform index below 2^14 into one with these weights."""
+    edges = np.cumsum(list(weights), dtype=float)
+    return np.searchsorted(edges / edges[-1], (np.arange(1 << 14) + 0.5) / (1 << 14))
+
+
+def _joined(columns: list[Array]) -> Array:
+    return np.rec.fromarrays(columns).view(f"S{sum(column.itemsize for column in columns)}", np.ndarray)
+
+
+class _Maker:
+    def __init__(self, rows: int, seed: int, base_rate: float) -> None:
+        self.rows, self.seed, self.base_rate = rows, seed, base_rate
+        minutes = np.datetime64("2022-09-01T00:00") + np.arange(_BUSY_MINUTES + _LATE_MINUTES)
+        self.times = _table(
+            f"{text},".replace("-", "/").replace("T", " ") for text in minutes.astype(str).tolist()
+        )
+        self.currencies, self.formats = _table(f",{name}," for name in _CURRENCIES), _table(_FORMATS)
+        self.labels = _table([",0\n", ",1\n"])
+        self.rates = np.array([rate for _, rate in _CURRENCIES.values()])
+        self.currency_odds = _weighted(share for share, _ in _CURRENCIES.values())
+        self.format_odds = np.array([_weighted(odds) for odds in zip(*_FORMATS.values(), strict=True)])
+        # Groups of four digits: those that lead a number, those within it, and a lone zero.
+        self.digits = _table(
+            [*(str(n or "") for n in range(10_000)), *(f"{n:04}" for n in range(10_000)), "0"]
+        )
+        self.cents = _table(f".{n:02}" for n in range(100))
+
+        # An account's place in the table is its rank in activity, so the first few are hubs.
+        count = min(max(rows // 10, 50), 1 << 21)
+        rng = self.random(0)
+        banks = _table(f"0{int(n)}," for n in 10 ** rng.triangular(0.8, 5.0, 5.4, 4096))
+        numbers = rng.choice(1 << 25, count, replace=False) * 16 + (1 << 35) + (rng.random(count) < 0.03)
+        hexadecimal = _table("0123456789ABCDEF")
+        places = [hexadecimal[numbers >> shift & 15] for shift in range(32, -4, -4)]
+        self.accounts = _joined([banks[rng.integers(len(banks), size=count)], *places, np.full(count, b",")])
+
+    def random(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed % 2**64, stream])
+
+    def amount(self, dollars: Array, currency: Array) -> list[Array]:
+        bitcoin = currency == len(_CURRENCIES) - 1
+        millionths = (np.minimum(dollars * self.rates[currency], 9e11) * 1e6).astype(np.int64)
+        millionths = np.maximum(millionths, np.where(bitcoin, 1, 10_000))
+        groups = [millionths // 10**power for power in (14, 10, 6, 4, 0)]
+        high, middle, low, cents, rest = (
+            groups[0],
+            *(b - a * n for a, b, n in zip(groups, groups[1:], (10_000, 10_000, 100, 10_000), strict=False)),
+        )
+        return [
+            self.digits[high],
+            self.digits[middle + 10_000 * (high > 0)],
+            self.digits[low + 10_000 * (groups[1] > 0) + 20_000 * (groups[2] == 0)],
+            self.cents[cents],
+            self.digits[(rest + 10_000) * bitcoin],
+        ]
+
+    def batch(self, start: int) -> tuple[bytes, int]:
+        """The rows from `start`, and how many of them are laundering."""
+        count, rng = min(_BATCH, self.rows - start), self.random(1 + start)
+
+        def below(limit: int) -> Array:
+            return rng.integers(limit, size=count)
+
+        place = np.arange(start, start + count) / self.rows
+        late_share = self.base_rate * _LATE_SHARE_OF_POSITIVES / _LATE_RATE if self.base_rate < 0.1 else 0
+        late = place >= 1 - late_share
+        usual_rate = (self.base_rate - late_share * _LATE_RATE) / (1 - late_share)
+        label = (rng.random(count) < np.where(late, _LATE_RATE, usual_rate)).astype(np.intp)
+        # As in the published files, rows come in half-hours, in no order within each.
+        minute = (place * _BUSY_MINUTES).astype(np.intp) // 30 * 30 + below(30)
+        minute[late] = _BUSY_MINUTES + rng.integers(_LATE_MINUTES, size=int(late.sum()))
+
+        form = self.format_odds[label, below(1 << 14)]
+        paid_in = np.where(
+            form == len(_FORMATS) - 1, len(_CURRENCIES) - 1, self.currency_odds[below(1 << 14)]
+        )
+        exchanged = (below(70) == 0) & (label == 0)
+        received_in = np.where(exchanged, self.currency_odds[below(1 << 14)], paid_in)
+        normal = rng.standard_normal(count)
+        dollars = np.exp(np.where(label, 8.7 + 1.6 * normal, 6.8 + 3.0 * normal))
+        sender = np.where(below(16) == 0, below(3), rng.random(count) ** 2 * len(self.accounts)).astype(
+            np.intp
+        )
+        receiver = np.where(form == 0, sender, below(len(self.accounts)))
+        columns = [
+            *(self.times[minute], self.accounts[sender], self.accounts[receiver]),
+            *(*self.amount(dollars, received_in), self.currencies[received_in]),
+            *(*self.amount(dollars, paid_in), self.currencies[paid_in]),
+            *(self.formats[form], self.labels[label]),
+        ]
+        return _joined(columns).tobytes().translate(None, b"\0"), int(label.sum())
+
+    def batches(self, threads: int) -> Iterator[tuple[bytes, int]]:
+        with ThreadPoolExecutor(threads) as pool:
+            waiting: deque[Future[tuple[bytes, int]]] = deque()
+            for start in range(0, self.rows, _BATCH):
+                waiting.append(pool.submit(self.batch, start))
+                if len(waiting) > threads:
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
+
+
+def synth(
+    path: StrPath,
+    rows: int | None = None,
+    *,
+    size: int | None = None,
+    seed: int = 0,
+    base_rate: float = 0.001,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Synthetic:
+    """Write a synthetic AMLworld-shaped CSV file of `rows` rows, or of about `size` bytes.
+
+    The same arguments give the same file under one version of numpy. An existing file is replaced
+    only with `overwrite=True`, since it could be real data.
+    """
+    seed, options = whole_number("seed", seed), ReadOptions(threads=threads)
+    if not (isinstance(base_rate, int | float) and 0 <= base_rate <= 1):
+        raise OptionError(f"base_rate must be a share from 0 to 1, not {printable(repr(base_rate))}.")
+    if rows is not None and size is not None:
+        raise OptionError("Give rows= or size=, not both.")
+    if os.path.lexists(os.path.expanduser(path)) and not overwrite:
+        raise OutputError(
+            f"{printable(os.fspath(path))} exists. Choose another name, or pass overwrite=True."
+        )
+    width = len(_Maker(1 << 20, seed, base_rate).batch(0)[0]) / _BATCH if size is not None else 95
+    if size is not None:
+        rows = max(1, round(whole_number("size", size, 1) / width))
+    rows = whole_number("rows", 1_000_000 if rows is None else rows, 1)
+
+    positives = 0
+    with atomic_file(path) as file, Progress("synthetic rows", round(rows * width), progress) as bar:
+        written = file.write(_HEADER)
+        for data, count in _Maker(rows, seed, base_rate).batches(
+            options.threads or min(default_threads(), 4)
+        ):
+            written, positives = written + file.write(data), positives + count
+            bar.update(written)
+    return Synthetic(os.fspath(path), rows, positives, written, seed)

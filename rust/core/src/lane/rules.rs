@@ -1,0 +1,78 @@
+//! Choosing the cheapest sound proof for each column, and grouping columns that share one.
+
+use super::deposit::Pattern;
+use super::grammar::Numeral;
+use super::probe::Probe;
+use crate::plan::{Column, Kind, Plan};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule<'a> {
+    Filled,
+    Empty,
+    Numeral(Numeral),
+    Probe(&'a Column),
+    Label,
+    /// The part of a row's time with this index in `Plan::time`.
+    Time(usize),
+}
+
+pub struct Group<'a> {
+    pub rule: Rule<'a>,
+    pub pattern: Pattern,
+    /// Whether the group is the first column alone, whose fields start where the rows do.
+    pub leads: bool,
+    pub probe: Probe<'a>,
+}
+
+/// Whether a text that stands for no value could pass for a number or a date.
+fn has_disguised_missing(plan: &Plan) -> bool {
+    plan.missing.iter().any(|text| text.bytes().any(|byte| byte.is_ascii_digit()))
+}
+
+/// `None` if any text will do.
+fn rule_for(plan: &Plan, index: usize) -> Option<Rule<'_>> {
+    let Some(column) = plan.columns.get(index) else {
+        return Some(Rule::Empty);
+    };
+    if let Some(part) = plan.time.iter().position(|&part| part == index && plan.needs_moments()) {
+        return Some(Rule::Time(part));
+    }
+    let by_form = column.choices.is_empty()
+        && (column.maximum, column.min_length, column.max_length) == (None, None, None)
+        && column.minimum.is_none_or(|least| least == 0.0);
+    let Column { kind, required, symbols, .. } = *column;
+    Some(match kind {
+        Kind::Label => Rule::Label,
+        Kind::Text if by_form && !required => return None,
+        Kind::Text if by_form && plan.missing.is_empty() => Rule::Filled,
+        Kind::Digits | Kind::Integer | Kind::Number if by_form && !has_disguised_missing(plan) => {
+            let number = kind != Kind::Digits;
+            Rule::Numeral(Numeral {
+                kind,
+                required,
+                signed: number && column.minimum.is_none(),
+                symbols: number && symbols,
+            })
+        }
+        _ => Rule::Probe(column),
+    })
+}
+
+pub fn groups(plan: &Plan) -> Vec<Group<'_>> {
+    let width = plan.columns.len() + plan.trailing;
+    let rules: Vec<_> = (0..width).map(|index| rule_for(plan, index)).collect();
+    let mut groups: Vec<Group> = Vec::new();
+    for (index, rule) in rules.iter().enumerate() {
+        let Some(rule) = *rule else { continue };
+        if groups.iter().all(|group| group.rule != rule) {
+            let column = &plan.columns[index.min(plan.columns.len() - 1)];
+            groups.push(Group {
+                rule,
+                pattern: Pattern::new(width, |index| rules[index] == Some(rule)),
+                leads: index == 0 && !rules[1..].contains(&Some(rule)),
+                probe: Probe::new(plan, column, !has_disguised_missing(plan)),
+            });
+        }
+    }
+    groups
+}

@@ -1,0 +1,31 @@
+//! Streams a labelled CSV file once, checks every cell, and draws a balanced sample.
+//!
+//! A [`Plan`] says what the rows look like. [`Scan`] cuts the input into blocks and has threads turn
+//! each into a `piece`: one verdict per row. The vector `lane` proves ordinary rows valid; any other
+//! row goes to the scalar `check`, which alone rejects. The `merge` takes pieces in file order,
+//! mends the seams between them and replays the `reservoir` draws.
+
+mod check;
+mod error;
+mod kernel;
+mod lane;
+mod merge;
+mod moment;
+mod mulberry;
+mod number;
+mod piece;
+mod plan;
+mod record;
+mod reservoir;
+mod scan;
+mod tally;
+
+pub use check::{Reason, Verdict};
+pub use error::{Error, Fault, HostError};
+pub use kernel::Kernel;
+pub use merge::Position;
+pub use mulberry::Mulberry32;
+pub use plan::{Column, Kind, Moment, Plan};
+pub use reservoir::{Reservoirs, Winner};
+pub use scan::{Input, Scan};
+pub use tally::{RejectSink, Rejected, Tally};

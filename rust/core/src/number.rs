@@ -1,0 +1,98 @@
+//! Reading a number as a file may write it: `-1234.5`, `1.2E3`, `1.234,5`, `$-99.00`.
+
+use crate::plan::{Column, Kind, Plan};
+
+/// No real number is written with more bytes.
+const LONGEST: usize = 400;
+const SYMBOLS: [&str; 5] = ["$", "€", "£", "¥", "%"];
+/// Marks between thousands, besides whichever of point and comma is not the decimal mark.
+const GAPS: [&str; 5] = [" ", "\u{a0}", "\u{202f}", "'", "\u{2019}"];
+
+struct Reader<'a> {
+    rest: &'a [u8],
+    /// What was read, in the form that `str::parse` takes.
+    plain: [u8; LONGEST],
+    len: usize,
+}
+
+impl Reader<'_> {
+    fn skip(&mut self, prefix: &[u8]) -> bool {
+        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn skip_any(&mut self, prefixes: &[&str]) -> bool {
+        prefixes.iter().any(|prefix| self.skip(prefix.as_bytes()))
+    }
+
+    fn push(&mut self, byte: u8) {
+        self.plain[self.len] = byte;
+        self.len += 1;
+    }
+
+    fn sign(&mut self) -> bool {
+        let negative = self.skip(b"-");
+        if negative {
+            self.push(b'-');
+        }
+        negative || self.skip(b"+")
+    }
+
+    fn digits(&mut self) -> usize {
+        let before = self.len;
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.rest {
+            self.push(*digit);
+            self.rest = rest;
+        }
+        self.len - before
+    }
+
+    /// Reads each further group of a mark and exactly three digits.
+    fn groups(&mut self, mark: u8) {
+        loop {
+            let (rest, len) = (self.rest, self.len);
+            if !((self.skip(&[mark]) || self.skip_any(&GAPS)) && self.digits() == 3) {
+                (self.rest, self.len) = (rest, len);
+                return;
+            }
+        }
+    }
+}
+
+/// The finite value of a cell of an `Integer` or `Number` column. An integer may end in `.0`.
+pub fn parse(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
+    if text.len() > LONGEST {
+        return None;
+    }
+    let mut reader = Reader { rest: text, plain: [0; LONGEST], len: 0 };
+    let signed = reader.sign();
+    if column.symbols && reader.skip_any(&SYMBOLS) {
+        reader.skip(b" ");
+        if !signed {
+            reader.sign();
+        }
+    }
+    let leading_zero = reader.rest.starts_with(b"0");
+    let whole = reader.digits();
+    if plan.thousands && (1..=3).contains(&whole) && !leading_zero {
+        reader.groups(if plan.decimal == b'.' { b',' } else { b'.' });
+    }
+    if reader.skip(&[plan.decimal]) {
+        reader.push(b'.');
+        let count = reader.digits();
+        let fraction = &reader.plain[reader.len - count..reader.len];
+        if column.kind == Kind::Integer && (whole == 0 || fraction.iter().any(|&digit| digit != b'0')) {
+            return None;
+        }
+    }
+    if column.kind == Kind::Number && reader.skip_any(&["e", "E"]) {
+        reader.push(b'e');
+        reader.sign();
+        reader.digits();
+    }
+    if column.symbols && !reader.rest.is_empty() {
+        reader.skip_any(&[" ", "\u{a0}"]);
+        reader.skip_any(&SYMBOLS).then_some(())?;
+    }
+    let value: f64 = str::from_utf8(&reader.plain[..reader.len]).ok()?.parse().ok()?;
+    (reader.rest.is_empty() && value.is_finite()).then_some(value)
+}

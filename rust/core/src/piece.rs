@@ -1,0 +1,148 @@
+//! Turning bytes that begin at a record into one verdict per row.
+
+use memchr::memchr2;
+
+use crate::check::{Cause, Checker, Outcome, Verdict};
+use crate::error::Fault;
+use crate::kernel::Kernel;
+use crate::lane::{DOUBT, Lane};
+use crate::plan::Plan;
+use crate::record::{self, Record};
+
+/// The rows of a stretch of bytes. Offsets count from its start; blank rows are left out.
+#[derive(Default)]
+pub struct Piece {
+    /// A `Verdict` per row.
+    pub verdicts: Vec<u8>,
+    /// The offset of each row.
+    pub starts: Vec<u32>,
+    /// The index of each rejected row, with the cause.
+    pub rejects: Vec<(usize, Cause)>,
+    /// The offset of the first record that is not complete.
+    pub end: usize,
+    /// The line breaks before `end`.
+    pub lines: u64,
+    /// The first fault and its offset. With one, nothing else here counts.
+    pub fault: Option<(Fault, usize)>,
+}
+
+impl Piece {
+    fn clear(&mut self) {
+        self.verdicts.clear();
+        self.starts.clear();
+        self.rejects.clear();
+        (self.end, self.lines, self.fault) = (0, 0, None);
+    }
+}
+
+/// One thread's means of making pieces.
+pub struct Cutter<'a> {
+    pub plan: &'a Plan,
+    checker: Checker<'a>,
+    lane: Option<Lane<'a>>,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(plan: &'a Plan, kernel: Kernel) -> Self {
+        let lane = kernel.level.map(|level| Lane::new(plan, level));
+        Self { plan, checker: Checker::new(plan), lane }
+    }
+
+    /// The bytes of the record that `data` begins with.
+    pub fn record<'d>(&mut self, data: &'d [u8]) -> &'d [u8] {
+        &data[..self.checker.cut(data).len]
+    }
+
+    /// Fills `piece` from `data`. At the end of the file, a last record needs no line break.
+    pub fn cut(&mut self, data: &[u8], at_end: bool, piece: &mut Piece) {
+        piece.clear();
+        while piece.end < data.len() && piece.fault.is_none() {
+            let first_row = piece.verdicts.len();
+            if self.lane.as_mut().is_some_and(|lane| lane.advance(data, piece)) {
+                self.settle_doubts(data, first_row, piece);
+            } else if !self.take_record(data, at_end, piece) {
+                break;
+            }
+            if data[..piece.end].ends_with(b"\r") && data[piece.end..].starts_with(b"\n") {
+                piece.end += 1;
+            }
+        }
+        if let Err(error) = simdutf8::compat::from_utf8(&data[..piece.end]) {
+            piece.fault = Some((Fault::Encoding, error.valid_up_to()));
+        }
+    }
+
+    /// Has the scalar checker judge each row, from `first_row` on, that the lane was unsure of.
+    fn settle_doubts(&mut self, data: &[u8], first_row: usize, piece: &mut Piece) {
+        if piece.verdicts[first_row..].iter().fold(0, |all, verdict| all | verdict) & DOUBT == 0 {
+            return;
+        }
+        let (mut kept, mut row, rows) = (first_row, first_row, piece.verdicts.len());
+        loop {
+            let sure = memchr::memchr(DOUBT, &piece.verdicts[row..]).unwrap_or(rows - row);
+            if kept < row {
+                piece.verdicts.copy_within(row..row + sure, kept);
+                piece.starts.copy_within(row..row + sure, kept);
+            }
+            (kept, row) = (kept + sure, row + sure);
+            if row == rows {
+                break;
+            }
+            let start = piece.starts[row];
+            let record = self.checker.cut(&data[start as usize..]);
+            if let Some(verdict) = self.judge(data, start as usize, &record, kept, piece) {
+                (piece.verdicts[kept], piece.starts[kept]) = (verdict as u8, start);
+                kept += 1;
+            } else if piece.fault.is_some() {
+                return;
+            }
+            row += 1;
+        }
+        piece.verdicts.truncate(kept);
+        piece.starts.truncate(kept);
+    }
+
+    /// Takes the record at `piece.end` without the lane, if it is complete.
+    fn take_record(&mut self, data: &[u8], at_end: bool, piece: &mut Piece) -> bool {
+        let (start, limit) = (piece.end, self.plan.max_record);
+        let record = self.checker.cut(&data[start..]);
+        if record.len > limit {
+            let spans_lines = memchr2(b'\n', b'\r', &data[start..=start + limit]).is_some();
+            piece.fault = Some((if spans_lines { Fault::OpenQuote } else { Fault::LongRecord }, start));
+            return false;
+        }
+        if !record.terminated && !at_end {
+            return false;
+        }
+        piece.end = start + record.len + usize::from(record.terminated);
+        piece.lines += record::count_lines(&data[start..piece.end]);
+        if let Some(verdict) = self.judge(data, start, &record, piece.verdicts.len(), piece) {
+            piece.verdicts.push(verdict as u8);
+            piece.starts.push(start as u32);
+        }
+        true
+    }
+
+    /// The verdict on the record just cut, which becomes row `row`. `None` if it is blank or a fault.
+    fn judge(
+        &self,
+        data: &[u8],
+        start: usize,
+        record: &Record,
+        row: usize,
+        piece: &mut Piece,
+    ) -> Option<Verdict> {
+        let fault = match self.checker.judge(&data[start..], record) {
+            Outcome::Blank => return None,
+            Outcome::Accepted(verdict) => return Some(verdict),
+            Outcome::Rejected(cause) if record.terminated => {
+                piece.rejects.push((row, cause));
+                return Some(Verdict::Rejected);
+            }
+            Outcome::Rejected(_) => Fault::CutShort,
+            Outcome::Swallowing => Fault::OpenQuote,
+        };
+        (piece.fault, piece.end) = (Some((fault, start)), start + record.len);
+        None
+    }
+}

@@ -1,0 +1,81 @@
+//! What the rows of one file look like. The caller works this out from the header and the schema.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Text,
+    /// Text of ASCII digits alone, such as a bank code.
+    Digits,
+    Integer,
+    Number,
+    Date,
+    Time,
+    DateTime,
+    /// One of the column's `choices`, read as labels are.
+    Boolean,
+    Label,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Column {
+    pub kind: Kind,
+    pub required: bool,
+    pub minimum: Option<f64>,
+    pub maximum: Option<f64>,
+    /// Bounds on the count of characters.
+    pub min_length: Option<usize>,
+    pub max_length: Option<usize>,
+    /// If not empty, the only values allowed.
+    pub choices: Vec<String>,
+    /// Whether a currency or percent sign may stand beside a number.
+    pub symbols: bool,
+}
+
+/// A row's place in time. All rows of one plan have the same variant.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Moment {
+    /// Microseconds since 1970, in UTC.
+    Micros(i64),
+    Number(f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// An ASCII byte that is no quote, space, letter, digit or line break.
+    pub delimiter: u8,
+    pub columns: Vec<Column>,
+    /// How many empty fields ordinary rows have after the last column. A row may also have none.
+    pub trailing: usize,
+    /// The index of the one column of kind `Label`.
+    pub label: usize,
+    /// The lower-case words for negative, positive and unlabelled rows.
+    pub labels: [Vec<String>; 3],
+    /// Texts that stand for no value, besides the empty one.
+    pub missing: Vec<String>,
+    /// `.` or `,`.
+    pub decimal: u8,
+    /// Whether digits may be grouped in thousands.
+    pub thousands: bool,
+    /// How to read a date that ends with its year. `None` rejects such dates.
+    pub dayfirst: Option<bool>,
+    /// The required columns that give a row's time: one; or date and time; or year, month, day and
+    /// perhaps time.
+    pub time: Vec<usize>,
+    pub since: Option<Moment>,
+    pub until: Option<Moment>,
+    /// The header line. Joined files repeat it, and there it counts as blank.
+    pub header: Vec<u8>,
+    pub max_record: usize,
+}
+
+impl Plan {
+    /// Whether a row's verdict depends on its time as a whole, and not just on each cell.
+    pub(crate) fn needs_moments(&self) -> bool {
+        self.since.is_some() || self.until.is_some() || self.time.len() > 2
+    }
+
+    #[inline(always)]
+    pub(crate) fn in_window(&self, moment: Moment) -> bool {
+        self.since.is_none_or(|since| moment >= since) && self.until.is_none_or(|until| moment < until)
+    }
+}

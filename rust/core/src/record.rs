@@ -1,0 +1,135 @@
+//! Cutting bytes into records and fields, one at a time.
+//!
+//! A field is quoted if its first byte other than a space is `"`. It then runs to the first quote
+//! that is not doubled, after which only spaces may follow. Any other quote is text. A record ends
+//! at the first CR or LF outside quotes.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use memchr::{memchr, memchr_iter, memchr3};
+
+#[inline(always)]
+pub fn is_newline(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+/// The first record of some bytes.
+pub struct Record {
+    /// Without the line break.
+    pub len: usize,
+    pub terminated: bool,
+    /// Whether a quote never closed, or was followed by text.
+    pub bad_quote: bool,
+    /// Whether all fields past those kept are blank.
+    pub rest_blank: bool,
+}
+
+/// Cuts the first record of `data`, leaving the ranges of its first `keep` fields in `fields`.
+pub fn cut(data: &[u8], delimiter: u8, keep: usize, fields: &mut Vec<Range<usize>>) -> Record {
+    fields.clear();
+    let (mut start, mut bad_quote, mut rest_blank) = (0, false, true);
+    loop {
+        let first = start + spaces(&data[start..]);
+        let quoted = data.get(first) == Some(&b'"');
+        let closed = if quoted { closing(data, first + 1) } else { Some(start) };
+        let from = closed.unwrap_or(data.len());
+        let end = memchr3(delimiter, b'\n', b'\r', &data[from..]).map_or(data.len(), |at| from + at);
+        bad_quote |= quoted && (closed.is_none() || from + spaces(&data[from..end]) < end);
+        if fields.len() < keep {
+            fields.push(start..end);
+        } else {
+            rest_blank = rest_blank && text(&data[start..end]).is_empty();
+        }
+        if data.get(end) != Some(&delimiter) {
+            let terminated = end < data.len();
+            return Record { len: end, terminated, bad_quote, rest_blank };
+        }
+        start = end + 1;
+    }
+}
+
+fn spaces(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|&&byte| byte == b' ').count()
+}
+
+/// The position after the quote that closes a field whose text starts at `at`.
+fn closing(data: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr(b'"', &data[at..])? + 1;
+        if data.get(at) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 1;
+    }
+}
+
+fn trim(mut bytes: &[u8], padding: impl Fn(u8) -> bool) -> &[u8] {
+    while let [first, rest @ ..] = bytes
+        && padding(*first)
+    {
+        bytes = rest;
+    }
+    while let [rest @ .., last] = bytes
+        && padding(*last)
+    {
+        bytes = rest;
+    }
+    bytes
+}
+
+/// `field` without any quotes, spaces or tabs around it.
+pub fn unpadded(field: &[u8]) -> &[u8] {
+    trim(field, |byte| b"\" \t".contains(&byte))
+}
+
+/// The text of a well-formed field: unquoted, and without spaces or tabs around it.
+#[inline]
+pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
+    let padding = |byte| byte == b' ' || byte == b'\t';
+    let [b'"', inner @ .., b'"'] = trim(field, |byte| byte == b' ') else {
+        return Cow::Borrowed(trim(field, padding));
+    };
+    let inner = trim(inner, padding);
+    if !inner.contains(&b'"') {
+        return Cow::Borrowed(inner);
+    }
+    let mut second = true;
+    let single = inner.iter().copied().filter(|&byte| {
+        second ^= byte == b'"';
+        byte != b'"' || second
+    });
+    Cow::Owned(single.collect())
+}
+
+/// The count of line breaks. CR LF is one.
+pub fn count_lines(data: &[u8]) -> u64 {
+    let lone_returns = memchr_iter(b'\r', data).filter(|&at| data.get(at + 1) != Some(&b'\n'));
+    (memchr_iter(b'\n', data).count() + lone_returns.count()) as u64
+}
+
+/// Where a record probably starts in a block that begins anywhere in a file.
+///
+/// The first quote that looks plainly opening or plainly closing tells whether the block begins
+/// inside quotes. The merge verifies the guess, so a wrong one costs only time.
+pub fn guess_start(block: &[u8], delimiter: u8) -> usize {
+    const LOOK_AHEAD: usize = 4096;
+    let near = &block[..block.len().min(LOOK_AHEAD)];
+    let edge = |at: usize| match block.get(at) {
+        None | Some(b'"' | b' ') => None,
+        Some(&byte) => Some(byte == delimiter || is_newline(byte)),
+    };
+    let telling = memchr_iter(b'"', near).enumerate().find_map(|(earlier, at)| {
+        let (before, after) = (edge(at.wrapping_sub(1))?, edge(at + 1)?);
+        (before != after).then_some(after != (earlier % 2 == 1))
+    });
+    let mut inside = telling.unwrap_or(false);
+    for at in memchr::memchr3_iter(b'"', b'\n', b'\r', block) {
+        if block[at] == b'"' {
+            inside = !inside;
+        } else if !inside {
+            return at + 1;
+        }
+    }
+    block.len()
+}

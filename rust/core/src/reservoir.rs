@@ -1,0 +1,126 @@
+//! The sampling rule: Algorithm R for each class, on one mulberry32 stream.
+
+use fearless_simd::{Level, dispatch};
+
+use crate::check::Verdict;
+use crate::error::Fault;
+use crate::mulberry::Mulberry32;
+
+/// How many negatives in a row are tested at once.
+const RUN: usize = 32;
+const PERIOD: u64 = 1 << 32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Winner {
+    pub id: u64,
+    pub positive: bool,
+    pub record: Vec<u8>,
+}
+
+pub struct Reservoirs {
+    random: Mulberry32,
+    /// Each of these is indexed by class: negative, positive.
+    capacity: [u64; 2],
+    seen: [u64; 2],
+    slots: [Vec<Winner>; 2],
+    bytes: usize,
+    max_bytes: usize,
+    /// The row and slot of each winner of the latest rows.
+    wins: Vec<(usize, usize)>,
+}
+
+impl Reservoirs {
+    /// `capacity` is for negatives, then positives; `max_bytes` bounds the records held.
+    pub fn new(seed: u32, capacity: [u32; 2], max_bytes: usize) -> Self {
+        Self {
+            random: Mulberry32::new(seed),
+            capacity: capacity.map(u64::from),
+            seen: [0; 2],
+            slots: Default::default(),
+            bytes: 0,
+            max_bytes,
+            wins: Vec::new(),
+        }
+    }
+
+    /// Offers the next rows of the file. `record` gives the bytes of a row that wins a slot.
+    pub fn offer<'d>(
+        &mut self,
+        verdicts: &[u8],
+        first_id: u64,
+        mut record: impl FnMut(usize) -> &'d [u8],
+    ) -> Result<(), Fault> {
+        self.wins.clear();
+        dispatch!(Level::new(), _ => self.draw(verdicts));
+        if self.seen[0] + self.seen[1] > PERIOD {
+            return Err(Fault::TooManyRows);
+        }
+        for &(row, slot) in &self.wins {
+            let slots = &mut self.slots[usize::from(verdicts[row])];
+            if slot == slots.len() {
+                slots.push(Winner { id: 0, positive: verdicts[row] == 1, record: Vec::new() });
+            }
+            let (winner, bytes) = (&mut slots[slot], record(row));
+            self.bytes = self.bytes - winner.record.len() + bytes.len();
+            (winner.id, winner.record) = (first_id + row as u64, bytes.to_vec());
+            if self.bytes > self.max_bytes {
+                return Err(Fault::LargeSample);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn draw(&mut self, verdicts: &[u8]) {
+        let (mut random, mut seen, capacity) = (self.random, self.seen, self.capacity);
+        // `seen` only grows, so in these rows no negative wins with a draw above this.
+        let bar = (capacity[0] << 32) / seen[0].max(1);
+        for (index, run) in verdicts.chunks(RUN).enumerate() {
+            if bar < PERIOD && run == [Verdict::Negative as u8; RUN] {
+                let lowest = (0..RUN as u32).fold(u32::MAX, |low, ahead| low.min(random.peek(ahead)));
+                if u64::from(lowest) > bar {
+                    random.skip(RUN as u32);
+                    seen[0] += RUN as u64;
+                    continue;
+                }
+            }
+            for (offset, &verdict) in run.iter().enumerate().filter(|&(_, &verdict)| verdict < 2) {
+                let class = usize::from(verdict);
+                seen = [seen[0] + 1 - u64::from(verdict), seen[1] + u64::from(verdict)];
+                let count = seen[class];
+                let slot = if count <= capacity[class] { count - 1 } else { random.below(count.min(PERIOD)) };
+                if slot < capacity[class] {
+                    self.wins.push((index * RUN + offset, slot as usize));
+                }
+            }
+        }
+        (self.random, self.seen) = (random, seen);
+    }
+
+    /// The sample in output order. `balanced` cuts both classes to the shorter one.
+    pub fn finish(mut self, balanced: bool) -> Vec<Winner> {
+        let [mut negatives, mut positives] = self.slots;
+        self.random.shuffle(&mut positives);
+        self.random.shuffle(&mut negatives);
+        if balanced {
+            positives.truncate(negatives.len());
+            negatives.truncate(positives.len());
+        }
+        positives.append(&mut negatives);
+        self.random.shuffle(&mut positives);
+        positives
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_more_rows_than_the_period() {
+        let mut reservoirs = Reservoirs::new(1, [0, 0], 100);
+        reservoirs.seen = [PERIOD - 3, 1];
+        assert_eq!(reservoirs.offer(&[0, 1, 4], 1, |_| b""), Ok(()));
+        assert_eq!(reservoirs.offer(&[0], 4, |_| b""), Err(Fault::TooManyRows));
+    }
+}

@@ -1,0 +1,74 @@
+//! What a scan has found so far, over all its inputs.
+
+use std::collections::BTreeMap;
+
+use crate::check::{Cause, Reason, Verdict};
+use crate::error::{Error, HostError};
+use crate::piece::{Cutter, Piece};
+use crate::record::count_lines;
+use crate::reservoir::Reservoirs;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejected<'a> {
+    pub id: u64,
+    pub line: u64,
+    pub column: Option<usize>,
+    pub reason: Reason,
+    pub record: &'a [u8],
+}
+
+/// Takes rejected rows in file order, on any thread.
+pub type RejectSink<'a> = dyn Fn(&[Rejected]) -> Result<(), HostError> + Sync + 'a;
+
+#[derive(Default)]
+pub struct Tally {
+    /// Rows by `Verdict`.
+    pub counts: [u64; 5],
+    /// Rejected rows by reason, column and class.
+    pub causes: BTreeMap<(Reason, Option<usize>, Option<Verdict>), u64>,
+    /// How many more rejected rows go to the sink.
+    pub examples: usize,
+    pub reservoirs: Option<Reservoirs>,
+}
+
+impl Tally {
+    /// Adds the next piece of the file, which starts on `line`.
+    pub(crate) fn add(
+        &mut self,
+        data: &[u8],
+        piece: &Piece,
+        line: u64,
+        cutter: &mut Cutter,
+        sink: &RejectSink,
+    ) -> Result<(), Error> {
+        let first_id = self.counts.iter().sum::<u64>() + 1;
+        let mut record = |row: usize| cutter.record(&data[piece.starts[row] as usize..]);
+
+        let mut negatives = piece.verdicts.len() as u64;
+        for verdict in 1..self.counts.len() {
+            let count = memchr::memchr_iter(verdict as u8, &piece.verdicts).count() as u64;
+            self.counts[verdict] += count;
+            negatives -= count;
+        }
+        self.counts[Verdict::Negative as usize] += negatives;
+
+        let (mut shown, mut counted, mut line) = (Vec::new(), 0, line);
+        for &(row, Cause { reason, column, class }) in &piece.rejects {
+            *self.causes.entry((reason, column, class)).or_default() += 1;
+            if shown.len() < self.examples {
+                let start = piece.starts[row] as usize;
+                line += count_lines(&data[counted..start]);
+                counted = start;
+                shown.push(Rejected { id: first_id + row as u64, line, column, reason, record: record(row) });
+            }
+        }
+        if !shown.is_empty() {
+            self.examples -= shown.len();
+            sink(&shown).map_err(Error::Host)?;
+        }
+        if let Some(reservoirs) = &mut self.reservoirs {
+            reservoirs.offer(&piece.verdicts, first_id, record)?;
+        }
+        Ok(())
+    }
+}

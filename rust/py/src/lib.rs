@@ -1,0 +1,112 @@
+//! The Python binding of `amlfast-core`. `amlfast/engine/pure/scan.py` documents the interface.
+
+mod plan;
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use amlfast_core::{Error, HostError, Input, Kernel, Position, Rejected, Reservoirs, Tally};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyIterator};
+
+pyo3::import_exception!(amlfast.reading.records, Fault);
+
+fn raise(error: Error) -> PyErr {
+    match error {
+        Error::Fault { fault, line } => Fault::new_err((fault.name(), line)),
+        Error::Io(error) => error.into(),
+        Error::Host(error) => *error.downcast().expect("the callbacks fail only with Python errors"),
+        Error::Panic => Fault::new_err(("bug", 0)),
+    }
+}
+
+fn call_python(call: impl FnOnce(Python) -> PyResult<()>) -> Result<(), HostError> {
+    Ok(Python::attach(call)?)
+}
+
+type Causes = Vec<(&'static str, Option<usize>, Option<u8>, u64)>;
+
+#[pyclass]
+struct Scan(amlfast_core::Scan);
+
+#[pymethods]
+impl Scan {
+    #[new]
+    fn new(
+        draw: Option<(u32, [u32; 2], usize)>,
+        examples: usize,
+        threads: usize,
+        block_size: usize,
+        kernel: &str,
+    ) -> PyResult<Self> {
+        let kernel = Kernel::named(kernel).ok_or_else(|| PyValueError::new_err("unknown kernel"))?;
+        let reservoirs = draw.map(|(seed, capacity, max_bytes)| Reservoirs::new(seed, capacity, max_bytes));
+        let tally = Tally { examples, reservoirs, ..Tally::default() };
+        Ok(Self(amlfast_core::Scan { threads, block_size, kernel, tally }))
+    }
+
+    fn read(
+        &mut self,
+        plan: &Bound<PyAny>,
+        chunks: Py<PyIterator>,
+        file: Option<(PathBuf, u64)>,
+        start: (u64, u64, u32),
+        on_rejects: Py<PyAny>,
+        tick: Py<PyAny>,
+    ) -> PyResult<(u64, u32, Causes)> {
+        let (py, plan) = (plan.py(), plan::plan(plan)?);
+        let from = Position { offset: start.0, line: start.1, crc: start.2 };
+        let sink = |rows: &[Rejected]| {
+            let rows = rows.iter().map(|row| (row.id, row.line, row.column, row.reason.name(), row.record));
+            call_python(|py| on_rejects.call1(py, (rows.collect::<Vec<_>>(),)).map(drop))
+        };
+        let mut fill = |buffer: &mut Vec<u8>| {
+            call_python(|py| {
+                if let Some(chunk) = chunks.bind(py).clone().next() {
+                    buffer.extend_from_slice(chunk?.extract()?);
+                }
+                Ok(())
+            })
+        };
+        let mut tick =
+            |done| call_python(|py| py.check_signals().and_then(|()| tick.call1(py, (done,)).map(drop)));
+        let scan = || match file {
+            Some((path, size)) => {
+                self.0.read(&plan, Input::File(&File::open(path)?, size), from, &sink, &mut tick)
+            }
+            None => self.0.read(&plan, Input::Stream(&mut fill), from, &sink, &mut tick),
+        };
+        let end =
+            py.detach(|| catch_unwind(AssertUnwindSafe(scan))).unwrap_or(Err(Error::Panic)).map_err(raise)?;
+        let causes = std::mem::take(&mut self.0.tally.causes).into_iter();
+        let causes = causes.map(|((reason, column, class), count)| {
+            (reason.name(), column, class.map(|class| class as u8), count)
+        });
+        Ok((end.offset, end.crc, causes.collect()))
+    }
+
+    #[getter]
+    fn counts(&self) -> [u64; 5] {
+        self.0.tally.counts
+    }
+
+    fn finish<'py>(&mut self, py: Python<'py>, balanced: bool) -> Vec<(u64, u8, Bound<'py, PyBytes>)> {
+        let winners = self.0.tally.reservoirs.take().into_iter().flat_map(|drawn| drawn.finish(balanced));
+        winners
+            .map(|winner| (winner.id, u8::from(winner.positive), PyBytes::new(py, &winner.record)))
+            .collect()
+    }
+}
+
+#[pyfunction]
+fn kernels() -> Vec<&'static str> {
+    Kernel::available().iter().map(|kernel| kernel.name).collect()
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Scan, kernels};
+}

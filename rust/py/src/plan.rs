@@ -1,0 +1,68 @@
+//! Reads `amlfast.reading.plan.Plan` into its Rust form.
+
+use amlfast_core::{Column, Kind, Moment, Plan};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyFloat;
+
+macro_rules! field {
+    ($object:expr, $name:ident) => {
+        $object.getattr(pyo3::intern!($object.py(), stringify!($name)))?.extract()?
+    };
+}
+
+fn column(object: &Bound<PyAny>) -> PyResult<Column> {
+    let kind: String = field!(object, kind);
+    let kind = match kind.as_str() {
+        "text" => Kind::Text,
+        "digits" => Kind::Digits,
+        "integer" => Kind::Integer,
+        "number" => Kind::Number,
+        "date" => Kind::Date,
+        "time" => Kind::Time,
+        "datetime" => Kind::DateTime,
+        "boolean" => Kind::Boolean,
+        "label" => Kind::Label,
+        other => return Err(PyValueError::new_err(format!("unknown kind of column: {other}"))),
+    };
+    Ok(Column {
+        kind,
+        required: field!(object, required),
+        minimum: field!(object, minimum),
+        maximum: field!(object, maximum),
+        min_length: field!(object, min_length),
+        max_length: field!(object, max_length),
+        choices: field!(object, choices),
+        symbols: field!(object, symbols),
+    })
+}
+
+fn moment(object: Option<Bound<PyAny>>) -> PyResult<Option<Moment>> {
+    let read = |object: Bound<PyAny>| match object.is_instance_of::<PyFloat>() {
+        true => object.extract().map(Moment::Number),
+        false => object.extract().map(Moment::Micros),
+    };
+    object.map(read).transpose()
+}
+
+pub fn plan(object: &Bound<PyAny>) -> PyResult<Plan> {
+    let columns: Vec<Bound<PyAny>> = field!(object, columns);
+    let (delimiter, decimal): (char, char) = (field!(object, delimiter), field!(object, decimal));
+    let header: String = field!(object, header);
+    Ok(Plan {
+        delimiter: delimiter as u8,
+        columns: columns.iter().map(column).collect::<PyResult<_>>()?,
+        trailing: field!(object, trailing),
+        label: field!(object, label),
+        labels: field!(object, labels),
+        missing: field!(object, missing),
+        decimal: decimal as u8,
+        thousands: field!(object, thousands),
+        dayfirst: field!(object, dayfirst),
+        time: field!(object, time),
+        since: moment(field!(object, since))?,
+        until: moment(field!(object, until))?,
+        header: header.into_bytes(),
+        max_record: field!(object, max_record),
+    })
+}
