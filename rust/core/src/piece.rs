@@ -22,6 +22,8 @@ pub struct Piece {
     pub end: usize,
     /// The line breaks before `end`.
     pub lines: u64,
+    /// True only if all bytes before `end` are known to be ASCII.
+    pub is_ascii: bool,
     /// The first fault and its offset. With one, nothing else here counts.
     pub fault: Option<(Fault, usize)>,
 }
@@ -31,7 +33,7 @@ impl Piece {
         self.verdicts.clear();
         self.starts.clear();
         self.rejects.clear();
-        (self.end, self.lines, self.fault) = (0, 0, None);
+        (self.end, self.lines, self.is_ascii, self.fault) = (0, 0, true, None);
     }
 }
 
@@ -67,7 +69,9 @@ impl<'a> Cutter<'a> {
                 piece.end += 1;
             }
         }
-        if let Err(error) = simdutf8::compat::from_utf8(&data[..piece.end]) {
+        if !piece.is_ascii
+            && let Err(error) = simdutf8::compat::from_utf8(&data[..piece.end])
+        {
             piece.fault = Some((Fault::Encoding, error.valid_up_to()));
         }
     }
@@ -115,6 +119,7 @@ impl<'a> Cutter<'a> {
             return false;
         }
         piece.end = start + record.len + usize::from(record.terminated);
+        piece.is_ascii = false;
         piece.lines += record::count_lines(&data[start..piece.end]);
         if let Some(verdict) = self.judge(data, start, &record, piece.verdicts.len(), piece) {
             piece.verdicts.push(verdict as u8);

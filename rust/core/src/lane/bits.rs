@@ -5,38 +5,11 @@
 //! fields there are. The loops are plain so that the compiler vectorises them for each kernel,
 //! which it can only do if they are inlined into the dispatched function.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{mask8x64, u8x64};
-
-/// Sets `class` to the bytes that pass `test`. Bytes past the end count as zeros.
+/// Sets `target` to `make(a, b)`, word by word.
 #[inline(always)]
-pub fn classify<S: Simd>(
-    simd: S,
-    bytes: &[u8],
-    class: &mut Vec<u64>,
-    test: impl Fn(u8x64<S>) -> mask8x64<S>,
-) {
-    class.resize(bytes.len().div_ceil(64), 0);
-    let (chunks, rest) = bytes.as_chunks::<64>();
-    for (word, chunk) in class.iter_mut().zip(chunks) {
-        *word = test(u8x64::load_array_ref(simd, chunk)).to_bitmask();
-    }
-    if !rest.is_empty() {
-        let mut padded = [0; 64];
-        padded[..rest.len()].copy_from_slice(rest);
-        class[chunks.len()] = test(u8x64::load_array(simd, padded)).to_bitmask();
-    }
-}
-
-#[inline(always)]
-pub fn equal_to<S: Simd>(simd: S, bytes: &[u8], class: &mut Vec<u64>, byte: u8) {
-    classify(
-        simd,
-        bytes,
-        class,
-        #[inline(always)]
-        |bytes| bytes.simd_eq(byte),
-    );
+pub fn combine(target: &mut Vec<u64>, a: &[u64], b: &[u64], make: impl Fn(u64, u64) -> u64) {
+    target.resize(a.len().min(b.len()), 0);
+    update2(target, a, b, |_, a, b| make(a, b));
 }
 
 /// `target = change(target, other)`, word by word.
@@ -67,28 +40,38 @@ pub fn advanced(word: u64, before: u64) -> u64 {
     word << 1 | before >> 63
 }
 
-/// Moves each marker that stands on `class` on by one byte.
-#[inline(always)]
-pub fn step(markers: &mut [u64], class: &[u64]) {
-    let mut before = 0;
-    for (word, class) in markers.iter_mut().zip(class) {
-        let moving = *word & class;
-        *word = *word ^ moving | advanced(moving, before);
-        before = moving;
+/// What one move hands from each word to the next.
+#[derive(Default)]
+pub struct Carry(u64);
+
+impl Carry {
+    /// Moves each marker that stands on `class` on by one byte.
+    #[inline(always)]
+    pub fn step(&mut self, markers: u64, class: u64) -> u64 {
+        let moving = markers & class;
+        markers ^ moving | advanced(moving, std::mem::replace(&mut self.0, moving))
+    }
+
+    /// Moves each marker to the first byte that is not in `class`, by letting an addition carry it.
+    ///
+    /// A carry crosses one word boundary at most, so no word of `class` may be all ones.
+    #[inline(always)]
+    pub fn run(&mut self, markers: u64, class: u64) -> u64 {
+        let sum = markers.wrapping_add(class);
+        sum.wrapping_add(std::mem::replace(&mut self.0, class & !sum) >> 63) & !class
     }
 }
 
-/// Moves each marker to the first byte that is not in `class`, by letting an addition carry it.
-///
-/// A carry crosses one word boundary at most, so no word of `class` may be all ones.
+#[inline(always)]
+pub fn step(markers: &mut [u64], class: &[u64]) {
+    let mut carry = Carry::default();
+    markers.iter_mut().zip(class).for_each(|(word, &class)| *word = carry.step(*word, class));
+}
+
 #[inline(always)]
 pub fn run(markers: &mut [u64], class: &[u64]) {
-    let mut carry = 0;
-    for (word, &class) in markers.iter_mut().zip(class) {
-        let sum = word.wrapping_add(class);
-        *word = sum.wrapping_add(carry) & !class;
-        carry = (class & !sum) >> 63;
-    }
+    let mut carry = Carry::default();
+    markers.iter_mut().zip(class).for_each(|(word, &class)| *word = carry.run(*word, class));
 }
 
 /// Each bit becomes the parity of the bits up to and including it.
@@ -100,62 +83,74 @@ pub fn prefix_parity(mut word: u64) -> u64 {
     word
 }
 
-/// The position of each set bit, in a list that only ever grows.
+/// The position of each set bit.
 #[derive(Default)]
 pub struct Positions {
+    /// Only ever grows, so that it is never cleared.
     list: Vec<u32>,
     len: usize,
 }
 
 impl Positions {
+    /// `expected`, about how many bits are set, only picks the fastest way.
     #[inline(always)]
-    pub fn find(&mut self, bits: &[u64]) {
-        self.reset(bits);
-        self.append(bits, 0);
-    }
-
-    /// As `find`, but faster where most words are empty.
-    #[inline(always)]
-    pub fn find_sparse(&mut self, bits: &[u64]) {
-        self.reset(bits);
-        let (chunks, rest) = bits.as_chunks::<16>();
-        for (index, chunk) in chunks.iter().enumerate() {
-            if chunk.iter().fold(0, |any, word| any | word) != 0 {
-                self.append(chunk, index * 16);
-            }
-        }
-        self.append(rest, chunks.len() * 16);
-    }
-
-    #[inline(always)]
-    fn reset(&mut self, bits: &[u64]) {
-        self.len = 0;
+    pub fn find(&mut self, bits: &[u64], expected: usize) {
         if self.list.len() < bits.len() * 64 + 64 {
             self.list.resize(bits.len() * 64 + 64, 0);
         }
+        self.len = 0;
+        match expected * 16 / bits.len() {
+            0 => {
+                for (index, chunk) in bits.chunks(16).enumerate() {
+                    if any(chunk) {
+                        self.append::<1>(chunk, index * 16);
+                    }
+                }
+            }
+            1..=12 if self.append_singles(bits) => {}
+            1..=12 => self.append::<1>(bits, 0),
+            13..=28 => self.append::<2>(bits, 0),
+            _ => self.append::<4>(bits, 0),
+        }
     }
 
+    /// Succeeds if no word has two bits, as when rows are longer than 64 bytes.
     #[inline(always)]
-    fn append(&mut self, bits: &[u64], first_index: usize) {
-        let mut len = self.len;
-        for (index, &word) in (first_index..).zip(bits) {
-            let (base, count, mut word) = (index as u32 * 64, word.count_ones() as usize, word);
-            let slots: &mut [u32; 64] = self.list[len..].first_chunk_mut().expect("the list has room");
-            // Writing past the count is cheaper than a mispredicted branch.
-            let mut fill = |slots: &mut [u32]| {
-                for slot in slots {
+    fn append_singles(&mut self, bits: &[u64]) -> bool {
+        if bits.iter().fold(0, |any, word| any | word & word.wrapping_sub(1)) != 0 {
+            return false;
+        }
+        let (list, mut len) = (&mut self.list[..bits.len()], 0);
+        for (index, words) in bits.as_chunks::<8>().0.iter().enumerate() {
+            let slots: &mut [u32; 8] = list[len..].first_chunk_mut().expect("a word adds one at most");
+            let mut taken = 0;
+            for (at, &word) in words.iter().enumerate() {
+                slots[taken] = (index * 8 + at) as u32 * 64 + word.trailing_zeros();
+                taken += usize::from(word != 0);
+            }
+            len += taken;
+        }
+        self.len = len;
+        true
+    }
+
+    /// Writes `N` positions at a time: writing past the count is cheaper than a mispredicted branch.
+    #[inline(always)]
+    fn append<const N: usize>(&mut self, bits: &[u64], first_word: usize) {
+        let (list, mut len, mut base) = (self.list.as_mut_slice(), self.len, first_word as u32 * 64);
+        for &word in bits {
+            let (end, mut word) = (len + word.count_ones() as usize, word);
+            loop {
+                for slot in &mut list[len..len + N] {
                     *slot = base + word.trailing_zeros();
                     word &= word.wrapping_sub(1);
                 }
-            };
-            fill(&mut slots[..2]);
-            if count > 2 {
-                fill(&mut slots[2..8]);
-                for more in slots[8..count.next_multiple_of(4).max(8)].as_chunks_mut::<4>().0 {
-                    fill(more);
+                len += N;
+                if len >= end {
+                    break;
                 }
             }
-            len += count;
+            (len, base) = (end, base + 64);
         }
         self.len = len;
     }
@@ -164,4 +159,15 @@ impl Positions {
     pub fn list(&self) -> &[u32] {
         &self.list[..self.len]
     }
+}
+
+/// Whether any bit is set.
+#[inline(always)]
+pub fn any(bits: &[u64]) -> bool {
+    bits.iter().fold(0, |any, word| any | word) != 0
+}
+
+#[inline(always)]
+pub fn count(bits: &[u64]) -> usize {
+    bits.iter().map(|word| word.count_ones() as usize).sum()
 }

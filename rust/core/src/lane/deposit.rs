@@ -11,11 +11,20 @@ use super::bits::prefix_parity;
 pub struct Pattern(Vec<u64>);
 
 impl Pattern {
+    /// Looks a phase up. One past the row's width belongs to a row that is in doubt anyway.
+    #[inline(always)]
+    fn lookup(&self) -> impl Fn(u32) -> u64 {
+        let table = self.0.as_slice();
+        let last = table.len().checked_sub(1).expect("a pattern is never empty");
+        // SAFETY: the index is at most `last`, since it has only bits of that.
+        move |phase| unsafe { *table.get_unchecked(phase as usize & last) }
+    }
+
     pub fn new(width: usize, wanted: impl Fn(usize) -> bool) -> Self {
         let bit = |field: usize| u64::from(wanted(field % width));
         let first = (0..64).fold(0, |word, field| word | bit(field) << field);
         let next = |word: &mut u64, field| Some(std::mem::replace(word, *word >> 1 | bit(field + 64) << 63));
-        Self((0..=width).scan(first, next).collect())
+        Self((0..(width + 1).next_power_of_two()).scan(first, next).collect())
     }
 }
 
@@ -59,14 +68,18 @@ impl Depositor {
         markers: &mut Vec<u64>,
     ) {
         markers.resize(starts.len(), 0);
+        let wanted = pattern.lookup();
         if let Some(token) = hardware::token(simd) {
-            for ((word, &phase), &starts) in markers.iter_mut().zip(phases).zip(starts) {
-                *word = hardware::deposit(token, pattern.0[phase as usize], starts);
+            let inputs = phases.as_chunks::<8>().0.iter().zip(starts.as_chunks::<8>().0);
+            for (words, (phases, starts)) in markers.as_chunks_mut::<8>().0.iter_mut().zip(inputs) {
+                for at in 0..8 {
+                    words[at] = hardware::deposit(token, wanted(phases[at]), starts[at]);
+                }
             }
             return;
         }
         for (word, &phase) in markers.iter_mut().zip(phases) {
-            *word = pattern.0[phase as usize];
+            *word = wanted(phase);
         }
         let moves: [&[u64]; 6] = std::array::from_fn(|round| &self.moves[round][..starts.len()]);
         for (index, (word, starts)) in markers.iter_mut().zip(starts).enumerate() {

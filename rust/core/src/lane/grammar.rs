@@ -6,8 +6,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::bits::{advanced, any_outside, classify, equal_to, run, step, update, update2};
+use super::bits::{Carry, advanced, any, any_outside, combine, run, step, update, update2};
 use super::grid::Grid;
+use super::sorting::{classify, equal_to};
 use crate::plan::Kind;
 
 /// A form of number that needs no look at its value.
@@ -19,6 +20,7 @@ pub struct Numeral {
     pub symbols: bool,
 }
 
+/// No class holds the end of a field, so no marker can pass one.
 #[derive(Clone, Copy)]
 enum Class {
     Digit,
@@ -37,63 +39,79 @@ enum Class {
 struct Classes {
     streams: [Vec<u64>; 9],
     known: [bool; 9],
-    decimal: u8,
 }
 
 impl Classes {
     #[inline(always)]
-    fn get<S: Simd>(&mut self, simd: S, window: &[u8], ends: &[u64], class: Class) -> &[u64] {
+    fn get<S: Simd>(&mut self, simd: S, window: &[u8], grid: &Grid, class: Class) -> &[u64] {
         if !std::mem::replace(&mut self.known[class as usize], true) {
             simd.vectorize(
                 #[inline(always)]
-                || self.compute(simd, window, ends, class),
+                || self.compute(simd, window, grid, class),
             );
         }
         &self.streams[class as usize]
     }
 
     #[inline(always)]
-    fn compute<S: Simd>(&mut self, simd: S, window: &[u8], ends: &[u64], class: Class) {
-        let stream = &mut self.streams[class as usize];
-        match class {
-            Class::Digit => classify(
-                simd,
-                window,
-                stream,
-                #[inline(always)]
-                |bytes| (bytes - b'0').simd_le(9),
-            ),
-            Class::Visible => classify(
-                simd,
-                window,
-                stream,
-                #[inline(always)]
-                |bytes| bytes.simd_ge(b'!'),
-            ),
-            Class::Exponent => classify(
-                simd,
-                window,
-                stream,
-                #[inline(always)]
-                |bytes| (bytes | 0x20).simd_eq(b'e'),
-            ),
-            _ => {
-                let byte = match class {
-                    Class::Zero => b'0',
-                    Class::Space => b' ',
-                    Class::Minus => b'-',
-                    Class::Plus => b'+',
-                    Class::Dollar => b'$',
-                    _ => self.decimal,
-                };
-                equal_to(simd, window, stream, byte);
+    fn compute<S: Simd>(&mut self, simd: S, window: &[u8], grid: &Grid, class: Class) {
+        let (stream, sorted) = (&mut self.streams[class as usize], &grid.sorted);
+        let (byte, ignored) = match class {
+            Class::Digit => return combine(stream, &sorted.digits, &grid.ends, |digits, _| runnable(digits)),
+            Class::Zero => return combine(stream, &sorted.round, &sorted.digits, |a, b| runnable(a & b)),
+            Class::Point => {
+                combine(stream, &sorted.round, &sorted.digits, |round, digits| round & !digits);
+                return update(stream, &grid.ends, |points, ends| points & !ends);
             }
-        }
-        // No marker may pass its field's end. A full word is emptied, as `run` demands; a marker
-        // then sticks there, which also keeps any proved number finite.
-        let runs = !matches!(class, Class::Visible);
-        update(stream, ends, |class, ends| if runs && class == u64::MAX { 0 } else { class & !ends });
+            Class::Visible if sorted.is_ascii => {
+                return combine(stream, &sorted.solid, &grid.ends, |solid, ends| solid & !ends);
+            }
+            Class::Visible => {
+                classify(
+                    simd,
+                    window,
+                    stream,
+                    #[inline(always)]
+                    |bytes| bytes.simd_lt(0),
+                );
+                return update2(stream, &sorted.solid, &grid.ends, |high, solid, ends| {
+                    (high | solid) & !ends
+                });
+            }
+            Class::Space => (b' ', 0),
+            Class::Minus => (b'-', 0),
+            Class::Plus => (b'+', 0),
+            Class::Dollar => (b'$', 0),
+            Class::Exponent => (b'e', 0x20),
+        };
+        equal_to(simd, window, stream, byte, ignored);
+        update(stream, &grid.ends, |class, ends| runnable(class & !ends));
     }
+}
+
+/// A full word is emptied, as `run` demands. A marker then sticks there, which also keeps any
+/// proved number finite.
+#[inline(always)]
+fn runnable(class: u64) -> u64 {
+    if class == u64::MAX { 0 } else { class }
+}
+
+/// Whether every marked cell is bare digits, with a fraction if `fractions`. This is the usual case
+/// of `Grammar::numeral`, in one pass that writes nothing.
+#[inline(always)]
+fn all_plain(grid: &Grid, markers: &[u64], fractions: bool) -> bool {
+    let (mut whole, mut point, mut fraction) = <(Carry, Carry, Carry)>::default();
+    let classes = grid.sorted.digits.iter().zip(&grid.sorted.round);
+    let mut stuck = 0;
+    for ((&first, &ends), (&all_digits, &round)) in markers.iter().zip(&grid.ends).zip(classes) {
+        let digits = runnable(all_digits);
+        let mut last = whole.run(first, digits);
+        if fractions {
+            last = fraction.run(point.step(last, round & !(all_digits | ends)), digits);
+        }
+        stuck |= first & !digits | last & !ends;
+    }
+    stuck == 0
 }
 
 #[derive(Default)]
@@ -106,15 +124,15 @@ pub struct Grammar {
 
 impl Grammar {
     /// Forgets the classes of the last window.
-    pub fn reset(&mut self, decimal: u8) {
-        (self.classes.known, self.classes.decimal) = (Default::default(), decimal);
+    pub fn reset(&mut self) {
+        self.classes.known = Default::default();
     }
 
     /// Moves markers over leading spaces and an opening quote.
     #[inline(always)]
     fn enter<S: Simd>(&mut self, simd: S, window: &[u8], grid: &Grid, markers: &mut [u64]) {
-        if any_outside(markers, self.classes.get(simd, window, &grid.ends, Class::Visible)) {
-            run(markers, self.classes.get(simd, window, &grid.ends, Class::Space));
+        if any_outside(markers, self.classes.get(simd, window, grid, Class::Visible)) {
+            run(markers, self.classes.get(simd, window, grid, Class::Space));
         }
         if grid.quoted {
             step(markers, &grid.quotes);
@@ -123,22 +141,27 @@ impl Grammar {
 
     /// Takes out the markers of cells that are exactly the digit zero.
     #[inline(always)]
-    pub fn drop_zeros<S: Simd>(&mut self, simd: S, window: &[u8], grid: &Grid, markers: &mut [u64]) {
-        let zeros = self.classes.get(simd, window, &grid.ends, Class::Zero);
-        let last = markers.len() - 1;
-        for ((word, zeros), (ends, next)) in
-            markers.iter_mut().zip(zeros).zip(grid.ends.iter().zip(&grid.ends[1..]))
+    pub fn drop_zeros(grid: &Grid, markers: &mut [u64]) {
+        let classes = grid.sorted.round.iter().zip(&grid.sorted.digits);
+        // The last word has no next, and keeps its markers.
+        for ((word, (round, digits)), (ends, next)) in
+            markers.iter_mut().zip(classes).zip(grid.ends.iter().zip(&grid.ends[1..]))
         {
-            *word &= !(zeros & (ends >> 1 | next << 63));
+            *word &= !(round & digits & (ends >> 1 | next << 63));
         }
-        markers[last] &= !(zeros[last] & grid.ends[last] >> 1);
     }
 
     /// Doubts each marked cell that may be empty.
     #[inline(always)]
     pub fn filled<S: Simd>(&mut self, simd: S, window: &[u8], grid: &mut Grid, markers: &mut [u64]) {
+        let streams = markers.iter().zip(&grid.sorted.solid).zip(&grid.ends);
+        if !grid.quoted
+            && streams.fold(0, |any, ((markers, solid), ends)| any | markers & (ends | !solid)) == 0
+        {
+            return;
+        }
         self.enter(simd, window, grid, markers);
-        let visible = self.classes.get(simd, window, &grid.ends, Class::Visible);
+        let visible = self.classes.get(simd, window, grid, Class::Visible);
         update2(&mut grid.doubts, markers, visible, |doubts, markers, visible| doubts | markers & !visible);
         if grid.quoted {
             update2(&mut grid.doubts, markers, &grid.quotes, |doubts, markers, quotes| {
@@ -168,8 +191,12 @@ impl Grammar {
     ) {
         macro_rules! class {
             ($class:ident) => {
-                self.classes.get(simd, window, &grid.ends, Class::$class)
+                self.classes.get(simd, window, grid, Class::$class)
             };
+        }
+        let fractions = form.kind == Kind::Number;
+        if if fractions { all_plain(grid, markers, true) } else { all_plain(grid, markers, false) } {
+            return;
         }
         let plain = !any_outside(markers, class!(Digit));
         if !plain {
@@ -189,15 +216,14 @@ impl Grammar {
             if form.signed {
                 step(markers, class!(Minus));
             }
-            update2(&mut grid.doubts, markers, class!(Digit), |doubts, markers, digits| {
-                doubts | markers & !digits
-            });
+            let digits = class!(Digit);
+            update2(&mut grid.doubts, markers, digits, |doubts, markers, digits| doubts | markers & !digits);
         }
         run(markers, class!(Digit));
         if form.kind != Kind::Digits && any_outside(markers, &grid.ends) {
             step(markers, class!(Point));
-            let fraction = if form.kind == Kind::Number { Class::Digit } else { Class::Zero };
-            run(markers, self.classes.get(simd, window, &grid.ends, fraction));
+            let fraction = if fractions { Class::Digit } else { Class::Zero };
+            run(markers, self.classes.get(simd, window, grid, fraction));
         }
         if !plain {
             update(markers, &self.empties, |markers, empties| markers | empties);
@@ -208,7 +234,7 @@ impl Grammar {
         let closers = if grid.quoted { &grid.quotes } else { &grid.ends };
         let streams = markers.iter().zip(&grid.ends).zip(closers);
         let stuck = streams.fold(0, |any, ((markers, ends), closers)| any | markers & !(ends | closers)) != 0;
-        if stuck && form.kind == Kind::Number {
+        if stuck && fractions {
             self.exponents.resize(markers.len(), 0);
             let mut before = 0;
             for ((moved, markers), letters) in
@@ -217,7 +243,7 @@ impl Grammar {
                 let moving = *markers & letters;
                 (*moved, *markers, before) = (advanced(moving, before), *markers ^ moving, moving);
             }
-            if self.exponents.iter().any(|&word| word != 0) {
+            if any(&self.exponents) {
                 // A sign and at most two digits, so that the value is finite.
                 self.empties.clear();
                 self.empties.extend_from_slice(class!(Minus));
@@ -242,7 +268,7 @@ impl Grammar {
             step(markers, &grid.quotes);
         }
         if any_outside(markers, &grid.ends) {
-            run(markers, self.classes.get(simd, window, &grid.ends, Class::Space));
+            run(markers, self.classes.get(simd, window, grid, Class::Space));
             update2(&mut grid.doubts, markers, &grid.ends, |doubts, markers, ends| doubts | markers & !ends);
         }
     }

@@ -3,15 +3,18 @@
 //! The boundaries found here are exactly those of `record::cut`, stray quotes included, so a
 //! doubtful row can be handed to the scalar checker without disturbing its neighbours.
 
-use fearless_simd::prelude::*;
-use memchr::{memchr, memchr2};
+use std::hint::select_unpredictable;
 
-use super::bits::{advanced, equal_to, prefix_parity, update};
+use fearless_simd::prelude::*;
+
+use super::bits::{advanced, combine, count, prefix_parity, update};
 use super::deposit::{Depositor, Pattern};
+use super::sorting::{Sorted, equal_to};
 
 /// All streams are as long as `ends`, and have no bits past the last whole record.
 #[derive(Default)]
 pub struct Grid {
+    pub sorted: Sorted,
     /// The delimiter or line break after each field.
     pub ends: Vec<u64>,
     /// The quotes that are not text. Valid only if `quoted`.
@@ -37,29 +40,33 @@ pub struct Grid {
 impl Grid {
     /// Finds the records of `window`, which starts at one. False if none is complete.
     #[inline(always)]
-    pub fn cut<S: Simd>(&mut self, simd: S, window: &[u8], delimiter: u8) -> bool {
-        equal_to(simd, window, &mut self.starts, delimiter);
-        equal_to(simd, window, &mut self.breaks, b'\n');
+    pub fn cut<S: Simd>(&mut self, simd: S, window: &[u8], delimiter: u8, decimal: u8) -> bool {
+        self.sorted.sort(simd, window, delimiter, decimal);
+        std::mem::swap(&mut self.ends, &mut self.sorted.separators);
+        combine(&mut self.breaks, &self.ends, &self.sorted.solid, |ends, solid| ends & !solid);
         self.doubts.clear();
-        self.doubts.resize(self.starts.len(), 0);
-        let special = memchr2(b'"', b'\r', window).map_or(&[][..], |at| &window[at..]);
+        self.doubts.resize(self.ends.len(), 0);
+        self.quoted = self.sorted.has_quotes;
 
-        // `rows` holds the first byte of each line break until the rows are known.
-        self.rows.clone_from(&self.breaks);
-        if memchr(b'\r', special).is_some() {
-            equal_to(simd, window, &mut self.scratch, b'\r');
+        // Until the rows are known, `rows` holds the first byte of each line break, if that differs.
+        let plain = !(self.sorted.has_returns || self.quoted);
+        if !plain {
+            self.rows.clone_from(&self.breaks);
+        }
+        if self.sorted.has_returns {
+            equal_to(simd, window, &mut self.scratch, b'\r', 0);
             let mut before = 0;
             for (line, &returns) in self.rows.iter_mut().zip(&self.scratch) {
                 *line = *line & !advanced(returns, before) | returns;
                 before = returns;
             }
             update(&mut self.breaks, &self.scratch, |feeds, returns| feeds | returns);
+            update(&mut self.ends, &self.scratch, |ends, returns| ends | returns);
         }
-        self.ends.clone_from(&self.starts);
-        update(&mut self.ends, &self.breaks, |delimiters, breaks| delimiters | breaks);
-        self.quoted = memchr(b'"', special).is_some();
         if self.quoted {
-            equal_to(simd, window, &mut self.quotes, b'"');
+            equal_to(simd, window, &mut self.quotes, b'"', 0);
+            // A delimiter inside quotes is no end, and if it is a tab it is not text either.
+            update(&mut self.sorted.solid, &self.ends, |solid, ends| solid & !ends);
             self.hide_quoted(window, delimiter);
             update(&mut self.breaks, &self.ends, |breaks, ends| breaks & ends);
         }
@@ -69,24 +76,26 @@ impl Grid {
         };
         let kept = u64::MAX >> self.breaks[last].leading_zeros();
         self.len = last * 64 + kept.count_ones() as usize;
-        for stream in [&mut self.ends, &mut self.rows, &mut self.starts, &mut self.doubts] {
-            stream.truncate(last + 1);
+        let trim = |stream: &mut [u64]| {
             stream[last] &= kept;
-        }
-        self.lines = self.rows.iter().map(|word| u64::from(word.count_ones())).sum();
+            stream[last + 1..].fill(0);
+        };
+        self.rows.resize(self.ends.len(), 0);
+        self.starts.resize(self.ends.len(), 0);
+        [&mut self.ends, &mut self.rows, &mut self.doubts].into_iter().for_each(|stream| trim(stream));
+        self.lines = count(if plain { &self.breaks } else { &self.rows }) as u64;
 
-        let mut before = u64::MAX;
-        for (rows, &breaks) in self.rows.iter_mut().zip(&self.breaks) {
-            *rows = advanced(breaks, before) & !breaks;
-            before = breaks;
+        let (mut breaks_before, mut ends_before) = (u64::MAX, u64::MAX);
+        let found = self.rows.iter_mut().zip(&mut self.starts);
+        for ((rows, starts), (&ends, &breaks)) in found.zip(self.ends.iter().zip(&self.breaks)) {
+            // A run of line breaks ends one row: the empty lines in it have no fields.
+            let after_break = advanced(breaks, breaks_before);
+            *rows = after_break & !breaks;
+            *starts = advanced(ends, ends_before) & !(after_break & breaks);
+            (breaks_before, ends_before) = (breaks, ends);
         }
-        self.rows[last] &= kept;
-        let mut before = 0;
-        for ((starts, &ends), &rows) in self.starts.iter_mut().zip(&self.ends).zip(&self.rows) {
-            let delimiters = *starts & ends;
-            *starts = advanced(delimiters, before) | rows;
-            before = delimiters;
-        }
+        trim(&mut self.rows);
+        trim(&mut self.starts);
         true
     }
 
@@ -131,13 +140,17 @@ impl Grid {
         self.rows_before.resize(self.rows.len(), 0);
         self.phases.resize(self.rows.len(), 0);
         let (mut row, mut phase) = (0, width);
-        let counts = self.rows_before.iter_mut().zip(&mut self.phases);
-        for ((rows_before, slot), (&rows, &starts)) in counts.zip(self.rows.iter().zip(&self.starts)) {
-            (*rows_before, *slot) = (row, phase.min(width));
-            row += rows.count_ones();
-            // Counting anew from each row's start keeps a short or long row from shifting the rest.
-            let since_last_row = (starts >> (rows | 1).ilog2()).count_ones();
-            phase = since_last_row + std::hint::select_unpredictable(rows == 0, phase, 0);
+        let counts =
+            self.rows_before.as_chunks_mut::<4>().0.iter_mut().zip(self.phases.as_chunks_mut::<4>().0);
+        let streams = self.rows.as_chunks::<4>().0.iter().zip(self.starts.as_chunks::<4>().0);
+        for ((rows_before, phases), (rows, starts)) in counts.zip(streams) {
+            for (at, (&rows, &starts)) in rows.iter().zip(starts).enumerate() {
+                (rows_before[at], phases[at]) = (row, phase);
+                row += rows.count_ones();
+                // Counting anew from each row's start keeps a short or long row from shifting the rest.
+                let from_last_row = (i64::MIN >> (rows | 1).leading_zeros()) as u64;
+                phase = (starts & from_last_row).count_ones() + select_unpredictable(rows == 0, phase, 0);
+            }
         }
         if phase != width {
             doubt(row as usize - 1..row as usize);

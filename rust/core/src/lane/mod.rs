@@ -11,6 +11,9 @@ mod grid;
 mod probe;
 mod rules;
 mod shape;
+mod sorting;
+#[cfg(test)]
+mod tests;
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -37,6 +40,8 @@ pub struct Lane<'a> {
     first_column: Pattern,
     zero_is_negative: bool,
     window: usize,
+    /// How many labels of the last window were not a plain zero.
+    odd_labels: usize,
     grid: Grid,
     grammar: Grammar,
     markers: Vec<u64>,
@@ -56,6 +61,7 @@ impl<'a> Lane<'a> {
             first_column: Pattern::new(plan.columns.len() + plan.trailing, |index| index == 0),
             zero_is_negative: matches!(zero, Ok(Value::Class(Verdict::Negative))),
             window: WINDOW,
+            odd_labels: 0,
             grid: Grid::default(),
             grammar: Grammar::default(),
             markers: Vec::new(),
@@ -74,13 +80,14 @@ impl<'a> Lane<'a> {
     fn advance_with<S: Simd>(&mut self, simd: S, data: &[u8], piece: &mut Piece) -> bool {
         // No record that fits a window is past the limit.
         let reach = data.len().min(LARGEST_WINDOW).min(self.plan.max_record);
-        while !self.grid.cut(simd, &data[..reach.min(self.window)], self.plan.delimiter) {
+        while !self.grid.cut(simd, &data[..reach.min(self.window)], self.plan.delimiter, self.plan.decimal) {
             if self.window >= reach {
                 return false;
             }
             self.window *= 4;
         }
-        self.rows.find(&self.grid.rows);
+        self.rows.find(&self.grid.rows, self.grid.lines as usize);
+        piece.is_ascii &= self.grid.sorted.is_ascii;
         let (first_row, base) = (piece.verdicts.len(), piece.end as u32);
         piece.starts.extend(self.rows.list().iter().map(|start| base + start));
         piece.verdicts.resize(piece.starts.len(), Verdict::Negative as u8);
@@ -94,11 +101,11 @@ impl<'a> Lane<'a> {
 
     #[inline(always)]
     fn prove<S: Simd>(&mut self, simd: S, data: &[u8], verdicts: &mut [u8]) {
-        let Self { plan, grid, grammar, markers, rows, cells, times, .. } = self;
+        let Self { plan, grid, grammar, markers, rows, cells, times, odd_labels, .. } = self;
         let window = &data[..data.len().min(grid.ends.len() * 64)];
         let width = (plan.columns.len() + plan.trailing) as u32;
         grid.align(simd, width, &self.first_column, |rows| verdicts[rows].fill(DOUBT));
-        grammar.reset(plan.decimal);
+        grammar.reset();
         if plan.needs_moments() {
             times.resize(verdicts.len(), Default::default());
         }
@@ -109,7 +116,7 @@ impl<'a> Lane<'a> {
             if !(by_cell && *leads) {
                 grid.select(simd, pattern, markers);
                 if by_cell {
-                    cells.find(markers);
+                    cells.find(markers, verdicts.len());
                     starts = cells.list();
                 }
             }
@@ -135,9 +142,10 @@ impl<'a> Lane<'a> {
                 ),
                 Rule::Label => {
                     if self.zero_is_negative {
-                        grammar.drop_zeros(simd, window, grid, markers);
+                        Grammar::drop_zeros(grid, markers);
                     }
-                    cells.find_sparse(markers);
+                    cells.find(markers, *odd_labels);
+                    *odd_labels = cells.list().len();
                     probe.each::<S, true>(
                         simd,
                         data,
@@ -155,7 +163,7 @@ impl<'a> Lane<'a> {
             }
         }
 
-        cells.find_sparse(&grid.doubts);
+        cells.find(&grid.doubts, 0);
         for &at in cells.list() {
             verdicts[grid.row_of(at as usize)] = DOUBT;
         }

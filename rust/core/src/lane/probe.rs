@@ -6,7 +6,7 @@
 use fearless_simd::Simd;
 
 use super::grid::Grid;
-use super::shape::{LONGEST, REACH, Shape};
+use super::shape::{LONGEST, Shape};
 use crate::check::{self, Value};
 use crate::moment::Form;
 use crate::plan::{Column, Kind, Moment, Plan};
@@ -53,16 +53,10 @@ impl<'a> Probe<'a> {
             let len = grid.field_len(start as usize);
             let mut fitted = 0;
             if let Some(Some(shape)) = self.shapes.get(len) {
-                for &start in rest {
-                    let Some(bytes) = data[start as usize..].first_chunk::<REACH>() else { break };
-                    if !shape.fits(simd, bytes) {
-                        break;
-                    }
-                    if VALUES {
-                        let micros = shape.form.micros(bytes);
-                        found(start as usize, micros.map(|micros| Value::Moment(Moment::Micros(micros))));
-                    }
-                    fitted += 1;
+                fitted = shape.count_fitting(simd, data, rest);
+                for &start in rest[..fitted].iter().filter(|_| VALUES) {
+                    let micros = shape.form.micros(&data[start as usize..]);
+                    found(start as usize, micros.map(|micros| Value::Moment(Moment::Micros(micros))));
                 }
             }
             if fitted == 0 {

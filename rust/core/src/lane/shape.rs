@@ -10,8 +10,8 @@ use crate::moment::{Form, Part};
 
 /// A shape covers a field and the byte that ends it.
 pub const LONGEST: usize = 63;
-/// How many bytes `Shape::fits` looks at.
-pub const REACH: usize = LONGEST + 2;
+/// How many bytes of a field are looked at.
+const REACH: usize = LONGEST + 2;
 
 /// The lowest value allowed at each place, and how much higher it may be.
 #[derive(Clone, Copy)]
@@ -28,9 +28,21 @@ impl Ranges {
     }
 
     #[inline(always)]
-    fn holds<S: Simd>(&self, values: u8x32<S>, at: usize) -> u32 {
-        let load = |bytes: &[u8; 64]| u8x32::from_slice(values.simd, &bytes[at..at + 32]);
-        (values - load(&self.low)).simd_le(load(&self.span)).to_bitmask() as u32
+    fn load<S: Simd>(&self, simd: S, at: usize) -> [u8x32<S>; 2] {
+        [u8x32::from_slice(simd, &self.low[at..at + 32]), u8x32::from_slice(simd, &self.span[at..at + 32])]
+    }
+}
+
+/// The ranges of 32 bytes and of the pairs that start at them, held in registers.
+struct Half<S: Simd>([u8x32<S>; 2], [u8x32<S>; 2]);
+
+impl<S: Simd> Half<S> {
+    /// How far each byte, and each pair, is out of its range.
+    #[inline(always)]
+    fn excess(&self, simd: S, bytes: &[u8]) -> (u8x32<S>, u8x32<S>) {
+        let (first, second) = (u8x32::from_slice(simd, &bytes[..32]), u8x32::from_slice(simd, &bytes[1..33]));
+        let pairs = first * 10 + second - b'0'.wrapping_mul(11);
+        ((first - self.0[0]).saturating_sub(self.0[1]), (pairs - self.1[0]).saturating_sub(self.1[1]))
     }
 }
 
@@ -71,27 +83,32 @@ impl Shape {
         }
     }
 
-    /// Whether the field that `bytes` begins with has this shape and is valid.
+    /// How many of the fields at `starts`, from the first on, have this shape and are valid.
     #[inline(always)]
-    pub fn fits<S: Simd>(&self, simd: S, bytes: &[u8; REACH]) -> bool {
-        let (mut alike, mut in_range) = self.compare(simd, bytes, 0);
-        if self.long {
-            let rest = self.compare(simd, bytes, 32);
-            (alike, in_range) = (alike & rest.0, in_range & rest.1);
+    pub fn count_fitting<S: Simd>(&self, simd: S, data: &[u8], starts: &[u32]) -> usize {
+        let near = Half(self.bytes.load(simd, 0), self.pairs.load(simd, 0));
+        let far = Half(self.bytes.load(simd, 32), self.pairs.load(simd, 32));
+        let (Some(last), long) = (data.len().checked_sub(REACH), self.long) else { return 0 };
+        for (index, &start) in starts.iter().enumerate() {
+            if start as usize > last {
+                return index;
+            }
+            let bytes = &data[start as usize..start as usize + REACH];
+            let (mut unlike, mut beyond) = near.excess(simd, bytes);
+            if long {
+                let rest = far.excess(simd, &bytes[32..]);
+                (unlike, beyond) = (unlike | rest.0, beyond | rest.1);
+            }
+            if !((unlike | beyond).simd_eq(0).all_true()
+                || unlike.simd_eq(0).all_true() && self.in_calendar(bytes))
+            {
+                return index;
+            }
         }
-        alike & in_range == u32::MAX || alike == u32::MAX && self.in_calendar(bytes)
+        starts.len()
     }
 
-    #[inline(always)]
-    fn compare<S: Simd>(&self, simd: S, bytes: &[u8; REACH], at: usize) -> (u32, u32) {
-        let first = u8x32::from_slice(simd, &bytes[at..at + 32]);
-        let second = u8x32::from_slice(simd, &bytes[at + 1..at + 33]);
-        let twice = first + first;
-        let four_times = twice + twice;
-        let pairs = four_times + four_times + twice + second - b'0'.wrapping_mul(11);
-        (self.bytes.holds(first, at), self.pairs.holds(pairs, at))
-    }
-
+    #[cold]
     #[inline(never)]
     fn in_calendar(&self, bytes: &[u8]) -> bool {
         self.form.micros(bytes).is_some()

@@ -1,0 +1,19 @@
+"""Prints the tables of docs/performance.md. Name some benchmarks to run only those."""
+
+import sys
+from importlib.metadata import version
+
+import amlfast
+import sampling
+from amlfast.engine import kernel
+from timing import machine
+
+BENCHES = {bench.__name__: bench for module in (sampling,) for bench in module.BENCHES}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BENCHES.keys():
+        sys.exit(f"No benchmark is called {', '.join(unknown)}. There are: {', '.join(BENCHES)}.")
+    peers = ", ".join(f"{name} {version(name)}" for name in ("polars", "duckdb", "pandas"))
+    print(f"{machine()}. amlfast {amlfast.__version__} with the {kernel()} kernel; {peers}.")
+    for name in sys.argv[1:] or BENCHES:
+        BENCHES[name]()

@@ -1,0 +1,145 @@
+//! Turns any bytes into a plan and a file, and checks that every kernel and block size gives what
+//! the scalar checker gives in one block. The tests and the fuzz target both use it.
+
+use std::sync::Mutex;
+
+use amlfast_core::{
+    Column, Error, Input, Kernel, Kind, Moment, Plan, Position, Rejected, Reservoirs, Scan, Tally,
+};
+
+/// The bytes that choose the plan.
+pub const PLAN_BYTES: usize = 10;
+
+/// Bytes from 0x80 up stand for these, so that valid cells are a mutation away.
+const TOKENS: [&[u8]; 24] = [
+    b"2022/09/01 00:20",
+    b"2024-02-29T23:59:59.123456+02:00",
+    b"9/13/2022 1:05 PM",
+    b"2023-01-31",
+    b"28.02.2023",
+    b"11:38:54",
+    b"3697.34",
+    b"1.013809561E7",
+    b"$-99.00",
+    b"1,234.5",
+    b"010",
+    b"2022",
+    b"US Dollar",
+    b"unknown",
+    b"TRUE",
+    b"NA",
+    b"\"\"",
+    b"\r\n",
+    b"\xc3\xa9",
+    b"\xff",
+    b"1111111111111111111111111111111111111111111111111111111111111111",
+    b"0000000000000000000000000000000000000000000000000000000000000000",
+    b"                                                                ",
+    b"xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
+];
+
+fn column(byte: u8) -> Column {
+    use Kind::*;
+    let kind = [Text, Digits, Integer, Number, Date, Time, DateTime, Boolean][usize::from(byte & 7)];
+    let (numeric, text) = (matches!(kind, Integer | Number), kind == Text);
+    Column {
+        kind,
+        required: byte & 8 != 0,
+        minimum: (numeric && byte & 16 != 0).then_some(0.0),
+        symbols: numeric && byte & 32 != 0,
+        maximum: (numeric && byte >= 192).then_some(500.0),
+        max_length: (text && byte >= 192).then_some(9),
+        choices: if kind == Boolean { vec!["true".into(), "0".into()] } else { Vec::new() },
+        ..Column::default()
+    }
+}
+
+pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
+    let [shape, dialect, extras, columns @ ..] = *bytes;
+    let mut columns: Vec<_> = columns[..usize::from(shape & 7)].iter().map(|&byte| column(byte)).collect();
+    let label = usize::from(shape >> 3) % (columns.len() + 1);
+    columns.insert(label, Column { kind: Kind::Label, required: true, ..Column::default() });
+    let find = |kind| {
+        let all = columns.iter().enumerate();
+        all.filter(|(_, column)| column.kind == kind && column.required).map(|(at, _)| at).collect::<Vec<_>>()
+    };
+    let time = match (&find(Kind::Integer)[..], &find(Kind::Date)[..], &find(Kind::Time)[..]) {
+        (&[year, month, day, ..], ..) => vec![year, month, day],
+        (_, &[date, ..], &[time, ..]) => vec![date, time],
+        _ => find(Kind::DateTime).into_iter().take(1).collect(),
+    };
+    let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+    Plan {
+        delimiter: b",;\t|,,.-"[usize::from(dialect & 7)],
+        trailing: usize::from(extras & 3 == 3),
+        label,
+        labels: [words(&["0", "false"]), words(&["1", "true"]), words(&["unknown"])],
+        missing: words([&[][..], &[], &["NA"], &["010"]][usize::from(extras >> 2 & 3)]),
+        decimal: if dialect & 8 == 0 { b'.' } else { b',' },
+        thousands: dialect & 16 != 0,
+        dayfirst: [None, Some(false), Some(true), None][usize::from(dialect >> 5 & 3)],
+        since: (extras & 16 != 0 && !time.is_empty()).then_some(Moment::Micros(1_663_000_000_000_000)),
+        until: None,
+        header: b"a,b".to_vec(),
+        max_record: if extras >= 224 { 150 } else { 1 << 20 },
+        columns,
+        time,
+    }
+}
+
+pub fn expand(bytes: &[u8]) -> Vec<u8> {
+    let token = |byte: &'_ u8| TOKENS.get(usize::from(byte.wrapping_sub(0x80))).copied();
+    bytes.iter().flat_map(|byte| token(byte).unwrap_or(std::slice::from_ref(byte))).copied().collect()
+}
+
+/// All that a caller can see of a scan, as text.
+pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, threads: usize) -> String {
+    let reservoirs = Some(Reservoirs::new(7, [3, 2], 1 << 30));
+    let tally = Tally { examples: usize::MAX, reservoirs, ..Tally::default() };
+    let mut scan = Scan { threads, block_size, kernel, tally };
+    let mut chunks = data.chunks(block_size);
+    let mut fill = |buffer: &mut Vec<u8>| {
+        buffer.extend(chunks.next().unwrap_or_default());
+        Ok(())
+    };
+    let rejects = Mutex::new(Vec::new());
+    let sink = |rows: &[Rejected]| {
+        rejects.lock().unwrap().extend(rows.iter().map(|row| format!("{row:?}")));
+        Ok(())
+    };
+    let from = Position { offset: 0, line: 1, crc: 0 };
+    match scan.read(plan, Input::Stream(&mut fill), from, &sink, &mut |_| Ok(())) {
+        Ok(end) => {
+            let Tally { counts, causes, reservoirs, .. } = scan.tally;
+            let winners = reservoirs.unwrap().finish(false);
+            format!("{end:?} {counts:?} {causes:?} {:?} {winners:?}", rejects.lock().unwrap())
+        }
+        Err(Error::Fault { fault, line }) => format!("{fault:?} on line {line}"),
+        Err(other) => panic!("{other:?}"),
+    }
+}
+
+pub fn assert_all_agree(plan: &Plan, data: &[u8], small_block: usize) {
+    let (kernels, whole) = (Kernel::available(), data.len().max(1));
+    let (&scalar, vector) = kernels.split_last().unwrap();
+    let expected = outcome(plan, data, scalar, whole, 1);
+    for (kernel, block_size) in
+        vector.iter().map(|&kernel| (kernel, whole)).chain([(kernels[0], small_block)])
+    {
+        let found = outcome(plan, data, kernel, block_size, 1);
+        assert_eq!(
+            found,
+            expected,
+            "{} in blocks of {block_size}: {plan:?} {}",
+            kernel.name,
+            data.escape_ascii()
+        );
+    }
+}
+
+pub fn check(input: &[u8]) {
+    if let Some((choices, rest)) = input.split_first_chunk() {
+        let data = expand(rest);
+        assert_all_agree(&plan(choices), &data, 1 + data.len() / (2 + rest.len() % 7));
+    }
+}
