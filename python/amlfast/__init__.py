@@ -27,17 +27,31 @@ if TYPE_CHECKING:
     from amlfast.sampling.sample import Sample as Sample
     from amlfast.sampling.saved import load as load
     from amlfast.sampling.saved import verify as verify
+    from amlfast.scoring.agreement import agreement as agreement
+    from amlfast.scoring.comparison import compare as compare
+    from amlfast.scoring.evaluation import Evaluation as Evaluation
+    from amlfast.scoring.evaluation import evaluate as evaluate
+    from amlfast.scoring.planning import plan as plan
+    from amlfast.scoring.summary import summarize as summarize
+    from amlfast.scoring.thresholds import choose_threshold as choose_threshold
     from amlfast.synthetic import synth as synth
 
 # Each is imported on first use, so that sampling never waits for numpy.
 _HOMES = {
+    "Evaluation": "scoring.evaluation",
     "Sample": "sampling.sample",
+    "agreement": "scoring.agreement",
     "backend": "engine",
     "check": "sampling.checking",
+    "choose_threshold": "scoring.thresholds",
+    "compare": "scoring.comparison",
+    "evaluate": "scoring.evaluation",
     "load": "sampling.saved",
     "mulberry32": "engine.pure.mulberry",
+    "plan": "scoring.planning",
     "sample": "sampling.drawing",
     "schema": "reading.drafting",
+    "summarize": "scoring.summary",
     "synth": "synthetic",
     "verify": "sampling.saved",
 }

@@ -1,16 +1,19 @@
 """The subcommands `synth` and `demo`, which need no data of the user's."""
 
 import argparse
+import json
 import re
 import time
 from pathlib import Path
 from typing import Any
 
 import amlfast
+from amlfast.atomic import atomic_file
 from amlfast.cli.arguments import OK, add_command, add_reading_options, reading_options, show
 from amlfast.wording import printable
 
 _DEMO_ROWS = 300_000
+_DEMO_RULE = "Flag every ACH"
 
 
 def register(commands: Any) -> None:
@@ -76,11 +79,22 @@ def _demo(args: argparse.Namespace) -> int:
     drawn = draw(source, 42)
     seconds = time.perf_counter() - started
     drawn.save(saved)
+    answers, report = folder / "synthetic_predictions.jsonl", folder / "synthetic_report.html"
+    with atomic_file(answers) as file:
+        for row in drawn:
+            answer = "suspicious" if row["payment_format"] == "ACH" else "normal"
+            file.write(json.dumps({"id": row["id"], "predicted": answer}).encode() + b"\n")
+    result = amlfast.evaluate(drawn, answers, name=_DEMO_RULE)
+    result.save(report)
     lines = [
         str(made),
         f"\n$ amlfast sample {printable(str(source))} --seed 42 -o {printable(str(saved))}",
         repr(drawn),
         f"Every cell was checked, in {seconds:.3f} s on the {amlfast.backend()} backend.",
+        "",
+        printable(f"$ amlfast evaluate {saved} {answers} --name '{_DEMO_RULE}' -o {report}"),
+        repr(result),
+        f"\nThe full report on this synthetic data is {printable(str(report))}.",
     ]
-    show(args, "\n".join(lines), {"synthetic": True, "sample": str(saved), **drawn.manifest})
+    show(args, "\n".join(lines), {"synthetic": True, "sample": str(saved), "report": str(report), **drawn.manifest})
     return OK

@@ -1,0 +1,67 @@
+"""The base of every result that can be printed, shown in a notebook and saved."""
+
+import abc
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from amlfast.atomic import StrPath, atomic_file, check_target
+from amlfast.errors import OptionError
+from amlfast.reports.document import Document
+from amlfast.reports.markdown import to_markdown
+from amlfast.reports.text import to_text
+from amlfast.wording import quoted
+
+_WRITERS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json"}
+
+
+def check_report_path(path: StrPath, protect: Sequence[StrPath] = ()) -> None:
+    """Refuse now what `Report.save` would refuse after the work is done."""
+    if Path(path).suffix.lower() not in _WRITERS:
+        raise OptionError(
+            f"Cannot save a report as {quoted(Path(path).name)}. End it in .html, .md or .json."
+        )
+    check_target(path, protect)
+
+
+class Report(abc.ABC):
+    """A subclass gives `document` and `to_dict`. If it is a dataclass, it needs `repr=False`."""
+
+    protected_paths: Sequence[StrPath] = ()
+    """The inputs of this result, which `save` will not replace."""
+
+    @abc.abstractmethod
+    def document(self) -> Document:
+        """The result as a person reads it."""
+
+    @abc.abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data that JSON can hold."""
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
+
+    def to_markdown(self) -> str:
+        return to_markdown(self.document())
+
+    def to_html(self) -> str:
+        """One page that needs no other file."""
+        from amlfast.reports.html import to_page
+
+        return to_page(self.document())
+
+    def save(self, path: StrPath) -> None:
+        """Write the report as .html, .md or .json, by the ending of `path`."""
+        check_report_path(path, self.protected_paths)
+        text: str = getattr(self, _WRITERS[Path(path).suffix.lower()])()
+        with atomic_file(path, self.protected_paths) as file:
+            file.write(text.encode())
+
+    def __repr__(self) -> str:
+        return to_text(self.document())
+
+    def _repr_html_(self) -> str:
+        from amlfast.reports.html import to_fragment
+
+        return to_fragment(self.document())
