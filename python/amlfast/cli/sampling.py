@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from typing import Any
 
 import amlfast
@@ -85,12 +86,12 @@ def source_files(source: list[str]) -> list[Any]:
 def _sample(args: argparse.Namespace) -> int:
     if args.columns and not args.blind:
         raise amlfast.OptionError("--columns chooses what a judge may see, so it needs --blind FILE.")
-    if args.blind and args.blind == args.output:
+    if args.blind and args.output and os.path.realpath(args.blind) == os.path.realpath(args.output):
         raise amlfast.OptionError("--blind and --output need different files.")
     # A mistake in a name should not cost a whole scan.
     for path in filter(None, (args.output, args.blind)):
         format_of(path)
-        check_target(path, source_files(args.source))
+        check_target(path, [*source_files(args.source), *filter(None, [args.schema])])
     drawn = amlfast.sample(
         args.source, args.seed, args.per_class, negatives=args.negatives, **reading_options(args)
     )

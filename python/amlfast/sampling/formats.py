@@ -1,5 +1,6 @@
 """The bytes of a saved sample. They depend on nothing but its rows."""
 
+import codecs
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,5 +37,8 @@ def encode(rows: Iterable[Row], keys: Sequence[str], form: str) -> Iterator[byte
 
 
 def decode(data: bytes) -> list[Row]:
-    rows: list[Row] = json.loads(data) if data.startswith(b"[") else [*map(json.loads, data.splitlines())]
+    data = data.removeprefix(codecs.BOM_UTF8).lstrip()
+    if not data.startswith(b"["):
+        return [json.loads(line) for line in data.splitlines() if line.strip()]
+    rows: list[Row] = json.loads(data)
     return rows

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import operator
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -118,6 +119,14 @@ def manifest_path(sample_path: StrPath) -> Path:
     return Path(f"{os.fspath(sample_path)}.manifest").expanduser()
 
 
+def _population(base_rate: Any, **counts: Any) -> Population:
+    """Scores are weighted by these counts, so a slip in them must not pass."""
+    found = Population(base_rate=base_rate, **{name: operator.index(count) for name, count in counts.items()})
+    if found.rows != found.positives + found.negatives or base_rate != found.positives / (found.rows or 1):
+        raise ValueError("the population's counts disagree")
+    return found
+
+
 def read_manifest(path: Path) -> tuple[Manifest, str]:
     """The manifest at `path`, and the SHA-256 that it gives for the sample file."""
     shown = printable(str(path))
@@ -137,6 +146,8 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
             )
             for each in saved["sources"]
         ]
+        if not sources:
+            raise ValueError("it names no source")
         manifest = Manifest(
             seed=int(saved["seed"]),
             per_class=saved["per_class"],
@@ -146,7 +157,7 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
             schema=parse_schema(saved["schema"]),
             columns=dict(saved["columns"]),
             sources=tuple(sources),
-            population=Population(**saved["population"]),
+            population=_population(**saved["population"]),
             rejects=Rejects({(each["reason"], each["column"]): each["rows"] for each in saved["rejects"]}),
             amlfast_version=saved["amlfast_version"],
             created=saved["created"],

@@ -1,6 +1,5 @@
 """Opening a saved sample, and proving that its source still gives it."""
 
-import codecs
 import dataclasses
 import hashlib
 import os
@@ -33,16 +32,19 @@ def _open(path: StrPath) -> tuple[Sample, Manifest]:
         raise SourceError(f"{shown}: there is no such sample file.")
     manifest, digest = read_manifest(manifest_path(file))
     try:
-        # A checkout or an editor on Windows changes these bytes and no row.
-        data = file.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        rows = formats.decode(file.read_bytes())
     except OSError as error:
         raise SourceError(f"{shown} cannot be read: {error.strerror}.") from error
-    if hashlib.sha256(data).hexdigest() != digest:
+    except (ValueError, RecursionError):
+        rows = None
+    # A checkout or a formatter changes bytes and no row, so the rows are hashed as they were written.
+    written = (b"".join(formats.encode(rows or [], (), form)) for form in ("json", "jsonl"))
+    if rows is None or digest not in (hashlib.sha256(data).hexdigest() for data in written):
         raise VerificationError(
             f"{shown} has changed since it was saved: its SHA-256 differs from its manifest's. "
             "Restore it, or draw it again with the manifest's seed."
         )
-    return Sample(formats.decode(data), manifest, file.resolve()), manifest
+    return Sample(rows, manifest, file.resolve()), manifest
 
 
 def load(path: StrPath) -> Sample:
