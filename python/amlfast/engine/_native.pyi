@@ -1,4 +1,5 @@
 from amlfast.engine.pure import scan
+from amlfast.engine.pure.columns import columns as columns
 
 class Scan(scan.Scan):
     def __init__(

@@ -8,10 +8,11 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from amlfast import engine
+from amlfast.engine.batch import Batch
 from amlfast.engine.progress import Progress
 from amlfast.engine.pure.scan import Draw, Rejected
 from amlfast.engine.rejects import ALWAYS_ALLOWED, EXAMPLES, RejectedRow, Rejects, describe_cause, explain
@@ -23,6 +24,7 @@ from amlfast.reading.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, UNLABELL
 from amlfast.reading.sources import Shard
 from amlfast.wording import counted
 
+BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
 _DEFAULT_MAX_INVALID = 0.01
 _LARGE_BYTES = 50 << 20
 
@@ -49,14 +51,15 @@ class Population:
             "outside the window": self.outside,
         }
         return (
-            f"{counted(self.rows, 'valid row')}: {self.positives:,} suspicious{rate}, {self.negatives:,} normal"
+            f"{counted(self.rows, 'valid row')}: "
+            f"{self.positives:,} suspicious{rate}, {self.negatives:,} normal"
             + "".join(f"; {count:,} {what}" for what, count in others.items() if count)
         )
 
 
 @dataclass(frozen=True)
 class Scanned:
-    """One shard after its scan. Size and CRC-32 are of its content, unpacked and as UTF-8."""
+    """One shard, with the size and CRC-32 of its content: unpacked, and as UTF-8."""
 
     shard: Shard
     layout: Layout
@@ -87,6 +90,9 @@ class Survey:
     options: ReadOptions
     draw: Draw | None = None
     on_reject: Callable[[RejectedRow, bytes], None] | None = None
+    on_batch: Callable[[Batch], None] | None = None
+    # Keys of columns, and texts: rows with none of those texts there need not reach `on_batch`.
+    watch: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
     scanned: list[Scanned] = field(default_factory=list)
     # Rejected rows by reason, column and class.
     _causes: Counter[tuple[str, str | None, int | None]] = field(default_factory=Counter)
@@ -125,10 +131,16 @@ class Survey:
                 if self.on_reject:
                     self.on_reject(row, rejected[-1])
 
-        prefix = layout.header.prefix
+        plan, prefix = layout.plan, layout.header.prefix
+        if on_batch := self.on_batch:
+            self.scan.hand_out(BATCH_ROWS, BATCH_BYTES, lambda *parts: on_batch(Batch(layout, *parts)))
+        if self.watch[0]:
+            plan = replace(
+                plan, watch=tuple(layout.exports[key] for key in self.watch[0]), watched=self.watch[1]
+            )
         start = (len(prefix), layout.header.line, zlib.crc32(prefix))
         size, crc, causes = self.scan.read(
-            layout.plan, content.after(len(prefix)), content.file, start, on_rejects, tick
+            plan, content.after(len(prefix)), content.file, start, on_rejects, tick
         )
         for reason, index, label, count in causes:
             self._causes[reason, None if index is None else layout.title(index), label] += count

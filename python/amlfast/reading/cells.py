@@ -93,20 +93,23 @@ def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
     if column.symbols:
         pattern = f"(?:[-+]?(?:{SYMBOL} ?)?|{SYMBOL} ?[-+]){body}(?:[ \u00a0]?{SYMBOL})?"
     well_formed = re.compile(pattern, re.ASCII).fullmatch
-    plain = re.compile(r"[0-9]{1,15}" if integer else rf"[0-9]{{1,99}}(?:{point}[0-9]{{1,99}})?").fullmatch
     to_plain = {**dict.fromkeys(map(ord, gaps + SYMBOL)), ord(decimal): "."}
     least = -math.inf if column.minimum is None else column.minimum
     most = math.inf if column.maximum is None else column.maximum
     choices = [float(choice) for choice in column.choices]
 
+    points = int(not integer and decimal == ".")
+
     def read(text: str) -> float | int:
-        if decimal != "." or not plain(text):
+        # Short runs of digits, with one point at most, need no pattern.
+        if text.replace(".", "", points).isdigit() and text.isascii() and len(text) < 100:
+            value = float(text)
+        else:
             if len(text.encode()) > _LONGEST_NUMBER or not well_formed(text):
                 raise Invalid(column.kind)
             text = text.translate(to_plain)
-        value = float(text)
-        if math.isinf(value):
-            raise Invalid(column.kind)
+            if math.isinf(value := float(text)):
+                raise Invalid(column.kind)
         if not least <= value <= most:
             raise Invalid("minimum" if value < least else "maximum")
         if choices and value not in choices:
@@ -128,7 +131,10 @@ def _text_reader(column: Column) -> Reader:
             raise Invalid("choice")
         return text
 
-    return str if column == Column(required=column.required) else read
+    def read_digits(text: str) -> str:
+        return text if text.isdigit() and text.isascii() else read(text)
+
+    return read if least or most is not None or column.choices else read_digits if digits else str
 
 
 def _remembering(read: Reader) -> Reader:
@@ -136,8 +142,8 @@ def _remembering(read: Reader) -> Reader:
     return functools.lru_cache(maxsize=1024)(read)
 
 
-def reader(column: Column, plan: Plan) -> Reader:
-    """A function from a cell's text to its value, which raises `Invalid`."""
+def filled_reader(column: Column, plan: Plan) -> Reader:
+    """As `reader`, for a cell that is known not to be missing."""
 
     def label(text: str) -> int:
         if (found := class_of(text, plan)) is None:
@@ -152,12 +158,16 @@ def reader(column: Column, plan: Plan) -> Reader:
     if column.kind == "label":
         return _remembering(label)
     if column.kind in ("integer", "number"):
-        present = number_reader(column, plan.decimal, plan.thousands)
-    elif column.kind in _MOMENTS:
-        present = _remembering(lambda text: read_moment(text, column.kind, plan.dayfirst))
-    else:
-        present = _remembering(boolean) if column.kind == "boolean" else _text_reader(column)
-    missing = {"", *plan.missing}
+        return number_reader(column, plan.decimal, plan.thousands)
+    if column.kind in _MOMENTS:
+        return _remembering(lambda text: read_moment(text, column.kind, plan.dayfirst))
+    return _remembering(boolean) if column.kind == "boolean" else _text_reader(column)
+
+
+def reader(column: Column, plan: Plan) -> Reader:
+    """A function from a cell's text to its value, which raises `Invalid`."""
+    present = filled_reader(column, plan)
+    missing = set() if column.kind == "label" else {"", *plan.missing}
 
     def read(text: str) -> Any:
         if text not in missing:

@@ -4,11 +4,11 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from itertools import count, islice
-from typing import Any
+from functools import cached_property
+from itertools import count, islice, takewhile
 
 from amlfast import limits
 from amlfast.errors import OptionError, SchemaError
@@ -19,7 +19,6 @@ from amlfast.reading.conventions import Cell, Marks, day_order, number_marks
 from amlfast.reading.header import Header, find_header, used
 from amlfast.reading.options import Instant, ReadOptions
 from amlfast.reading.plan import Column, Kind, Plan
-from amlfast.reading.records import split_cells
 from amlfast.reading.schema import Schema, load_schema
 from amlfast.wording import listed, printable
 
@@ -48,38 +47,17 @@ class Layout:
             return name
         return next((key for key, at in self.exports.items() if at == index), f"column_{index + 1}")
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, Kind]:
         """The kind of value under each key."""
         label: Kind = "integer" if self.schema.label_is_a_flag else "text"
         kinds = {key: self.plan.columns[index].kind for key, index in self.exports.items()}
         return {key: label if kind == "label" else kind for key, kind in kinds.items()}
 
-    def row_reader(self) -> Callable[[bytes], dict[str, Any]]:
-        """A function from a valid record to its values as JSON holds them."""
-        readers = [(key, index, self._value_reader(index)) for key, index in self.exports.items()]
-
-        def read(record: bytes) -> dict[str, Any]:
-            texts = split_cells(record.decode(), self.plan.delimiter) or []
-            row = {key: value_of(texts[index]) for key, index, value_of in readers}
-            if not record.isascii():
-                row |= {
-                    key: unicodedata.normalize("NFC", text)
-                    for key, text in row.items()
-                    if isinstance(text, str)
-                }
-            return row
-
-        return read
-
-    def _value_reader(self, index: int) -> cells.Reader:
-        column = self.plan.columns[index]
-        if column.kind == "label" and not self.schema.label_is_a_flag:
-            return str
-        read = cells.reader(column, self.plan)
-        if column.kind in ("date", "time", "datetime"):
-            return lambda text: None if (moment := read(text)) is None else moment.isoformat()
-        return read
+    @cached_property
+    def declared(self) -> dict[str, str]:
+        """The name in the schema of each key that it declares."""
+        return {export_name(field.name): field.name for field in self.schema.fields}
 
 
 class Layouts:
@@ -170,11 +148,11 @@ def _widths(names: Sequence[str], rows: list[list[str]]) -> tuple[int, int]:
 
 def _exports(names: Sequence[str], places: dict[str, int]) -> dict[str, int]:
     """Declared columns in the schema's order, then the others. An unnamed first one is an index."""
-    declared = set(places.values())
+    declared, indexes = set(places.values()), len(list(takewhile(_UNNAMED.fullmatch, names)))
     others = [
         (f"column_{index + 1}" if _UNNAMED.fullmatch(name) else unicodedata.normalize("NFC", name), index)
         for index, name in enumerate(names)
-        if index not in declared and not all(map(_UNNAMED.fullmatch, names[: index + 1]))
+        if index not in declared and index >= indexes
     ]
     exports: dict[str, int] = {}
     for name, index in [*places.items(), *others]:

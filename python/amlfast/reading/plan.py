@@ -40,3 +40,6 @@ class Plan:
     until: int | float | None
     header: str
     max_record: int
+    # A hint, which the twin ignores.
+    watch: tuple[int, ...] = ()
+    watched: tuple[str, ...] = ()

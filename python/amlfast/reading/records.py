@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from amlfast import limits
 
 PADDING = " \t"
+_QUOTE = ord('"')
 # The text of a quoted field, up to the quote that closes it.
 _INSIDE = r'[^"]*(?:""[^"]*)*'
 
@@ -66,7 +67,7 @@ def split_records(
             first = number
         if len(unfinished) + len(record) > limit:
             raise Fault("open_quote" if unfinished else "long_record", first)
-        if unfinished or b'"' in record:
+        if unfinished or _QUOTE in record:
             if _ends_inside_quotes(record, delimiter, bool(unfinished)):
                 unfinished += whole
                 continue

@@ -1,7 +1,5 @@
 """The main job: one pass that checks every cell and draws a balanced sample."""
 
-import bisect
-import functools
 from typing import Unpack
 
 from amlfast import limits
@@ -10,6 +8,7 @@ from amlfast.errors import DataError, ShortClassWarning
 from amlfast.reading.options import ReadKeywords, ReadOptions, whole_number
 from amlfast.reading.sources import Source, find_shards
 from amlfast.sampling.manifest import describe
+from amlfast.sampling.rows import as_rows
 from amlfast.sampling.sample import LABELS, Sample
 from amlfast.wording import counted
 
@@ -44,12 +43,10 @@ def sample(
             f"{survey.name} has no {lacking} rows, so no balanced sample can be drawn. It has {found}."
         )
 
-    last_ids = [each.last_id for each in survey.scanned]
-    reader = functools.cache(lambda shard: survey.scanned[shard].layout.row_reader())
-    rows = [
-        {"id": row_id, **reader(bisect.bisect_left(last_ids, row_id))(record), "label": LABELS[positive]}
-        for row_id, positive, record in survey.scan.finish(negatives is None)
-    ]
+    winners = survey.scan.finish(negatives is None)
+    rows = as_rows(survey, winners)
+    for row, (_, positive, _) in zip(rows, winners, strict=True):
+        row["label"] = LABELS[positive]
     drawn = Sample(rows, describe(survey, seed, per_class, negatives, len(rows)))
     if len(rows) < per_class + (negatives or per_class):
         positives = sum(drawn.labels)

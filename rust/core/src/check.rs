@@ -108,7 +108,7 @@ pub fn cell(text: &[u8], column: &Column, plan: &Plan) -> Result<Value, Reason> 
     match column.kind {
         Kind::Integer | Kind::Number => {
             let reason = if column.kind == Kind::Integer { Reason::Integer } else { Reason::Number };
-            let value = number::parse(text, column, plan).ok_or(reason)?;
+            let value = number::parse(text, text.len(), column, plan).ok_or(reason)?;
             ensure(column.minimum.is_none_or(|least| value >= least), Reason::Minimum)?;
             ensure(column.maximum.is_none_or(|most| value <= most), Reason::Maximum)?;
             let listed = column.choices.iter().any(|choice| choice.parse() == Ok(value));

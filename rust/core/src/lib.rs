@@ -5,8 +5,10 @@
 //! row goes to the scalar `check`, which alone rejects. The `merge` takes pieces in file order,
 //! mends the seams between them and replays the `reservoir` draws.
 
+mod batch;
 mod check;
 mod error;
+mod hash;
 mod kernel;
 mod lane;
 mod merge;
@@ -20,9 +22,11 @@ mod reservoir;
 mod scan;
 mod tally;
 
+pub use batch::{Batch, Batcher};
 pub use check::{Reason, Verdict};
 pub use error::{Error, Fault, HostError};
 pub use kernel::Kernel;
+pub use lane::columns::{Reading, columns};
 pub use merge::Position;
 pub use mulberry::Mulberry32;
 pub use plan::{Column, Kind, Moment, Plan};

@@ -6,6 +6,7 @@
 
 use crc32fast::Hasher;
 
+use crate::batch::Batcher;
 use crate::error::Error;
 use crate::piece::{Cutter, Piece};
 use crate::record::{count_lines, guess_start};
@@ -71,6 +72,7 @@ impl<'a> Merge<'a> {
 
     pub fn finish(mut self, cutter: &mut Cutter) -> Result<Position, Error> {
         self.mend(&[], true, cutter)?;
+        self.tally.batcher.as_mut().map_or(Ok(()), Batcher::flush).map_err(Error::Host)?;
         Ok(self.position)
     }
 

@@ -24,6 +24,8 @@ pub struct Piece {
     pub lines: u64,
     /// True only if all bytes before `end` are known to be ASCII.
     pub is_ascii: bool,
+    /// Whether more than line breaks may stand between two rows.
+    pub has_blanks: bool,
     /// The first fault and its offset. With one, nothing else here counts.
     pub fault: Option<(Fault, usize)>,
 }
@@ -34,6 +36,7 @@ impl Piece {
         self.starts.clear();
         self.rejects.clear();
         (self.end, self.lines, self.is_ascii, self.fault) = (0, 0, true, None);
+        self.has_blanks = false;
     }
 }
 
@@ -138,7 +141,10 @@ impl<'a> Cutter<'a> {
         piece: &mut Piece,
     ) -> Option<Verdict> {
         let fault = match self.checker.judge(&data[start..], record) {
-            Outcome::Blank => return None,
+            Outcome::Blank => {
+                piece.has_blanks |= record.len > 0;
+                return None;
+            }
             Outcome::Accepted(verdict) => return Some(verdict),
             Outcome::Rejected(cause) if record.terminated => {
                 piece.rejects.push((row, cause));

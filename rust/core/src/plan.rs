@@ -66,12 +66,20 @@ pub struct Plan {
     /// The header line. Joined files repeat it, and there it counts as blank.
     pub header: Vec<u8>,
     pub max_record: usize,
+    /// A hint, if not empty: a valid row with none of the `watched` texts in any of these columns
+    /// may be given the verdict `Outside`. Leading zeros are ignored.
+    pub watch: Vec<usize>,
+    pub watched: Vec<String>,
 }
 
 impl Plan {
-    /// Whether a row's verdict depends on its time as a whole, and not just on each cell.
-    pub(crate) fn needs_moments(&self) -> bool {
-        self.since.is_some() || self.until.is_some() || self.time.len() > 2
+    /// How many of the `time` columns bear on a row's verdict together, and not just one by one.
+    pub(crate) fn deciding_parts(&self) -> usize {
+        match self.time.len() {
+            parts if self.since.is_some() || self.until.is_some() => parts,
+            3.. => 3,
+            _ => 0,
+        }
     }
 
     #[inline(always)]

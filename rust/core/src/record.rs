@@ -84,7 +84,6 @@ pub fn unpadded(field: &[u8]) -> &[u8] {
 }
 
 /// The text of a well-formed field: unquoted, and without spaces or tabs around it.
-#[inline]
 pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
     let padding = |byte| byte == b' ' || byte == b'\t';
     let [b'"', inner @ .., b'"'] = trim(field, |byte| byte == b' ') else {
@@ -100,6 +99,20 @@ pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
         byte != b'"' || second
     });
     Cow::Owned(single.collect())
+}
+
+/// Calls `take` with bytes that begin with the text of the field `data[..len]`, and that text's length.
+#[inline(always)]
+pub fn with_text<T>(data: &[u8], len: usize, take: impl FnOnce(&[u8], usize) -> T) -> T {
+    let owned;
+    let (text, len) = match data[..len] {
+        [b'#'..=u8::MAX, .., b'#'..=u8::MAX] | [b'#'..=u8::MAX] | [] => (data, len),
+        _ => {
+            owned = text(&data[..len]);
+            (&*owned, owned.len())
+        }
+    };
+    take(text, len)
 }
 
 /// The count of line breaks. CR LF is one.

@@ -2,11 +2,10 @@
 
 use fearless_simd::{Level, dispatch};
 
-use crate::check::Verdict;
 use crate::error::Fault;
 use crate::mulberry::Mulberry32;
 
-/// How many negatives in a row are tested at once.
+/// So many rows are passed over at once when none of the next draws can win.
 const RUN: usize = 32;
 const PERIOD: u64 = 1 << 32;
 
@@ -73,14 +72,17 @@ impl Reservoirs {
     #[inline(always)]
     fn draw(&mut self, verdicts: &[u8]) {
         let (mut random, mut seen, capacity) = (self.random, self.seen, self.capacity);
-        // `seen` only grows, so in these rows no negative wins with a draw above this.
-        let bar = (capacity[0] << 32) / seen[0].max(1);
+        // `seen` only grows, so in these rows none of a class wins with a draw above its bar.
+        let bars = [0, 1].map(|class| (capacity[class] << 32) / seen[class].max(1));
         for (index, run) in verdicts.chunks(RUN).enumerate() {
-            if bar < PERIOD && run == [Verdict::Negative as u8; RUN] {
+            if let Some(run) = run.first_chunk::<RUN>() {
+                let count = |class| run.iter().fold(0, |count, &verdict| count + u8::from(verdict == class));
+                let (negatives, positives) = (count(0), count(1));
+                let bar = (bars[0] * u64::from(negatives > 0)).max(bars[1] * u64::from(positives > 0));
                 let lowest = (0..RUN as u32).fold(u32::MAX, |low, ahead| low.min(random.peek(ahead)));
                 if u64::from(lowest) > bar {
-                    random.skip(RUN as u32);
-                    seen[0] += RUN as u64;
+                    random.skip(u32::from(negatives + positives));
+                    seen = [seen[0] + u64::from(negatives), seen[1] + u64::from(positives)];
                     continue;
                 }
             }

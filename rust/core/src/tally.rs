@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::batch::Batcher;
 use crate::check::{Cause, Reason, Verdict};
 use crate::error::{Error, HostError};
 use crate::piece::{Cutter, Piece};
@@ -29,6 +30,7 @@ pub struct Tally {
     /// How many more rejected rows go to the sink.
     pub examples: usize,
     pub reservoirs: Option<Reservoirs>,
+    pub batcher: Option<Batcher>,
 }
 
 impl Tally {
@@ -68,6 +70,9 @@ impl Tally {
         }
         if let Some(reservoirs) = &mut self.reservoirs {
             reservoirs.offer(&piece.verdicts, first_id, record)?;
+        }
+        if let Some(batcher) = &mut self.batcher {
+            batcher.add(data, piece, first_id, cutter).map_err(Error::Host)?;
         }
         Ok(())
     }

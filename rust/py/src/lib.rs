@@ -6,7 +6,10 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use amlfast_core::{Error, HostError, Input, Kernel, Position, Rejected, Reservoirs, Tally};
+use amlfast_core::{
+    Batch, Batcher, Error, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Tally,
+};
+use bytemuck::cast_slice;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator};
@@ -20,6 +23,11 @@ fn raise(error: Error) -> PyErr {
         Error::Host(error) => *error.downcast().expect("the callbacks fail only with Python errors"),
         Error::Panic => Fault::new_err(("bug", 0)),
     }
+}
+
+/// Runs `job` without the GIL. Not even a panic leaves it as anything but a Python error.
+fn detached<T: Send>(py: Python, job: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
+    py.detach(|| catch_unwind(AssertUnwindSafe(job))).unwrap_or(Err(Error::Panic)).map_err(raise)
 }
 
 fn call_python(call: impl FnOnce(Python) -> PyResult<()>) -> Result<(), HostError> {
@@ -78,13 +86,22 @@ impl Scan {
             }
             None => self.0.read(&plan, Input::Stream(&mut fill), from, &sink, &mut tick),
         };
-        let end =
-            py.detach(|| catch_unwind(AssertUnwindSafe(scan))).unwrap_or(Err(Error::Panic)).map_err(raise)?;
+        let end = detached(py, scan)?;
         let causes = std::mem::take(&mut self.0.tally.causes).into_iter();
         let causes = causes.map(|((reason, column, class), count)| {
             (reason.name(), column, class.map(|class| class as u8), count)
         });
         Ok((end.offset, end.crc, causes.collect()))
+    }
+
+    fn hand_out(&mut self, rows: usize, bytes: usize, take: Py<PyAny>) {
+        let sink = move |batch: &Batch| {
+            call_python(|py| {
+                let (ends, ids): (&[u8], &[u8]) = (cast_slice(&batch.ends), cast_slice(&batch.ids));
+                take.call1(py, (&batch.data[..], ends, ids, &batch.verdicts[..])).map(drop)
+            })
+        };
+        self.0.tally.batcher = Some(Batcher::new(rows, bytes, Box::new(sink)));
     }
 
     #[getter]
@@ -101,6 +118,26 @@ impl Scan {
 }
 
 #[pyfunction]
+fn columns(
+    plan: &Bound<PyAny>,
+    data: &[u8],
+    rows: usize,
+    wanted: Vec<(usize, String)>,
+) -> PyResult<Vec<Vec<u8>>> {
+    let (py, plan) = (plan.py(), plan::plan(plan)?);
+    let reading = |(index, name): (usize, String)| match name.as_str() {
+        "number" => Ok((index, Reading::Number)),
+        "moment" => Ok((index, Reading::Moment)),
+        "hash" => Ok((index, Reading::Hash)),
+        "code" => Ok((index, Reading::Code)),
+        "text" => Ok((index, Reading::Text)),
+        other => Err(PyValueError::new_err(format!("unknown reading: {other}"))),
+    };
+    let wanted = wanted.into_iter().map(reading).collect::<PyResult<Vec<_>>>()?;
+    detached(py, || Ok(amlfast_core::columns(&plan, data, rows, &wanted)))
+}
+
+#[pyfunction]
 fn kernels() -> Vec<&'static str> {
     Kernel::available().iter().map(|kernel| kernel.name).collect()
 }
@@ -108,5 +145,5 @@ fn kernels() -> Vec<&'static str> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Scan, kernels};
+    use super::{Scan, columns, kernels};
 }

@@ -64,5 +64,7 @@ pub fn plan(object: &Bound<PyAny>) -> PyResult<Plan> {
         until: moment(field!(object, until))?,
         header: header.into_bytes(),
         max_record: field!(object, max_record),
+        watch: field!(object, watch),
+        watched: field!(object, watched),
     })
 }

@@ -23,6 +23,8 @@ class Checker:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._readers = [cells.reader(column, plan) for column in plan.columns]
+        self._filled_readers = [cells.filled_reader(column, plan) for column in plan.columns]
+        self._missing = {"", *plan.missing}
         self._timed = plan.since is not None or plan.until is not None or len(plan.time) > 2
 
     def verdict(self, record: str) -> int | None:
@@ -31,14 +33,15 @@ class Checker:
         texts = split_cells(record, plan.delimiter)
         if texts is None:
             return self._reject(record, "quote")
-        if not any(texts):
+        filled = self._missing.isdisjoint(texts)
+        if not filled and not any(texts):
             return None
         if len(texts) != width and (len(texts) != width + plan.trailing or any(texts[width:])):
             return self._reject(record, "field_count")
 
         failure = None
         try:
-            values = list(map(call, self._readers, texts))
+            values = list(map(call, self._filled_readers if filled else self._readers, texts))
         except cells.Invalid:
             values = list(map(_value_or_error, self._readers, texts))
             failure = next((e.args[0], at) for at, e in enumerate(values) if isinstance(e, cells.Invalid))

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from amlfast.engine.pure.check import Checker, Rejection, Swallowing
+from amlfast.engine.pure.columns import Batcher, BatchSink
 from amlfast.engine.pure.reservoir import Reservoirs, Winner
-from amlfast.reading.plan import POSITIVE, REJECTED, Plan
+from amlfast.reading.plan import POSITIVE, REJECTED, UNLABELLED, Plan
 from amlfast.reading.records import Fault, split_records
 
 # The arguments of `Reservoirs`.
@@ -22,8 +23,13 @@ class Scan:
         """Without `draw`, rows are only checked. The first `examples` rejected rows are reported."""
         self._reservoirs = Reservoirs(*draw) if draw else None
         self._examples = examples
+        self._batcher: Batcher | None = None
         # Rows by verdict.
         self.counts = [0] * (REJECTED + 1)
+
+    def hand_out(self, rows: int, size: int, take: BatchSink) -> None:
+        """From now on, give `take` the valid rows in batches, none of which spans two shards."""
+        self._batcher = Batcher(rows, size, take)
 
     def read(
         self,
@@ -71,6 +77,10 @@ class Scan:
                 self.counts[verdict] += 1
                 if verdict <= POSITIVE and self._reservoirs:
                     self._reservoirs.offer(row_id, verdict, record)
+                if self._batcher and verdict <= UNLABELLED:
+                    self._batcher.add(row_id, verdict, record)
+        if self._batcher:
+            self._batcher.flush()
         return size, crc, [(*cause, count) for cause, count in causes.items()]
 
     def finish(self, balanced: bool) -> list[Winner]:

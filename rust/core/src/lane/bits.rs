@@ -99,16 +99,16 @@ impl Positions {
             self.list.resize(bits.len() * 64 + 64, 0);
         }
         self.len = 0;
-        match expected * 16 / bits.len() {
-            0 => {
+        match (expected * 16).div_ceil(bits.len()) {
+            _ if expected < 4 => {
                 for (index, chunk) in bits.chunks(16).enumerate() {
                     if any(chunk) {
                         self.append::<1>(chunk, index * 16);
                     }
                 }
             }
-            1..=12 if self.append_singles(bits) => {}
-            1..=12 => self.append::<1>(bits, 0),
+            ..=12 if self.append_singles(bits) => {}
+            ..=12 => self.append::<1>(bits, 0),
             13..=28 => self.append::<2>(bits, 0),
             _ => self.append::<4>(bits, 0),
         }

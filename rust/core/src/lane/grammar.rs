@@ -11,6 +11,9 @@ use super::grid::Grid;
 use super::sorting::{classify, equal_to};
 use crate::plan::Kind;
 
+/// After a window whose numbers are not all plain, so many more are taken to be like it.
+const RETRY_PLAIN: u8 = 3;
+
 /// A form of number that needs no look at its value.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Numeral {
@@ -96,20 +99,40 @@ fn runnable(class: u64) -> u64 {
     if class == u64::MAX { 0 } else { class }
 }
 
-/// Whether every marked cell is bare digits, with a fraction if `fractions`. This is the usual case
-/// of `Grammar::numeral`, in one pass that writes nothing.
+/// Whether every marked cell is digits, perhaps after a sign, with a fraction or in quotes. This is
+/// the usual case of `Grammar::numeral`, in one pass that writes nothing.
 #[inline(always)]
-fn all_plain(grid: &Grid, markers: &[u64], fractions: bool) -> bool {
-    let (mut whole, mut point, mut fraction) = <(Carry, Carry, Carry)>::default();
-    let classes = grid.sorted.digits.iter().zip(&grid.sorted.round);
+fn all_plain<const SIGNS: bool, const FRACTIONS: bool, const QUOTES: bool>(
+    grid: &Grid,
+    markers: &[u64],
+    signs: &[u64],
+    required: bool,
+) -> bool {
+    let [mut open, mut sign, mut whole, mut point, mut fraction, mut close] = <[Carry; 6]>::default();
+    let len = markers.len();
+    let (ends, all_digits, round) =
+        (&grid.ends[..len], &grid.sorted.digits[..len], &grid.sorted.round[..len]);
+    let (signs, quotes) =
+        (if SIGNS { &signs[..len] } else { ends }, if QUOTES { &grid.quotes[..len] } else { ends });
     let mut stuck = 0;
-    for ((&first, &ends), (&all_digits, &round)) in markers.iter().zip(&grid.ends).zip(classes) {
-        let digits = runnable(all_digits);
-        let mut last = whole.run(first, digits);
-        if fractions {
-            last = fraction.run(point.step(last, round & !(all_digits | ends)), digits);
+    for (at, &first) in markers.iter().enumerate() {
+        let digits = runnable(all_digits[at]);
+        let mut marks = if required { first } else { first & !ends[at] };
+        if QUOTES {
+            marks = open.step(marks, quotes[at]);
         }
-        stuck |= first & !digits | last & !ends;
+        if SIGNS {
+            marks = sign.step(marks, signs[at]);
+        }
+        stuck |= marks & !digits;
+        marks = whole.run(marks, digits);
+        if FRACTIONS {
+            marks = fraction.run(point.step(marks, round[at] & !(all_digits[at] | ends[at])), digits);
+        }
+        if QUOTES {
+            marks = close.step(marks, quotes[at]);
+        }
+        stuck |= marks & !ends[at];
     }
     stuck == 0
 }
@@ -188,6 +211,7 @@ impl Grammar {
         grid: &mut Grid,
         markers: &mut [u64],
         form: Numeral,
+        unplain: &mut u8,
     ) {
         macro_rules! class {
             ($class:ident) => {
@@ -195,8 +219,21 @@ impl Grammar {
             };
         }
         let fractions = form.kind == Kind::Number;
-        if if fractions { all_plain(grid, markers, true) } else { all_plain(grid, markers, false) } {
-            return;
+        if *unplain > 0 {
+            *unplain -= 1;
+        } else {
+            let signs =
+                if form.signed && any_outside(markers, &grid.sorted.digits) { class!(Minus) } else { &[] };
+            macro_rules! with_constants {
+                ([$($known:literal)*]) => { all_plain::<$($known),*>(grid, markers, signs, form.required) };
+                ([$($known:literal)*] $next:expr $(, $rest:expr)*) => {
+                    if $next { with_constants!([$($known)* true] $($rest),*) } else { with_constants!([$($known)* false] $($rest),*) }
+                };
+            }
+            if with_constants!([] !signs.is_empty(), fractions, grid.quoted) {
+                return;
+            }
+            *unplain = RETRY_PLAIN;
         }
         let plain = !any_outside(markers, class!(Digit));
         if !plain {

@@ -99,31 +99,60 @@ impl Grid {
         true
     }
 
-    /// Drops from `ends` all that is inside quotes, and from `quotes` those that are text.
+    /// Drops from `ends` all that is inside quotes, and doubts text after a closing quote.
     #[inline(always)]
     fn hide_quoted(&mut self, window: &[u8], delimiter: u8) {
-        // Of the word before: whether it ended inside quotes, its ends, and its closing quotes.
-        let (mut open, mut ends_before, mut closing_before) = (0, u64::MAX, 0);
-        let streams = self.ends.iter_mut().zip(&mut self.quotes).zip(&mut self.doubts);
-        for (index, ((ends, quotes), doubts)) in streams.enumerate() {
-            let mut settled = advanced(*ends, ends_before);
-            let (inside, closing) = loop {
+        self.find_insides();
+        let (mut before, mut odd) = (u64::MAX, 0);
+        for ((&quotes, &inside), &ends) in self.quotes.iter().zip(&self.scratch).zip(&self.ends) {
+            let (found, leading) = odd_quotes(quotes, inside, ends, before);
+            (odd, before) = (odd | found, leading);
+        }
+        if odd != 0 {
+            self.drop_text_quotes(window, delimiter);
+            self.find_insides();
+        }
+        let mut before = 0;
+        let streams = self.quotes.iter().zip(&self.scratch);
+        for ((ends, doubts), (&quotes, &inside)) in self.ends.iter_mut().zip(&mut self.doubts).zip(streams) {
+            let closing = quotes & !inside;
+            *ends &= !inside;
+            *doubts = advanced(closing, before) & !(*ends | quotes);
+            before = closing;
+        }
+    }
+
+    /// Sets `scratch` to the bytes from each opening quote up to its closing one.
+    #[inline(always)]
+    fn find_insides(&mut self) {
+        combine(&mut self.scratch, &self.quotes, &self.quotes, |quotes, _| prefix_parity(quotes));
+        let mut open = 0;
+        for words in self.scratch.as_chunks_mut::<8>().0 {
+            for word in words {
+                (*word, open) = (*word ^ open, open ^ spread_top(*word));
+            }
+        }
+    }
+
+    /// Goes through the odd quotes in order, since each that is text changes what all others mean.
+    #[inline(always)]
+    fn drop_text_quotes(&mut self, window: &[u8], delimiter: u8) {
+        let (mut open, mut before) = (0, u64::MAX);
+        for (index, (quotes, &ends)) in self.quotes.iter_mut().zip(&self.ends).enumerate() {
+            let mut settled = 0;
+            (open, before) = loop {
                 let inside = prefix_parity(*quotes) ^ open;
-                let closing = *quotes & !inside;
-                let odd = *quotes & inside & !(settled | advanced(closing, closing_before));
-                if odd == 0 {
-                    break (inside, closing);
+                let (odd, leading) = odd_quotes(*quotes, inside, ends, before);
+                if odd & !settled == 0 {
+                    break (spread_top(inside), leading);
                 }
-                let first = odd & odd.wrapping_neg();
-                if opens_field(&window[..index * 64 + odd.trailing_zeros() as usize], delimiter) {
-                    settled |= first;
+                let at = (odd & !settled).trailing_zeros() as usize;
+                if opens_field(&window[..index * 64 + at], delimiter) {
+                    settled |= 1 << at;
                 } else {
-                    *quotes ^= first;
+                    *quotes ^= 1 << at;
                 }
             };
-            *ends &= !inside;
-            *doubts = advanced(closing, closing_before) & !(*ends | *quotes);
-            (open, ends_before, closing_before) = (((inside as i64) >> 63) as u64, *ends, closing);
         }
     }
 
@@ -183,16 +212,35 @@ impl Grid {
     /// The length of the field that starts at `at`.
     #[inline(always)]
     pub fn field_len(&self, at: usize) -> usize {
-        let next = self.ends.get(at / 64 + 1).copied().unwrap_or(0);
-        let near = ((u128::from(next) << 64 | u128::from(self.ends[at / 64])) >> (at % 64)) as u64;
-        if near != 0 {
-            return near.trailing_zeros() as usize;
+        if let Some(&[word, next]) = self.ends[at / 64..].first_chunk() {
+            let near = word >> (at % 64) | next << 1 << (63 - at % 64);
+            if near != 0 {
+                return near.trailing_zeros() as usize;
+            }
         }
-        let (skipped, word) = (self.ends[at / 64 + 1..].iter().enumerate())
-            .find(|&(_, &word)| word != 0)
-            .expect("every field has an end");
-        (at / 64 + 1 + skipped) * 64 + word.trailing_zeros() as usize - at
+        self.far_field_len(at)
     }
+
+    #[cold]
+    fn far_field_len(&self, at: usize) -> usize {
+        (0..)
+            .find(|len| self.ends[(at + len) / 64] >> ((at + len) % 64) & 1 != 0)
+            .expect("a field has an end")
+    }
+}
+
+/// The quotes that would open a field, yet follow neither an end nor a closing quote. Also returns
+/// those ends and closing quotes, which are `before` for the next word.
+#[inline(always)]
+fn odd_quotes(quotes: u64, inside: u64, ends: u64, before: u64) -> (u64, u64) {
+    let leading = ends | quotes & !inside;
+    (quotes & inside & !advanced(leading, before), leading)
+}
+
+/// All ones if the top bit is set.
+#[inline(always)]
+fn spread_top(word: u64) -> u64 {
+    (word as i64 >> 63) as u64
 }
 
 /// Whether a quote after `before`, which ends outside quotes, has only spaces before it in its field.

@@ -5,6 +5,7 @@
 //! is written once and compiled for each instruction set.
 
 mod bits;
+pub mod columns;
 mod deposit;
 mod grammar;
 mod grid;
@@ -14,6 +15,7 @@ mod shape;
 mod sorting;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -22,9 +24,11 @@ use self::deposit::Pattern;
 use self::grammar::Grammar;
 use self::grid::Grid;
 use self::rules::{Group, Rule};
+use self::watch::Watch;
 use crate::check::{self, Value, Verdict};
 use crate::piece::Piece;
 use crate::plan::Plan;
+use crate::record;
 
 /// Stands in place of a `Verdict`.
 pub const DOUBT: u8 = 0x80;
@@ -38,10 +42,8 @@ pub struct Lane<'a> {
     level: Level,
     groups: Vec<Group<'a>>,
     first_column: Pattern,
-    zero_is_negative: bool,
+    watch: Option<(Pattern, Watch)>,
     window: usize,
-    /// How many labels of the last window were not a plain zero.
-    odd_labels: usize,
     grid: Grid,
     grammar: Grammar,
     markers: Vec<u64>,
@@ -53,15 +55,15 @@ pub struct Lane<'a> {
 
 impl<'a> Lane<'a> {
     pub fn new(plan: &'a Plan, level: Level) -> Self {
-        let zero = check::cell(b"0", &plan.columns[plan.label], plan);
+        let width = plan.columns.len() + plan.trailing;
+        let watch = || (Pattern::new(width, |index| plan.watch.contains(&index)), Watch::new(&plan.watched));
         Self {
             plan,
+            watch: (!plan.watch.is_empty()).then(watch),
             level,
             groups: rules::groups(plan),
-            first_column: Pattern::new(plan.columns.len() + plan.trailing, |index| index == 0),
-            zero_is_negative: matches!(zero, Ok(Value::Class(Verdict::Negative))),
+            first_column: Pattern::new(width, |index| index == 0),
             window: WINDOW,
-            odd_labels: 0,
             grid: Grid::default(),
             grammar: Grammar::default(),
             markers: Vec::new(),
@@ -86,7 +88,7 @@ impl<'a> Lane<'a> {
             }
             self.window *= 4;
         }
-        self.rows.find(&self.grid.rows, self.grid.lines as usize);
+        self.rows.find(&self.grid.rows, self.rows.list().len());
         piece.is_ascii &= self.grid.sorted.is_ascii;
         let (first_row, base) = (piece.verdicts.len(), piece.end as u32);
         piece.starts.extend(self.rows.list().iter().map(|start| base + start));
@@ -95,38 +97,71 @@ impl<'a> Lane<'a> {
         piece.lines += self.grid.lines;
         if !self.rows.list().is_empty() {
             self.prove(simd, data, &mut piece.verdicts[first_row..]);
+            self.pass_over_unwatched(simd, data, &mut piece.verdicts[first_row..]);
         }
         true
     }
 
     #[inline(always)]
+    fn pass_over_unwatched<S: Simd>(&mut self, simd: S, data: &[u8], verdicts: &mut [u8]) {
+        const WATCHED: u8 = 0x40;
+        let Some((pattern, watch)) = &self.watch else { return };
+        self.grid.select(simd, pattern, &mut self.markers);
+        self.cells.find(&self.markers, verdicts.len() * self.plan.watch.len());
+        for start in self.cells.list().iter().map(|&start| start as usize) {
+            if record::with_text(
+                &data[start..],
+                self.grid.field_len(start),
+                #[inline(always)]
+                |text, len| watch.may_hold(text, len),
+            ) {
+                verdicts[self.grid.row_of(start)] |= WATCHED;
+            }
+        }
+        for verdict in verdicts {
+            *verdict = if *verdict < WATCHED { Verdict::Outside as u8 } else { *verdict & !WATCHED };
+        }
+    }
+
+    #[inline(always)]
     fn prove<S: Simd>(&mut self, simd: S, data: &[u8], verdicts: &mut [u8]) {
-        let Self { plan, grid, grammar, markers, rows, cells, times, odd_labels, .. } = self;
+        let Self { plan, grid, grammar, markers, rows, cells, times, .. } = self;
         let window = &data[..data.len().min(grid.ends.len() * 64)];
         let width = (plan.columns.len() + plan.trailing) as u32;
-        grid.align(simd, width, &self.first_column, |rows| verdicts[rows].fill(DOUBT));
+        let mut aligned = true;
+        grid.align(simd, width, &self.first_column, |rows| {
+            verdicts[rows].fill(DOUBT);
+            aligned = false;
+        });
         grammar.reset();
-        if plan.needs_moments() {
-            times.resize(verdicts.len(), Default::default());
-        }
+        let parts = plan.deciding_parts();
+        times.resize(if parts > 0 { verdicts.len() } else { 0 }, Default::default());
 
-        for Group { rule, pattern, leads, probe } in &mut self.groups {
-            let by_cell = matches!(rule, Rule::Probe(_) | Rule::Time(_));
+        for Group { rule, pattern, leads, zero_passes, probe, probed, unplain } in &mut self.groups {
             let mut starts = rows.list();
-            if !(by_cell && *leads) {
+            if !(*leads && !*zero_passes && matches!(rule, Rule::Probe(_) | Rule::Time(_) | Rule::Label)) {
                 grid.select(simd, pattern, markers);
-                if by_cell {
-                    cells.find(markers, verdicts.len());
-                    starts = cells.list();
+                match *rule {
+                    Rule::Filled => grammar.filled(simd, window, grid, markers),
+                    Rule::Empty => grammar.empty(simd, window, grid, markers),
+                    Rule::Numeral(form) => grammar.numeral(simd, window, grid, markers, form, unplain),
+                    Rule::Probe(_) | Rule::Time(_) | Rule::Label => {
+                        if *zero_passes {
+                            Grammar::drop_zeros(grid, markers);
+                        }
+                        cells.find(markers, *probed);
+                        (starts, *probed) = (cells.list(), cells.list().len());
+                    }
                 }
             }
+            // One column has at most one field in each row, so as many fields as rows pair up.
+            let paired = aligned && starts.len() == verdicts.len();
+            let row_of = |index: usize| if paired { index } else { grid.row_of(starts[index] as usize) };
             match *rule {
-                Rule::Filled => grammar.filled(simd, window, grid, markers),
-                Rule::Empty => grammar.empty(simd, window, grid, markers),
-                Rule::Numeral(form) => grammar.numeral(simd, window, grid, markers, form),
-                Rule::Probe(_) => probe.each::<S, false>(simd, data, grid, starts, |start, value| {
+                Rule::Filled | Rule::Empty | Rule::Numeral(_) => {}
+                Rule::Probe(_) => probe.each::<S, false>(simd, data, grid, starts, |index, value| {
                     if value.is_none() {
-                        verdicts[grid.row_of(start)] = DOUBT;
+                        verdicts[grid.row_of(starts[index] as usize)] = DOUBT;
                     }
                 }),
                 Rule::Time(part) => probe.each::<S, true>(
@@ -135,31 +170,23 @@ impl<'a> Lane<'a> {
                     grid,
                     starts,
                     #[inline(always)]
-                    |start, value| match value {
-                        Some(value) => times[grid.row_of(start)][part] = value,
-                        None => verdicts[grid.row_of(start)] = DOUBT,
+                    |index, value| match value {
+                        Some(value) => times[row_of(index)][part] = value,
+                        None => verdicts[row_of(index)] = DOUBT,
                     },
                 ),
-                Rule::Label => {
-                    if self.zero_is_negative {
-                        Grammar::drop_zeros(grid, markers);
-                    }
-                    cells.find(markers, *odd_labels);
-                    *odd_labels = cells.list().len();
-                    probe.each::<S, true>(
-                        simd,
-                        data,
-                        grid,
-                        cells.list(),
-                        #[inline(always)]
-                        |start, value| {
-                            let class =
-                                if let Some(Value::Class(class)) = value { class as u8 } else { DOUBT };
-                            let verdict = &mut verdicts[grid.row_of(start)];
-                            *verdict = class.max(*verdict);
-                        },
-                    );
-                }
+                Rule::Label => probe.each::<S, true>(
+                    simd,
+                    data,
+                    grid,
+                    starts,
+                    #[inline(always)]
+                    |index, value| {
+                        let class = if let Some(Value::Class(class)) = value { class as u8 } else { DOUBT };
+                        let verdict = &mut verdicts[row_of(index)];
+                        *verdict = class.max(*verdict);
+                    },
+                ),
             }
         }
 
@@ -167,10 +194,11 @@ impl<'a> Lane<'a> {
         for &at in cells.list() {
             verdicts[grid.row_of(at as usize)] = DOUBT;
         }
-        if plan.needs_moments() {
-            for (verdict, parts) in verdicts.iter_mut().zip(&*times).filter(|(verdict, _)| **verdict != DOUBT)
+        if parts > 0 {
+            for (verdict, values) in
+                verdicts.iter_mut().zip(&*times).filter(|(verdict, _)| **verdict != DOUBT)
             {
-                *verdict = match check::moment_of(&parts[..plan.time.len()]) {
+                *verdict = match check::moment_of(&values[..parts]) {
                     Some(moment) if plan.in_window(moment) => *verdict,
                     Some(_) => Verdict::Outside as u8,
                     None => DOUBT,

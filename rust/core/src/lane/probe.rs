@@ -13,13 +13,23 @@ use crate::plan::{Column, Kind, Moment, Plan};
 use crate::record;
 
 const MEMO_BITS: u32 = 9;
-/// A key holds this many bytes of a field, and its length in the last byte.
-const KEY_BYTES: usize = 15;
+/// For each length of field, what a key keeps of 16 bytes: the field and the byte that ends it.
+const KEY_MASKS: [u128; 16] = {
+    let (mut masks, mut len) = ([0; 16], 0);
+    while len < 16 {
+        masks[len] = u128::MAX >> (8 * (15 - len));
+        len += 1;
+    }
+    masks
+};
+
+type Memo = [(u128, Option<Value>); 1 << MEMO_BITS];
 
 pub struct Probe<'a> {
     plan: &'a Plan,
     column: &'a Column,
-    memo: Vec<(u128, Option<Value>)>,
+    /// Made on first use.
+    memo: Option<Box<Memo>>,
     /// The shape last seen for each length of field. Empty if the column holds no dates or times.
     shapes: Vec<Option<Box<Shape>>>,
 }
@@ -27,10 +37,10 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     pub fn new(plan: &'a Plan, column: &'a Column, by_shape: bool) -> Self {
         let by_shape = by_shape && matches!(column.kind, Kind::Date | Kind::Time | Kind::DateTime);
-        Self { plan, column, memo: Vec::new(), shapes: vec![None; if by_shape { LONGEST + 1 } else { 0 }] }
+        Self { plan, column, memo: None, shapes: vec![None; if by_shape { LONGEST + 1 } else { 0 }] }
     }
 
-    /// Calls `found` with the start of each field in `starts` and its value, or `None` if it fails.
+    /// Calls `found` with the index of each field in `starts` and its value, or `None` if it fails.
     /// Without `VALUES`, fields that pass may be left out.
     #[inline(always)]
     pub fn each<S: Simd, const VALUES: bool>(
@@ -42,30 +52,32 @@ impl<'a> Probe<'a> {
         mut found: impl FnMut(usize, Option<Value>),
     ) {
         if self.shapes.is_empty() {
-            for &start in starts {
-                let start = start as usize;
-                found(start, self.recall(&data[start..], grid.field_len(start)));
+            let mut memo = self.memo.take().unwrap_or_else(|| Box::new([(0, None); _]));
+            for (index, &start) in starts.iter().enumerate() {
+                found(index, self.recall(&mut memo, &data[start as usize..], grid.field_len(start as usize)));
             }
+            self.memo = Some(memo);
             return;
         }
         let mut rest = starts;
         while let Some(&start) = rest.first() {
             let len = grid.field_len(start as usize);
-            let mut fitted = 0;
+            let (first, mut fitted) = (starts.len() - rest.len(), 0);
             if let Some(Some(shape)) = self.shapes.get(len) {
                 fitted = shape.count_fitting(simd, data, rest);
-                for &start in rest[..fitted].iter().filter(|_| VALUES) {
+                for (index, &start) in (first..).zip(&rest[..fitted]).filter(|_| VALUES) {
                     let micros = shape.form.micros(&data[start as usize..]);
-                    found(start as usize, micros.map(|micros| Value::Moment(Moment::Micros(micros))));
+                    found(index, micros.map(|micros| Value::Moment(Moment::Micros(micros))));
                 }
             }
             if fitted == 0 {
-                found(start as usize, self.learn(&data[start as usize..][..=len]));
+                found(first, self.learn(&data[start as usize..][..=len]));
             }
             rest = &rest[fitted.max(1)..];
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn ask(&self, field: &[u8]) -> Option<Value> {
         check::cell(&record::text(field), self.column, self.plan).ok()
@@ -73,22 +85,17 @@ impl<'a> Probe<'a> {
 
     /// The checker's word on the first `len` bytes of `data`.
     #[inline(always)]
-    fn recall(&mut self, data: &[u8], len: usize) -> Option<Value> {
-        let (Some(bytes), 0..=KEY_BYTES) = (data.first_chunk(), len) else {
+    fn recall(&self, memo: &mut Memo, data: &[u8], len: usize) -> Option<Value> {
+        let (Some(bytes), Some(mask)) = (data.first_chunk(), KEY_MASKS.get(len)) else {
             return self.ask(&data[..len]);
         };
-        let key = u128::from_le_bytes(*bytes) & ((1 << (8 * len)) - 1) | (len as u128 + 1) << (8 * KEY_BYTES);
+        let key = u128::from_le_bytes(*bytes) & mask;
         let hash = (key as u64 ^ (key >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let slot = (hash >> (64 - MEMO_BITS)) as usize;
-        match self.memo.get(slot) {
-            Some(&(known, value)) if known == key => value,
-            _ => {
-                let value = self.ask(&data[..len]);
-                self.memo.resize(1 << MEMO_BITS, (0, None));
-                self.memo[slot] = (key, value);
-                value
-            }
+        let entry = &mut memo[(hash >> (64 - MEMO_BITS)) as usize];
+        if entry.0 != key {
+            *entry = (key, self.ask(&data[..len]));
         }
+        entry.1
     }
 
     /// Asks about a field, given with the byte that ends it, and keeps its shape if it is valid.

@@ -3,6 +3,7 @@
 use super::deposit::Pattern;
 use super::grammar::Numeral;
 use super::probe::Probe;
+use crate::check::{self, Value, Verdict};
 use crate::plan::{Column, Kind, Plan};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +22,13 @@ pub struct Group<'a> {
     pub pattern: Pattern,
     /// Whether the group is the first column alone, whose fields start where the rows do.
     pub leads: bool,
+    /// Whether a bare `0`, by far the commonest label or flag, leaves a row's verdict as it is.
+    pub zero_passes: bool,
     pub probe: Probe<'a>,
+    /// How many cells the probe got in the last window.
+    pub probed: usize,
+    /// For how many more windows the cells are taken not to be plain.
+    pub unplain: u8,
 }
 
 /// Whether a text that stands for no value could pass for a number or a date.
@@ -34,7 +41,9 @@ fn rule_for(plan: &Plan, index: usize) -> Option<Rule<'_>> {
     let Some(column) = plan.columns.get(index) else {
         return Some(Rule::Empty);
     };
-    if let Some(part) = plan.time.iter().position(|&part| part == index && plan.needs_moments()) {
+    if let Some(part) = plan.time.iter().position(|&part| part == index)
+        && part < plan.deciding_parts()
+    {
         return Some(Rule::Time(part));
     }
     let by_form = column.choices.is_empty()
@@ -70,6 +79,13 @@ pub fn groups(plan: &Plan) -> Vec<Group<'_>> {
                 rule,
                 pattern: Pattern::new(width, |index| rules[index] == Some(rule)),
                 leads: index == 0 && !rules[1..].contains(&Some(rule)),
+                zero_passes: match (rule, check::cell(b"0", column, plan)) {
+                    (Rule::Label, Ok(Value::Class(Verdict::Negative))) => true,
+                    (Rule::Probe(_), found) => found.is_ok() && column.kind == Kind::Boolean,
+                    _ => false,
+                },
+                probed: 0,
+                unplain: 0,
                 probe: Probe::new(plan, column, !has_disguised_missing(plan)),
             });
         }

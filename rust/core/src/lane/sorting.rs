@@ -80,7 +80,7 @@ impl Sorted {
                 &mut stream[..len]
             });
         let none = i8x64::splat(simd, 0);
-        let mut seen = [simd.split_i8x64(none).0; 2];
+        let mut seen = [simd.split_i8x64(none).0; 3];
         words(
             simd,
             window,
@@ -92,18 +92,17 @@ impl Sorted {
                 solid[index] = (delimiters | bytes.simd_gt(b' ' as i8)).to_bitmask();
                 digits[index] = (bytes + (i8::MAX - b'9' as i8)).simd_gt(i8::MAX - 10).to_bitmask();
                 round[index] = (is(b'0') | is(decimal)).to_bitmask();
-                for (seen, found) in seen.iter_mut().zip([bytes, (is(b'"') | is(b'\r')).to_vector()]) {
+                for (seen, found) in seen.iter_mut().zip([bytes, is(b'"').to_vector(), is(b'\r').to_vector()])
+                {
                     let (low, high) = simd.split_i8x64(found);
                     *seen |= low | high;
                 }
             },
         );
-        let [high, special] = seen.map(
+        let [high, quotes, returns] = seen.map(
             #[inline(always)]
             |seen| seen.simd_lt(0).any_true(),
         );
-        self.is_ascii = !high;
-        self.has_quotes = special && memchr::memchr(b'"', window).is_some();
-        self.has_returns = special && memchr::memchr(b'\r', window).is_some();
+        (self.is_ascii, self.has_quotes, self.has_returns) = (!high, quotes, returns);
     }
 }

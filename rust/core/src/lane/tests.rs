@@ -21,6 +21,8 @@ fn doubts(columns: &[Column], delimiter: u8, rows: &[&str]) -> Vec<usize> {
         time: Vec::new(),
         since: None,
         until: None,
+        watch: Vec::new(),
+        watched: Vec::new(),
         header: Vec::new(),
         max_record: 1 << 20,
     };

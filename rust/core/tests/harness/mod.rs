@@ -80,6 +80,8 @@ pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
         dayfirst: [None, Some(false), Some(true), None][usize::from(dialect >> 5 & 3)],
         since: (extras & 16 != 0 && !time.is_empty()).then_some(Moment::Micros(1_663_000_000_000_000)),
         until: None,
+        watch: Vec::new(),
+        watched: Vec::new(),
         header: b"a,b".to_vec(),
         max_record: if extras >= 224 { 150 } else { 1 << 20 },
         columns,

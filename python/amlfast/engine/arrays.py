@@ -1,0 +1,139 @@
+"""A batch as numpy arrays, and running work over all the batches of a source."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amlfast import engine
+from amlfast.engine.batch import Batch
+from amlfast.engine.pure.columns import Reading
+from amlfast.engine.survey import Survey
+from amlfast.errors import DataError
+from amlfast.reading.layout import Layout, export_name
+from amlfast.reading.options import ReadOptions
+from amlfast.reading.sources import Shard
+from amlfast.wording import quoted
+
+Array = NDArray[Any]
+Summary = TypeVar("Summary")
+
+_TYPES = {"number": np.float64, "moment": np.int64, "hash": np.uint64, "code": np.uint64, "text": np.uint8}
+_DAY = 86_400 * 10**6
+# Each thread holds a batch and its arrays, and all but a little of their work needs the GIL at times.
+_MOST_THREADS = 8
+_DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
+
+
+class Fold(Protocol[Summary]):
+    """Work that may be spread over processes, so it and its summaries must pickle."""
+
+    def summarise(self, batch: Batch) -> Summary:
+        """May run on several threads at once."""
+
+    def merge(self, earlier: Summary, later: Summary) -> Summary:
+        """May change and return `earlier`. Either may itself be the result of merging."""
+
+
+def arrays(batch: Batch, wanted: Sequence[tuple[str, Reading]]) -> list[Array]:
+    """A read-only array for each key and reading. Ask for all at once: the rows are cut once a call."""
+    return [
+        np.frombuffer(data, _TYPES[how]) for (_, how), data in zip(wanted, batch.columns(wanted), strict=True)
+    ]
+
+
+def time_readings(layout: Layout) -> list[tuple[str, Reading]]:
+    """What to ask `arrays` for, to give to `moments`. Empty if the schema names no time."""
+    keys = map(export_name, layout.schema.time)
+    return [(key, "number" if layout.kinds[key] in ("number", "integer") else "moment") for key in keys]
+
+
+def moments(parts: Sequence[Array]) -> Array:
+    """Each row's time: int64 microseconds since 1970, or float64 if the time column is a number."""
+    if len(parts) > 2:
+        months = ((parts[0] - 1970) * 12 + parts[1] - 1).astype(np.int64).astype("datetime64[M]")
+        parts = [
+            months.astype("datetime64[us]").view(np.int64) + (parts[2].astype(np.int64) - 1) * _DAY,
+            *parts[3:],
+        ]
+    return parts[0] if len(parts) == 1 else parts[0] + parts[1]
+
+
+def key_readings(layout: Layout, keys: Sequence[str]) -> list[tuple[str, Reading]]:
+    """What to ask `arrays` for, to give to `combined`. Bank `010` is bank `10`."""
+    readings: dict[str, Reading] = {"digits": "code", "integer": "code", "number": "number"}
+    readings |= dict.fromkeys(("date", "time", "datetime"), "moment")
+    return [(key, readings.get(layout.kinds[key], "hash")) for key in keys]
+
+
+def combined(parts: Sequence[Array]) -> Array:
+    """One uint64 for each row, equal where all of `parts` are."""
+    state = np.zeros(len(parts[0]), np.uint64)
+    for part in parts:
+        state ^= (part + 0.0 if part.dtype == np.float64 else part).view(np.uint64)
+        state ^= state >> np.uint64(32)
+        state *= np.uint64(0x9E3779B97F4A7C15)
+    return state
+
+
+def refuse_destroyed_ids(batch: Batch, keys: Sequence[str], where: str) -> None:
+    """Raise if a spreadsheet has turned an identifier into a number, as `800E3` into `8.00E+05`."""
+    texts = [key for key in keys if batch.layout.kinds[key] == "text"]
+    if b"+" not in batch.data or not texts:
+        return
+    for key, data in zip(texts, batch.columns([(key, "text") for key in texts]), strict=True):
+        cells = data.decode(errors="surrogateescape").split("\udcff") if b"+" in data else []
+        for row, text in enumerate(cells):
+            if "+" in text and _DESTROYED.fullmatch(text):
+                raise DataError(
+                    f"{where}, row {batch.pick([row])[0][0]:,}, column {quoted(key)}: {quoted(text)} is "
+                    "an id that a spreadsheet turned into a number, so different accounts would pass for "
+                    "one. Use the original file, or import that column as text."
+                )
+
+
+def each_batch(
+    shards: list[Shard],
+    options: ReadOptions,
+    work: Callable[[Batch], Summary],
+    take: Callable[[Summary], None],
+    **survey_options: Any,
+) -> Survey:
+    """One pass. `work` runs on several threads; `take` gets its results one at a time, in file order.
+
+    The batches depend on the rows alone, so no result depends on the backend or the threads. An
+    `OSError` from either function would pass for one in reading the source.
+    """
+    threads = min(options.threads or engine.default_threads(), _MOST_THREADS)
+    # Freeing one large block teaches glibc to keep such memory. It would otherwise hand each
+    # batch's pages back to the system and fault them in again, at half the cost of the scan.
+    bytes(16 << 20)
+    waiting: deque[Future[Summary]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+
+        def on_batch(batch: Batch) -> None:
+            waiting.append(pool.submit(work, batch))
+            while waiting and (len(waiting) > threads or waiting[0].done()):
+                take(waiting.popleft().result())
+
+        survey = Survey(shards, options, on_batch=on_batch, **survey_options)
+        while waiting:
+            take(waiting.popleft().result())
+    return survey
+
+
+def fold_batches(
+    shards: list[Shard], options: ReadOptions, fold: Fold[Summary], **survey_options: Any
+) -> tuple[Survey, Summary | None]:
+    """One pass that merges the summaries of all batches. The summary is None if there is no batch."""
+    total: list[Summary] = []
+
+    def take(summary: Summary) -> None:
+        total[:] = [fold.merge(total[0], summary) if total else summary]
+
+    survey = each_batch(shards, options, fold.summarise, take, **survey_options)
+    return survey, total[0] if total else None

@@ -1,0 +1,98 @@
+"""Handing out valid rows in batches, and the cells of a batch as typed columns."""
+
+import math
+from array import array
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from itertools import accumulate
+from typing import Literal
+
+from amlfast.reading import cells
+from amlfast.reading.plan import Column, Plan
+from amlfast.reading.records import split_cells, split_records
+
+# What to make of each cell, and what a missing one gives:
+#   number  a float64; NaN, as for a cell that is no number
+#   moment  an int64 of microseconds since 1970, or since midnight for a time; NO_MOMENT
+#   hash    a uint64 that is equal for equal texts; 0
+#   code    as hash, of the text without its leading zeros
+#   text    its UTF-8 and then the byte 0xFF, missing or not
+Reading = Literal["number", "moment", "hash", "code", "text"]
+# Hears of a batch: its records, each with one line feed; where each ends, as uint32; each id, as
+# uint64; and each verdict.
+BatchSink = Callable[[bytes, bytes, bytes, bytes], None]
+
+NO_MOMENT = -(2**63)
+_ODD, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
+
+
+class Batcher:
+    def __init__(self, rows: int, size: int, sink: BatchSink) -> None:
+        """A batch ends with the row that brings it to `rows` rows or `size` bytes."""
+        self._limits, self._sink = (rows, size), sink
+        self._rows: list[tuple[bytes, int, int]] = []
+        self._size = 0
+
+    def add(self, row_id: int, verdict: int, record: str) -> None:
+        self._rows.append((f"{record}\n".encode(), row_id, verdict))
+        self._size += len(self._rows[-1][0])
+        if len(self._rows) >= self._limits[0] or self._size >= self._limits[1]:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._rows:
+            lines, ids, verdicts = zip(*self._rows, strict=True)
+            self._rows, self._size = [], 0
+            ends = array("I", accumulate(map(len, lines)))
+            self._sink(b"".join(lines), ends.tobytes(), array("Q", ids).tobytes(), bytes(verdicts))
+
+
+def _mix(value: int) -> int:
+    value = (value ^ value >> 32) * _ODD & _MASK
+    return (value ^ value >> 29) * _ODD & _MASK
+
+
+def hash_text(text: str) -> int:
+    """64 bits, never zero, and not cryptographic."""
+    data = text.encode()
+    state = _mix(int.from_bytes(data[:8], "little") + len(data) * _ODD & _MASK)
+    for at in range(8, max(len(data), 9), 8):
+        state = _mix(state ^ int.from_bytes(data[at : at + 8], "little"))
+    return state ^ state >> 32 or 1
+
+
+def without_zeros(text: str) -> str:
+    return text.lstrip("0") or text[-1:]
+
+
+def _column(texts: list[str], reading: Reading, column: Column, plan: Plan) -> bytes:
+    if reading == "text":
+        return b"".join(text.encode() + b"\xff" for text in texts)
+    present = set(texts) - {"", *plan.missing}
+    if reading == "number":
+        read = cells.number_reader(Column("number", symbols=column.symbols), plan.decimal, plan.thousands)
+
+        def number(text: str) -> float:
+            try:
+                return float(read(text)) if text in present else math.nan
+            except cells.Invalid:
+                return math.nan
+
+        return array("d", map(number, texts)).tobytes()
+    if reading == "moment":
+        moments = {text: _micros(cells.read_moment(text, column.kind, plan.dayfirst)) for text in present}
+        return array("q", [moments.get(text, NO_MOMENT) for text in texts]).tobytes()
+    hashes = {text: hash_text(without_zeros(text) if reading == "code" else text) for text in present}
+    return array("Q", [hashes.get(text, 0) for text in texts]).tobytes()
+
+
+def _micros(moment: datetime | date | time) -> int:
+    return int(cells.moment_of([cells.EPOCH.date(), moment] if isinstance(moment, time) else [moment]))
+
+
+def columns(plan: Plan, data: bytes, rows: int, wanted: Sequence[tuple[int, Reading]]) -> list[bytes]:
+    """For each wanted column and reading, the bytes of an array. `data` holds `rows` valid records."""
+    table = [
+        split_cells(record, plan.delimiter) or [] for _, record, _ in split_records([data], plan.delimiter)
+    ]
+    return [_column([row[index] for row in table], how, plan.columns[index], plan) for index, how in wanted]

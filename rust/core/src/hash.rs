@@ -1,0 +1,39 @@
+//! The 64-bit hash by which cells are compared in bulk. It is never zero, and is not cryptographic.
+
+const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+
+#[inline(always)]
+fn mix(value: u64) -> u64 {
+    let value = (value ^ value >> 32).wrapping_mul(ODD);
+    (value ^ value >> 29).wrapping_mul(ODD)
+}
+
+/// The first `len` bytes of `bytes`, up to eight, as a little-endian number.
+#[inline(always)]
+pub fn word(bytes: &[u8], len: usize) -> u64 {
+    match bytes.first_chunk() {
+        Some(chunk) => u64::from_le_bytes(*chunk) & !u64::MAX.unbounded_shl(8 * len.min(8) as u32),
+        None => bytes[..len].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    }
+}
+
+/// The hash of the first `len` bytes of `bytes`. It is faster if more bytes follow them.
+#[inline(always)]
+pub fn hash(bytes: &[u8], len: usize) -> u64 {
+    // Two words always, so that the usual cell takes no branch.
+    let first = len.min(8);
+    let mut state = mix(mix(word(bytes, first).wrapping_add((len as u64).wrapping_mul(ODD)))
+        ^ word(&bytes[first..], len - first));
+    for at in (16..len).step_by(8) {
+        state = mix(state ^ word(&bytes[at..], len - at));
+    }
+    (state ^ state >> 32).max(1)
+}
+
+/// How many zeros lead the text `bytes[..len]`, short of all of it.
+#[inline(always)]
+pub fn leading_zeros(bytes: &[u8], len: usize) -> usize {
+    let quick = ((word(bytes, len.min(8)) ^ 0x3030_3030_3030_3030).trailing_zeros() / 8) as usize;
+    let zeros = if quick < 8 { quick } else { bytes[..len].iter().take_while(|&&byte| byte == b'0').count() };
+    zeros.min(len.saturating_sub(1))
+}

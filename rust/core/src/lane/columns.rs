@@ -1,0 +1,173 @@
+//! Handing out the cells of a batch of valid records as typed columns.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::WINDOW;
+use super::bits::Positions;
+use super::grid::Grid;
+use super::probe::Probe;
+use crate::check::Value;
+use crate::hash::{hash, leading_zeros};
+use crate::plan::{Column, Kind, Moment, Plan};
+use crate::{number, record};
+
+/// What to make of each cell of a column. All but `Text` give eight bytes a row.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// An `f64`: NaN if the cell is missing or is no number.
+    Number,
+    /// An `i64` of microseconds: the least there is if the cell is missing.
+    Moment,
+    /// A `u64`: zero if the cell is missing.
+    Hash,
+    /// As `Hash`, of the text without its leading zeros.
+    Code,
+    /// The text of each cell, followed by the byte 0xFF, which UTF-8 never holds.
+    Text,
+}
+
+/// For each wanted column and reading, the bytes of an array. `data` is as in a `Batch`.
+pub fn columns(plan: &Plan, data: &[u8], rows: usize, wanted: &[(usize, Reading)]) -> Vec<Vec<u8>> {
+    dispatch!(Level::new(), simd => columns_with(simd, plan, data, rows, wanted))
+}
+
+#[inline(always)]
+fn columns_with<S: Simd>(
+    simd: S,
+    plan: &Plan,
+    mut data: &[u8],
+    rows: usize,
+    wanted: &[(usize, Reading)],
+) -> Vec<Vec<u8>> {
+    let mut arrays: Vec<_> = wanted.iter().map(|_| Vec::with_capacity(rows * 8)).collect();
+    let mut probes: Vec<_> =
+        wanted.iter().map(|&(index, _)| Probe::new(plan, &plan.columns[index], true)).collect();
+    let (mut grid, mut row_starts, mut ends) = (Grid::default(), Positions::default(), Positions::default());
+    let (mut firsts, mut starts, mut lens) = (Vec::new(), Vec::new(), Vec::new());
+    // Enough rows at a time that going through the columns costs little.
+    let mut window = WINDOW.max(data.len() / rows.max(1) * 32).min(1 << 20);
+    while !data.is_empty() {
+        if !grid.cut(simd, &data[..window.min(data.len())], plan.delimiter, plan.decimal) {
+            assert!(window < data.len(), "a batch ends with a line feed");
+            window *= 2;
+            continue;
+        }
+        row_starts.find(&grid.rows, row_starts.list().len());
+        ends.find(&grid.ends, usize::MAX >> 8);
+        let (row_starts, ends) = (row_starts.list(), ends.list());
+        // The index in `ends` of each row's first field. Only trailing fields are optional.
+        firsts.clear();
+        let mut field = 0;
+        for &start in row_starts {
+            while ends[field] < start {
+                field += 1;
+            }
+            firsts.push(field);
+            field += plan.columns.len();
+        }
+
+        for ((&(index, reading), array), probe) in wanted.iter().zip(&mut arrays).zip(&mut probes) {
+            starts.clear();
+            if index == 0 {
+                starts.extend_from_slice(row_starts);
+            } else {
+                starts.extend(firsts.iter().map(|first| ends[first + index - 1] + 1));
+            }
+            lens.clear();
+            lens.extend(firsts.iter().zip(&starts).map(|(first, start)| ends[first + index] - start));
+            let cells = Cells { plan, data, starts: &starts, lens: &lens };
+            match reading {
+                Reading::Text => cells.each(|_, text, len| {
+                    array.extend_from_slice(&text[..len]);
+                    array.push(0xFF);
+                }),
+                Reading::Moment => {
+                    let slots = grow(array, starts.len());
+                    probe.each::<S, true>(
+                        simd,
+                        data,
+                        &grid,
+                        &starts,
+                        #[inline(always)]
+                        |row, value| {
+                            let micros = if let Some(Value::Moment(Moment::Micros(at))) = value {
+                                at
+                            } else {
+                                i64::MIN
+                            };
+                            slots[row] = micros.to_ne_bytes();
+                        },
+                    );
+                }
+                Reading::Number => {
+                    let column = Column {
+                        kind: Kind::Number,
+                        symbols: plan.columns[index].symbols,
+                        ..Column::default()
+                    };
+                    cells.fill(
+                        array,
+                        f64::NAN.to_bits(),
+                        #[inline(always)]
+                        |text, len| number::parse(text, len, &column, plan).unwrap_or(f64::NAN).to_bits(),
+                    );
+                }
+                Reading::Hash => cells.fill(array, 0, hash),
+                Reading::Code => cells.fill(
+                    array,
+                    0,
+                    #[inline(always)]
+                    |text, len| {
+                        let zeros = leading_zeros(text, len);
+                        hash(&text[zeros..], len - zeros)
+                    },
+                ),
+            }
+        }
+        data = &data[grid.len..];
+    }
+    arrays
+}
+
+#[inline(always)]
+fn grow(array: &mut Vec<u8>, rows: usize) -> &mut [[u8; 8]] {
+    let before = array.len();
+    array.resize(before + rows * 8, 0);
+    array[before..].as_chunks_mut().0
+}
+
+/// One column of a window.
+struct Cells<'a> {
+    plan: &'a Plan,
+    data: &'a [u8],
+    starts: &'a [u32],
+    lens: &'a [u32],
+}
+
+impl Cells<'_> {
+    /// Calls `found` with each row, bytes that begin with its cell's text, and the text's length.
+    #[inline(always)]
+    fn each(&self, mut found: impl FnMut(usize, &[u8], usize)) {
+        for (row, (&start, &len)) in self.starts.iter().zip(self.lens).enumerate() {
+            record::with_text(
+                &self.data[start as usize..],
+                len as usize,
+                #[inline(always)]
+                |text, len| found(row, text, len),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn fill(&self, array: &mut Vec<u8>, missing: u64, value: impl Fn(&[u8], usize) -> u64) {
+        let slots = grow(array, self.starts.len());
+        self.each(
+            #[inline(always)]
+            |row, text, len| {
+                let absent =
+                    len == 0 || self.plan.missing.iter().any(|known| known.as_bytes() == &text[..len]);
+                slots[row] = if absent { missing } else { value(text, len) }.to_ne_bytes();
+            },
+        );
+    }
+}

@@ -1,0 +1,67 @@
+"""Both engines hand out the same batches and the same typed columns."""
+
+from array import array
+from dataclasses import replace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from amlfast.engine import _native
+from amlfast.engine.pure import columns as pure_columns
+from amlfast.engine.pure import scan as pure
+from engine.files import plans, write_rows
+from engine.test_twin import KERNELS, TEXT_AND_LABEL, outcome
+
+
+def batches_of(scan, plan, data, block, rows=1000, size=1 << 20):
+    batches = []
+    scan.hand_out(rows, size, lambda *parts: batches.append(parts))
+    assert len(outcome(scan, plan, data, block)) > 2
+    return batches
+
+
+@given(
+    plans(), st.randoms(use_true_random=True), st.integers(0, 300), st.integers(1, 200), st.integers(1, 9000)
+)
+def test_batches_and_their_columns(plan, random, count, rows, size):
+    columns = tuple(replace(c, choices=(), max_length=None) if c.kind == "text" else c for c in plan.columns)
+    plan = replace(plan, columns=columns, max_record=1 << 20)
+    untrailed = write_rows(replace(plan, trailing=0), random, 3, 0)
+    data = (
+        write_rows(plan, random, count, 0.2)
+        + random.choice([b"", b" \n", plan.delimiter.encode() + b"\r\n"])
+        + untrailed
+    )
+    expected = batches_of(pure.Scan(None, 0), plan, data, 1 << 20, rows, size)
+    for kernel, block in zip(KERNELS, [1 << 16, 7, 333, 50, 900], strict=False):
+        assert batches_of(_native.Scan(None, 0, 2, block, kernel), plan, data, block, rows, size) == expected
+
+    wanted = [
+        (index, how) for index in range(len(plan.columns)) for how in ("number", "hash", "code", "text")
+    ]
+    wanted += [
+        (index, "moment") for index, c in enumerate(plan.columns) if c.kind in ("date", "time", "datetime")
+    ]
+    for records, _, _, verdicts in expected[:4]:
+        arguments = (plan, records, len(verdicts), wanted)
+        assert _native.columns(*arguments) == pure_columns.columns(*arguments)
+
+
+@given(st.lists(st.from_regex(r"-?[0-9]{1,20}(\.[0-9]{0,20})?", fullmatch=True), min_size=1))
+def test_numbers_round_as_python_rounds_them(texts):
+    data = "".join(f"{text},0\n" for text in texts).encode()
+    (found,) = _native.columns(TEXT_AND_LABEL, data, len(texts), [(0, "number")])
+    assert found == array("d", map(float, texts)).tobytes()
+
+
+def test_a_watch_passes_over_other_rows_and_never_a_watched_one():
+    special = ["0042", '"42"', " 42 ", "a long account name", "8.00E+06", "0"]
+    texts = [text for n in range(3000) for text in [f"other{n}", *special * (n % 500 == 0)]]
+    data = "".join(f"{text},0\n" for text in texts).encode()
+    plan = replace(TEXT_AND_LABEL, watch=(0,), watched=("042", "a long account name", "000"))
+    for kernel in KERNELS[:-1]:
+        kept = b"".join(
+            batch[0] for batch in batches_of(_native.Scan(None, 0, 2, 4096, kernel), plan, data, 4096)
+        )
+        assert [line[:-2] for line in kept.decode().splitlines() if "other" not in line] == special * 6
+        assert kept.count(b"other") < 100
