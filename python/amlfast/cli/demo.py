@@ -96,5 +96,6 @@ def _demo(args: argparse.Namespace) -> int:
         repr(result),
         f"\nThe full report on this synthetic data is {printable(str(report))}.",
     ]
-    show(args, "\n".join(lines), {"synthetic": True, "sample": str(saved), "report": str(report), **drawn.manifest})
+    files = {"sample": str(saved), "report": str(report)}
+    show(args, "\n".join(lines), {"synthetic": True, **files, **drawn.manifest})
     return OK

@@ -69,7 +69,8 @@ def next_step(result: "Evaluation") -> str:
         )
     recall, fpr = result.recall, result.fpr
     if recall.value is None or fpr.value is None:
-        return f"Add {'suspicious' if recall.value is None else 'normal'} rows: one class cannot measure a judge."
+        lacking = "suspicious" if recall.value is None else "normal"
+        return f"Add {lacking} rows: one class cannot measure a judge."
     if (recall.low or recall.value) <= (fpr.high or fpr.value):
         return (
             "Check the model and its inputs, or score more rows: it does not clearly flag suspicious rows "
@@ -103,12 +104,13 @@ def next_step(result: "Evaluation") -> str:
 
 
 def _more_negatives(result: "Evaluation", recall: float, base_rate: float) -> str:
-    text = f"Score more normal rows: {counted(result.fp, 'false alarm')} cannot pin down precision at the base rate."
+    seen = counted(result.fp, "false alarm")
+    text = f"Score more normal rows: {seen} cannot pin down precision at the base rate."
     # With no false alarm, plan for the rate at which this sample would have shown one.
     fpr = max(result.fp, 1) / (result.fp + result.tn)
     with contextlib.suppress(OptionError):
         needed = plan(recall=recall, fpr=fpr, base_rate=base_rate, positives=result.positives).negatives
         if needed <= result.negatives:
-            return f"Confirm the result on a later period: it rests on {counted(result.fp, 'false alarm')}."
+            return f"Confirm the result on a later period: it rests on {seen}."
         text += f" At a false positive rate of {number(fpr)}, a factor of 2 takes about {needed:,} negatives."
     return text

@@ -20,7 +20,8 @@ Floats = NDArray[np.float64]
 Rng = np.random.Generator | Callable[[], float]
 
 METHODS = ("phantom", "percentile")
-COLLAPSED = 'every resample gave the same value, so the percentile interval collapsed; use method="phantom"'
+_ONE_CLASS = "with rows of one class, no answer could change it"
+_COLLAPSED = 'every resample gave the same value, so the percentile interval collapsed; use method="phantom"'
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,9 @@ class Bootstrap:
         tail = (1 - self.level) / 2
         low = float(lows[int(tail * (len(lows) - 1))])
         high = float(highs[math.ceil((1 - tail) * (len(highs) - 1))])
-        collapsed = not self.phantoms and math.isclose(low, high, abs_tol=1e-12)
+        collapsed = math.isclose(low, high, abs_tol=1e-15)
         if value is None:
             return Estimate.undefined(reason) if collapsed else Estimate(None, low, high, None, reason)
         if collapsed:
-            return Estimate(value, reason=COLLAPSED)
+            return Estimate(value, reason=_ONE_CLASS if self.phantoms else _COLLAPSED)
         return Estimate(value, min(low, value), max(high, value), float(np.concatenate([lows, highs]).std()))

@@ -60,7 +60,7 @@ class Comparison(Report, Differences):
             )
             for rate in ("recall", "fpr")
         ]
-        method = "Each class is tested apart with McNemar's mid-p test, and Holm's correction covers every test shown."
+        method = "Each class has its own McNemar mid-p test, and Holm's correction covers every test shown."
         if self.a.unanswered or self.b.unanswered:
             method += (
                 f" {a} left {counted(self.a.unanswered, 'row')} unanswered and {b} left "

@@ -98,13 +98,16 @@ def describe_base_rate(base_rate: BaseRate) -> str:
             "precision "
             "on this sample says little about precision in use. Give the rate as base_rate (--base-rate)."
         )
-    return f"Base rate: {percent(base_rate.value)} ({base_rate.source})."
+    text = f"Base rate: {percent(base_rate.value)} ({base_rate.source})."
+    if base_rate.scanned:
+        text += " If that is an excerpt or was rebalanced, give the true rate as base_rate (--base-rate)."
+    return text
 
 
 def describe_intervals(bootstrap: Bootstrap) -> str:
-    kind = "Bayesian bootstrap with a phantom row" if bootstrap.phantoms else "percentile bootstrap"
+    kind = "phantom-row bootstrap" if bootstrap.phantoms else "percentile bootstrap"
     return (
-        f"Brackets hold {percent(bootstrap.level)} intervals: {kind} in each class, "
+        f"Brackets hold {percent(bootstrap.level)} intervals: {kind}, "
         f"{bootstrap.draws:,} draws, seed {bootstrap.seed}."
     )
 

@@ -65,7 +65,7 @@ class Evaluation(Report, Scorecard):
         """The negative rows that were flagged, in their order."""
         return self.mistakes(positive=False)
 
-    @property
+    @cached_property
     def next_step(self) -> str:
         """The one thing that these figures most call for."""
         return next_step(self)
@@ -153,7 +153,8 @@ def evaluate(
     scored = said if scores is None else line_up(scores, truth, "scores", encoding)
     if scored is None or (said is None and cut is None):
         raise OptionError(
-            'There are no answers. Give predictions, a column "predicted" beside "label", or scores with threshold=.'
+            'There are no answers. Give predictions, a column "predicted" beside "label", '
+            "or scores with threshold=."
         )
     values = scored.read_scores(or_predicted=scores is not None or cut is not None)
     said, reused = said or scored, 0

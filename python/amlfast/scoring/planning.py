@@ -96,8 +96,8 @@ def plan(
         positives, negatives = least if positives else _USUAL_POSITIVES, 1
     else:
         margin = between("margin", margin, 0, 1)
-        positives = max(least, _for_margin(recall, margin, assurance, bootstrap))
-        negatives = _for_margin(fpr, margin, assurance, bootstrap)
+        positives = max(least, _for_margin(recall, margin, assurance, bootstrap.level))
+        negatives = _for_margin(fpr, margin, assurance, bootstrap.level)
     if base_rate is not None:
         base_rate = between("base_rate", base_rate, 0, 1)
         factor = _USUAL_FACTOR if factor is None else between("factor", factor, 1, math.inf)
@@ -116,11 +116,14 @@ def plan(
     )
 
 
-def _for_margin(rate: float, margin: float, assurance: float, bootstrap: Bootstrap) -> int:
+def _for_margin(rate: float, margin: float, assurance: float, level: float) -> int:
     def narrow(outcome: Tally) -> bool:
-        seen = Rates(outcome, Tally(0, 0), bootstrap).recall()
-        value = outcome.flagged / outcome.rows
-        return all(bound is not None and abs(bound - value) <= margin for bound in (seen.low, seen.high))
+        # A single rate needs no draws: a Clopper-Pearson bound is where the outcome becomes unlikely.
+        return all(
+            (edge := count / outcome.rows - margin) <= 0
+            or binomial(outcome.rows, edge)[count:].sum() <= (1 - level) / 2
+            for count in (outcome.flagged, outcome.cleared)
+        )
 
     return _smallest(rate, narrow, assurance, "Ask for a larger margin=.")
 

@@ -18,6 +18,7 @@ from amlfast.scoring.bootstrap import Bootstrap, Estimate, Floats
 
 MAX_RUNS = 400
 _POSITIVE, _NEGATIVE = 2, 3  # Streams of draws.
+_KNOTS = (0, 0.5, 0.95, 1)
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class _Runs:
             for best in ends
         ]
 
-    def at_mean(self, positives: int, negatives: int, odds: float, *, best: bool) -> Floats:
+    def at_mean(self, positives: float, negatives: float, odds: float, *, best: bool) -> Floats:
         """The metrics with every row at weight 1, and this many unknown rows of each class."""
         cells = np.append(self.positives, positives), np.append(self.negatives, negatives)
         of_positives, of_negatives = ((counts / counts.sum())[:, None] for counts in cells)
@@ -141,22 +142,30 @@ def _weighted_draws(runs: _Runs, bootstrap: Bootstrap) -> list[Floats]:
 
 
 def _linear_draws(runs: _Runs, values: Floats, bootstrap: Bootstrap) -> list[Floats]:
-    noise, unknown = np.zeros((2, bootstrap.draws)), np.zeros((2, 2, bootstrap.draws))
-    for side, (counts, slopes) in enumerate(
-        zip((runs.positives, runs.negatives), runs.influences(), strict=True)
-    ):
-        missing, rows = runs.unscored[side] + bootstrap.phantoms, counts.sum()
+    """Per metric: its value, plus the noise of each class, plus the effect of each class's unknown rows."""
+    centred = np.repeat(values, bootstrap.draws, axis=1)
+    unknown = np.zeros((2, 2, bootstrap.draws))  # By class and metric, in rows of weight 1.
+    classes = zip((runs.positives, runs.negatives), runs.influences(), (_POSITIVE, _NEGATIVE), strict=True)
+    for side, (counts, slopes, stream) in enumerate(classes):
         for metric in range(2):
             points, sizes = _two_points(slopes[metric], counts)
-            shares = bootstrap.shares(sizes, runs.unscored[side], (_POSITIVE, _NEGATIVE)[side])
-            noise[metric] += _dot(points[:, None], shares[:-1])
-            unknown[side, metric] = shares[-1] * (rows + missing) / max(missing, 1)
-    # The unknown rows move a metric by their effect at mean weight, times their drawn weight over its mean.
-    p, q = (count + bootstrap.phantoms for count in runs.unscored)
+            shares = bootstrap.shares(sizes, runs.unscored[side], stream)
+            centred[metric] += _dot(points[:, None], shares[:-1])
+            unknown[side, metric] = shares[-1] * counts.sum() / shares[:-1].sum(axis=0)
+    # The unknown rows' effect is far from linear, so it is computed at a few weights and interpolated.
+    p_knots, q_knots = (np.unique(np.quantile(drawn, _KNOTS)) for drawn in unknown)
+    p = float(unknown[0].mean())
     draws = []
     for best in (False, True):
-        first, both = runs.at_mean(p, 0, runs.odds, best=best), runs.at_mean(p, q, runs.odds, best=best)
-        draws.append(values + noise + (first - values) * unknown[0] + (both - first) * unknown[1])
+        with_p = runs.at_mean(p, 0, runs.odds, best=best)
+        of_p = np.hstack([runs.at_mean(knot, 0, runs.odds, best=best) - values for knot in p_knots])
+        of_q = np.hstack([runs.at_mean(p, knot, runs.odds, best=best) - with_p for knot in q_knots])
+        effects = [
+            np.interp(unknown[0, metric], p_knots, of_p[metric])
+            + np.interp(unknown[1, metric], q_knots, of_q[metric])
+            for metric in range(2)
+        ]
+        draws.append(centred + effects)
     return draws
 
 

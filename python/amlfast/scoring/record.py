@@ -165,6 +165,9 @@ def _mistakes(result: "Evaluation", positive: bool) -> Block:
     rows = result.mistakes(positive=positive, limit=_ROWS_SHOWN)
     if not rows:
         return Paragraph(f"{kind}: none.")
+    for row in rows:
+        if isinstance(row.get("score"), float):
+            row["score"] = f"{row['score']:.4g}"
     sample = result.truth.sample
     others = (sample.features if sample is not None else None) or rows[0]
     names = dict.fromkeys(name for name in ("id", "position", "score", *others) if name in rows[0])

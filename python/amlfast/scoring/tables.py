@@ -33,7 +33,9 @@ class Table:
 
     def find(self, name: str) -> Column | None:
         """The column of that name, whatever its case and padding."""
-        matches = [each for each in self.names if fold_name(each) == fold_name(name)]
+        matches = [each for each in self.names if each == name] or [
+            each for each in self.names if fold_name(each) == fold_name(name)
+        ]
         if len(matches) > 1:
             raise SourceError(f"{self.origin} has {len(matches)} columns named {quoted(name)}. Keep one.")
         return column(self.fetch(matches[0]), self.origin) if matches else None
@@ -88,7 +90,9 @@ def tabulate(given: Any, origin: str, encoding: str | None = None) -> Table | Co
         given = _read(file, origin, encoding)
         if isinstance(given, Table):
             return given
-    if hasattr(given, "columns") and hasattr(given, "shape") and not hasattr(given, "column_names"):
+    if hasattr(given, "column_names"):  # Arrow and Hugging Face.
+        return Table(origin, list(given.column_names), given.__getitem__)
+    if hasattr(given, "columns") and hasattr(given, "shape"):
         frame = given
         if getattr(getattr(frame, "index", None), "name", None) == "id" and "id" not in frame.columns:
             frame = frame.reset_index()

@@ -25,6 +25,7 @@ class BaseRate:
 
     value: float | None
     source: str
+    scanned: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +112,7 @@ class Truth:
             population.base_rate,
             f"scanned: {population.positives:,} of {counted(population.rows, 'valid row')} in "
             f"{source_name(self.sample)}",
+            scanned=True,
         )
 
 
