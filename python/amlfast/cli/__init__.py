@@ -70,7 +70,8 @@ def _in_flags(message: str) -> str:
             return f"--{'no-' * (value == 'False')}{name}"
         return f"--{name} {value}" if value else f"--{name}"
 
-    option = r'(?<= )(?P<name>[a-z][a-z_]+)=(?P<value>"[^"\n]*"|True|False|[0-9.]*[0-9])?(?=[\s.,;:)]|$)'
+    value = r'"[^"\n]*"|True|False|[0-9.]*[0-9]'
+    option = rf"(?<= )(?P<name>[a-z][a-z_]+)=(?P<value>{value})?(?=[.,;:)]*(?:\s|$))"
     # The first alternative passes over the user's own text, which is always in quotes.
     return re.sub(f'"[^"\n]*"|{option}', flag, message)
 
@@ -79,13 +80,14 @@ def _say(kind: str, message: object) -> None:
     print(f"amlfast: {kind}: {_in_flags(str(message))}", file=sys.stderr)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
-    if argv is None and threading.current_thread() is threading.main_thread():
-        # Leaving by an exception removes the drafts of unfinished outputs.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def _exit_on_signals() -> None:
+    """Leaving by an exception removes the drafts of unfinished outputs. `nohup` keeps its effect."""
+    for each in signal.Signals:
+        if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) == signal.SIG_DFL:
+            signal.signal(each, lambda number, _: sys.exit(128 + number))
+
+
+def _run(argv: Sequence[str] | None) -> int:
     args = None
     try:
         parser = build_parser()
@@ -97,13 +99,24 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("always", errors.AmlfastWarning)
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             code: int = args.run(args)
-        sys.stdout.flush()
         return code
     except errors.AmlfastError as error:
         _say("error", error)
         if args and args.json:
             print(json.dumps({"ok": False, "error": type(error).__name__, "message": _in_flags(str(error))}))
         return next((code for kind, code in _EXIT_CODES if isinstance(error, kind)), arguments.FAILED)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    if argv is None and threading.current_thread() is threading.main_thread():
+        _exit_on_signals()
+    try:
+        code = _run(argv)
+        sys.stdout.flush()
+        return code
     except KeyboardInterrupt:
         return arguments.INTERRUPTED
     except OSError as error:

@@ -113,7 +113,7 @@ def explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
         return RejectedRow(file, line, row_id, None, value[:_VALUE_CHARACTERS], reason, problem)
     column, value = plan.columns[index], texts[index][:_VALUE_CHARACTERS]
     if reason in ("minimum", "maximum"):
-        problem += f" of {getattr(column, reason):g}"
+        problem += f" of {getattr(column, reason):.15g}"
     advice = _advice(reason, value, column, layout)
     return RejectedRow(file, line, row_id, layout.title(index), value, reason, problem, advice)
 
@@ -140,4 +140,11 @@ def _advice(reason: str, value: str, column: Column, layout: Layout) -> str:
         return "A two-digit year leaves the date open. Save the file with four-digit years."
     if reason == "time" and plan.dayfirst is None and re.match(r"\d\d?[-/.]\d\d?[-/.]\d{4}", value):
         return "To read dates that end with the year, pass dayfirst=True or dayfirst=False."
+    if reason == "time" and not re.match(r"\d+([-/.])\d+\1\d|\d+:\d", value):
+        return (
+            "Dates are read in figures, as in 2022-09-01 14:30, not with month names or as serial "
+            "numbers. Save the column so."
+        )
+    if reason == "digits" and re.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?|\d{1,3}(\D\d{3})+", value):
+        return "This identifier was saved as a number, which can lose digits. Save the column as text."
     return ""

@@ -20,6 +20,8 @@ _MAGIC = re.compile(
     rb"|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)|(?P<zip>PK(?:\x03\x04|\x05\x06))"
 )
 MAGIC_BYTES = 10
+# The zip format's numbers for its methods.
+_STORED, _DEFLATE, _BZIP2 = 0, 8, 12
 
 
 def packing(first_bytes: bytes) -> str | None:
@@ -36,10 +38,10 @@ def unpack(kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int) 
     try:
         if kind == "zip":
             yield from _unzip(chunks, file, shard, size)
+        elif kind == "gzip":
+            yield from _gunzip(chunks, size)
         else:
-            yield from (
-                _gunzip(chunks, size) if kind == "gzip" else _streams(_decompressor(kind), chunks, size)
-            )
+            yield from _streams(_decompressor(kind), chunks, size)
     except (SourceError, MemoryError):
         raise
     except Exception as error:
@@ -124,18 +126,22 @@ def _member(archive: Any, file: IO[bytes], shard: Shard, size: int) -> Chunks:
     member = archive.getinfo(_member_name(archive.namelist(), shard))
     if member.flag_bits & 1:
         raise SourceError(f"{shard.shown} is protected by a password. Unpack it first.")
+    if member.compress_type not in (_STORED, _DEFLATE, _BZIP2):
+        raise SourceError(
+            f"{shard.shown} is packed by a method that amlfast does not read, such as Deflate64 or LZMA. "
+            "Unpack it first."
+        )
+    # Opening it also checks the member's own header.
     with archive.open(member) as content:
-        if member.compress_type == 0:
+        if member.compress_type == _STORED:
             yield from chunks_of(content, size)
             return
-    if member.compress_type not in (8, 12):
-        raise SourceError(f"{shard.shown} is packed by an unusual method. Unpack it first.")
     # zipfile inflates several times slower than isal, and sets no bound on what bzip2 gives at
     # once. So the member's bytes go to the readers above; deflate, framed as a gzip file.
     file.seek(member.header_offset + 26)
     file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
     body = filter(None, (file.read(min(size, left)) for left in range(member.compress_size, 0, -size)))
-    if member.compress_type == 12:
+    if member.compress_type == _BZIP2:
         yield from _streams(_decompressor("bz2"), body, size)
         return
     trailer = struct.pack("<II", member.CRC, member.file_size % 2**32)

@@ -49,7 +49,10 @@ def _absent(schema: Schema, names: Sequence[str]) -> list[str]:
 
 
 def _nearly_fits(schema: Schema, names: Sequence[str]) -> bool:
-    return len(_absent(schema, names)) * 4 <= len(schema.fields)
+    absent = _absent(schema, names)
+    # IEEE-CIS has ULB's V1 to V28, but among hundreds of other columns and without its label.
+    by_chance = schema.label in absent and len(names) > 2 * len(schema.fields)
+    return len(absent) * 4 <= len(schema.fields) and not by_chance
 
 
 def _schemas(given: Schema | None) -> Iterable[Schema]:
@@ -66,8 +69,10 @@ def _label_columns(names: Sequence[str], label: str | None) -> list[str]:
 
 def familiarity(names: Sequence[str], given: Schema | None, label: str | None) -> int:
     """How surely `names` are a header, for `find_header`."""
-    if len(names) > 1 and any(_nearly_fits(schema, names) for schema in _schemas(given)):
-        return FITS
+    for schema in _schemas(given):
+        if _nearly_fits(schema, names):
+            # One name proves little: a title line may be that very word.
+            return FITS if len(schema.fields) > 1 else PLAUSIBLE
     return PLAUSIBLE if _label_columns(names, label) else UNKNOWN
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import io
 import os
 import stat
 from collections.abc import Iterator
@@ -77,9 +78,21 @@ def open_content(shard: Shard, encoding: str | None) -> Iterator[Content]:
         raise SourceError(f"{shard.shown} cannot be read: {error.strerror or error}.") from error
 
 
+def _block(file: IO[bytes]) -> bytes | None:
+    if not isinstance(file, io.BufferedReader):
+        return file.read(BLOCK_BYTES)
+    # `read` loops without looking for signals, so a Ctrl-C just before a pipe falls idle is lost.
+    parts, room = [], BLOCK_BYTES
+    while room and (part := file.read1(room)):
+        parts.append(part)
+        room -= len(part)
+    # Only `read` tells the end from a file that would block.
+    return b"".join(parts) or file.read(1)
+
+
 def _read(shard: Shard, file: IO[bytes]) -> Chunks:
     try:
-        for chunk in archives.chunks_of(file, BLOCK_BYTES):
+        while (chunk := _block(file)) != b"":
             if not isinstance(chunk, bytes | bytearray):
                 raise SourceError(f'{shard.shown} does not give bytes. Open it with "rb", and blocking.')
             yield bytes(chunk)

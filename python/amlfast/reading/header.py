@@ -14,7 +14,8 @@ from amlfast.reading.records import Fault, split_cells, split_records
 
 _DELIMITERS = ",;\t|"
 _LINE_BREAK = re.compile(rb"\r\n|\r|\n")
-_ROWS_COMPARED = 20
+# Enough that a block of key-and-value title lines is outnumbered by the table below it.
+_ROWS_COMPARED = 2 * limits.TITLE_LINES
 _TO_CSV = "Export it as CSV."
 _OTHER_FORMATS = [
     (rb"version https://git-lfs", "a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."),
@@ -83,7 +84,9 @@ def find_header(
         for level, header in sorted(readings, key=lambda reading: (-reading[0], -len(reading[1].names))):
             if level == FITS:
                 return header
-            if first_table is None and _starts_table(header, head, level):
+            # Below a likely header, `Ann,250,fraud` is a row, though it holds a label's name.
+            rival = level == PLAUSIBLE and _has_words_over_figures(header, head)
+            if (first_table is None or rival) and _starts_table(header, head, level):
                 if level == PLAUSIBLE:
                     return header
                 first_table = (line, header)
@@ -134,6 +137,13 @@ def _readings(head: bytes, start: int, line: int, marks: str, name: str) -> Iter
             end = start + len(text.encode())
             prefix = head[: ending.end() if (ending := _LINE_BREAK.match(head, end)) else end]
             yield Header(tuple(names), mark, text, prefix, len(prefix.splitlines()) + 1)
+
+
+def _has_words_over_figures(header: Header, head: bytes) -> bool:
+    below = next(header.rows(head), [])
+    return not any(name[:1].isdigit() for name in header.names) and any(
+        name[:1].isalpha() and text[:1].isdigit() for name, text in zip(header.names, below, strict=False)
+    )
 
 
 def _starts_table(header: Header, head: bytes, level: int) -> bool:

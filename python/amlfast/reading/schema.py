@@ -5,7 +5,6 @@ Whatever a document asks for is either enforced or refused by name.
 
 import functools
 import json
-import math
 import os
 import unicodedata
 from collections.abc import Collection, Mapping
@@ -140,7 +139,7 @@ class _Part:
     def get(self, key: str, kind: Any, wanted: str, default: Any = None) -> Any:
         value = self.members.get(key)
         wrong = not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool)
-        if value is not None and (wrong or (isinstance(value, float) and not math.isfinite(value))):
+        if value is not None and (wrong or (isinstance(value, int | float) and not abs(value) < 1e308)):
             self.refuse(f'needs {wanted} for "{key}".')
         return default if value is None else value
 
@@ -186,12 +185,14 @@ def _parse_field(members: Any) -> Field:
     true: tuple[str, ...] = ()
     if kind in ("integer", "number") and choices:
         values = rules.get("enum", list, "a list of numbers")
-        choices = tuple(
-            repr(float(_Part({"enum": n}, rules.where).get("enum", int | float, "numbers"))) for n in values
-        )
+        if not all(type(value) in (int, float) and abs(value) < 1e308 for value in values):
+            rules.refuse('needs a list of numbers for "enum".')
+        choices = tuple(repr(float(value)) for value in values)
     if kind == "boolean":
         true = _spellings(field.texts("trueValues", TRUE_WORDS), fold=True)
         choices = true + _spellings(field.texts("falseValues", FALSE_WORDS), fold=True)
+        if len(set(choices)) < len(choices):
+            field.refuse('has a value among both its "trueValues" and its "falseValues".')
     lengths = [rules.get(key, int, "a whole number") for key in ("minLength", "maxLength")]
     if any(length is not None and not 0 <= length < 2**31 for length in lengths):
         rules.refuse("has a length out of range.")
@@ -203,9 +204,12 @@ def _parse_field(members: Any) -> Field:
     return Field(name, column, field.texts("aliases"), field.get("beside", str, "a field's name"))
 
 
-def _parse_labels(label: _Part) -> tuple[tuple[str, ...], ...]:
+def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...], ...]:
+    """`declared` is the label's field. If it is a boolean, its values are the default classes."""
     label.allow({"field", "negative", "positive", "unlabelled"})
-    defaults = {"negative": FALSE_WORDS, "positive": TRUE_WORDS, "unlabelled": ()}
+    defaults: dict[str, tuple[str, ...]] = {"negative": FALSE_WORDS, "positive": TRUE_WORDS, "unlabelled": ()}
+    if declared and declared.kind == "boolean":
+        defaults |= {"negative": declared.choices[len(declared.true) :], "positive": declared.true}
     labels = tuple(_spellings(label.texts(key, default), fold=True) for key, default in defaults.items())
     words = [each for group in labels for each in group]
     if "" in words or not labels[0] or not labels[1]:
@@ -254,6 +258,7 @@ def parse_schema(document: Any) -> Schema:
         if entity.amount and fields[entity.amount].column.kind not in ("integer", "number"):
             top.refuse(f"needs a number for the amount, and {quoted(entity.amount)} is none.")
 
+    labels = _parse_labels(label, fields[label_name].column if label_name else None)
     for name in time:
         fields[name] = replace(fields[name], column=replace(fields[name].column, required=True))
     if label_name:
@@ -262,7 +267,7 @@ def parse_schema(document: Any) -> Schema:
         document=json.loads(json.dumps(dict(document), default=str)),
         fields=tuple(fields.values()),
         label=label_name,
-        labels=_parse_labels(label),
+        labels=labels,
         time=time,
         entities=entities,
         revealing=revealing,

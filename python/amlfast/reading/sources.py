@@ -5,7 +5,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -56,7 +56,10 @@ def is_table_name(name: str) -> bool:
 
 def find_shards(source: Source) -> list[Shard]:
     """A list keeps its order. A folder or glob is sorted by name, with numbers in numeric order."""
-    single = isinstance(source, str | bytes | os.PathLike) or hasattr(source, "read")
+    # A data frame is iterable, but what it gives are not paths.
+    single = isinstance(source, str | bytes | os.PathLike) or any(
+        hasattr(source, member) for member in ("read", "columns")
+    )
     parts: list[Any] = list(source) if not single and isinstance(source, Iterable) else [source]
     if not parts:
         raise OptionError("The list of sources is empty.")
@@ -97,6 +100,18 @@ def _of_stream(stream: Any) -> Shard:
     return Shard(os.path.basename(name) if name and isinstance(name, str) else "the stream", stream=stream)
 
 
+def _likely_copies(files: list[Path]) -> Iterator[tuple[Path, Path]]:
+    """Pairs of which one could be the other unpacked. A zip's name says nothing of its member's."""
+    zips = {file.suffix.lower() == ".zip": file for file in files}
+    if len(zips) == 2:
+        yield zips[True], zips[False]
+    unpacked: dict[str, Path] = {}
+    for file in files:
+        twin = unpacked.setdefault(re.sub(_PACKED, "", str(file), count=1, flags=re.IGNORECASE), file)
+        if twin != file:
+            yield twin, file
+
+
 def _in_order(paths: list[Path], if_none: str) -> list[Shard]:
     def key(path: Path) -> tuple[list[str | int], str]:
         runs = re.split("([0-9]+)", path.as_posix())
@@ -105,13 +120,10 @@ def _in_order(paths: list[Path], if_none: str) -> list[Shard]:
     files = sorted((path for path in paths if not os.path.isdir(path)), key=key)
     if not files:
         raise SourceError(if_none)
-    unpacked: dict[str, Path] = {}
-    for file in files:
-        twin = unpacked.setdefault(re.sub(_PACKED, "", str(file), count=1, flags=re.IGNORECASE), file)
-        if twin != file:
-            raise SourceError(
-                f"{printable(twin.name)} and {printable(file.name)} seem to hold the same rows, which "
-                "would count twice. Pass a list or a narrower glob."
-            )
+    for one, other in _likely_copies(files):
+        raise SourceError(
+            f"{printable(one.name)} and {printable(other.name)} may hold the same rows, which "
+            "would count twice. Pass a list or a narrower glob."
+        )
     top = os.path.commonpath([os.path.abspath(file.parent) for file in files])
     return [Shard(Path(os.path.relpath(file, top)).as_posix(), file) for file in files]
