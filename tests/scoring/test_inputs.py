@@ -1,6 +1,7 @@
 """Every accepted form of predictions gives the same result, and every doubtful one a message."""
 
 import json
+import pickle
 import random
 
 import numpy as np
@@ -40,6 +41,7 @@ FILES = {
     "mapping.json": lambda rows: json.dumps({row["id"]: row for row in rows}),
     "pandas.json": lambda rows: pd.DataFrame(rows).to_json(),
     "lines.jsonl": lambda rows: "\ufeff" + "\r\n\r\n".join(map(json.dumps, rows)),
+    "mac.jsonl": lambda rows: "\r".join(map(json.dumps, rows)),
     "clean.csv": csv_text,
     "windows.CSV": lambda rows: "\ufeff" + csv_text(rows).replace("\n", "\r\n"),
     "european.csv": lambda rows: csv_text(rows).replace(",", ";").replace(".", ","),
@@ -171,7 +173,7 @@ def test_a_row_cannot_be_answered_under_both_its_ids(drawn):
     ("name", "content", "message"),
     [
         ("a.json", b'{"0": 1, "0": 0}', 'repeats "0"'),
-        ("a.json", b'{"id": 0}\n{"id": 1}', "line 2.*must end in .jsonl"),
+        ("a.json", b'{"id": 0}\n{"id": 1}', "line 2.*a .jsonl file one record a line"),
         ("a.json", b"7", "neither a JSON array"),
         ("a.json", b"[" * 100_000, "nested"),
         ("a.jsonl", b'{"id": 0}\n\n{"id": 1, "pre', "line 3"),
@@ -202,3 +204,19 @@ def test_an_encoding_can_be_named(tmp_path):
 def test_every_row_needs_a_label(labels, message):
     with pytest.raises(amlfast.AmlfastError, match=message):
         amlfast.evaluate(labels, [1] * len(labels))
+
+
+def test_labels_may_be_a_mapping_from_id_too():
+    assert amlfast.evaluate({"a": 1, "b": 0}, {"b": "no", "a": "no"}).to_dict()["missed"] == ["a"]
+
+
+def test_an_option_of_none_is_its_default():
+    assert amlfast.evaluate([1], [None], positive_answers=None).unanswered == 1
+
+
+def test_a_result_pickles_and_outlives_changes_to_its_input(drawn, judged, expected):
+    assert pickle.loads(pickle.dumps(expected)).to_json() == expected.to_json()
+    frame = drawn.to_pandas()
+    result = amlfast.evaluate(frame, judged)
+    frame["from_account"] = "changed"
+    assert field(result.missed, "from_account") == field(expected.missed, "from_account")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -86,7 +87,11 @@ class Evaluation(Report, Scorecard):
 
     def _wrong_ids(self, positive: bool) -> list[Any]:
         places, ids = self._wrong(positive)[:_IDS_SAVED].tolist(), self.truth.ids
-        return [ids[at] if isinstance(ids[at], int) else str(ids[at]) for at in places] if ids else places
+        return (
+            [int(ids[at]) if isinstance(ids[at], Integral) else str(ids[at]) for at in places]
+            if ids
+            else places
+        )
 
     def document(self) -> Document:
         return experiment_record(self)

@@ -39,6 +39,7 @@ class Options:
     def of(cls, given: Any, known: Any = ScoreKeywords) -> Self:
         if unknown := [name for name in given if name not in known.__annotations__]:
             raise OptionError(f"There is no option {listed(unknown)}.")
+        given = {name: value for name, value in given.items() if value is not None}
         usual = Bootstrap()
         return cls(
             Bootstrap.checked(

@@ -1,10 +1,13 @@
 """Files, data frames and records, as named columns. No cell is interpreted here."""
 
+import copy
+import io
 import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +27,7 @@ OWN_COLUMNS = frozenset({"id", "label", "predicted", "score"})
 
 @dataclass(frozen=True)
 class Table:
-    """`origin` names it in messages. A column is fetched only when it is asked for."""
+    """`origin` names it in messages. `fetch` gets a column when it is asked for, and must pickle."""
 
     origin: str
     names: Sequence[Any]
@@ -77,12 +80,16 @@ def cells(values: Column) -> list[Any]:
     """Python's own values, where an array would give numpy's."""
     if isinstance(values, list):
         return values
-    plain: list[Any] = (values.astype(str) if values.dtype.kind in "MS" else values).tolist()
+    if values.dtype.kind == "M":
+        return [None if text == "NaT" else text for text in np.datetime_as_string(values, "auto").tolist()]
+    plain: list[Any] = (values.astype(str) if values.dtype.kind == "S" else values).tolist()
     return plain
 
 
-def tabulate(given: Any, origin: str, encoding: str | None = None) -> Table | Column:
-    """A table, or one bare column where `given` names no columns."""
+def tabulate(
+    given: Any, origin: str, encoding: str | None = None, *, unnamed: str = "predicted"
+) -> Table | Column:
+    """A table, or one bare column. In a file or a mapping from id, values with no name are `unnamed`."""
     file = None
     if is_path(given):
         file = Path(given).expanduser().absolute()
@@ -93,16 +100,16 @@ def tabulate(given: Any, origin: str, encoding: str | None = None) -> Table | Co
     if hasattr(given, "column_names"):  # Arrow and Hugging Face.
         return Table(origin, list(given.column_names), given.__getitem__)
     if hasattr(given, "columns") and hasattr(given, "shape"):
-        frame = given
+        frame = copy.copy(given)  # The caller may change it before a report is written.
         if getattr(getattr(frame, "index", None), "name", None) == "id" and "id" not in frame.columns:
             frame = frame.reset_index()
         return Table(origin, list(frame.columns), frame.__getitem__)
     if isinstance(given, Mapping):
-        return _from_mapping(given, origin, file)
+        return _from_mapping(given, origin, file, unnamed)
     values = column(given, origin)
     if len(values) and isinstance(values[0], Mapping):
         return from_records(values, origin, file)
-    return Table(origin, ["predicted"], lambda _: values, file) if file else values
+    return Table(origin, [unnamed], {unnamed: values}.__getitem__, file) if file else values
 
 
 def from_records(records: Column, origin: str, file: Path | None = None) -> Table:
@@ -113,7 +120,16 @@ def from_records(records: Column, origin: str, file: Path | None = None) -> Tabl
                 f"{origin}, item {number:,}: {quoted(str(record))} is not a record like the first."
             )
         names.update(record)
-    return Table(origin, list(names), lambda name: [record.get(name) for record in records], file)
+    return Table(origin, list(names), partial(_field, list(records)), file)
+
+
+def _field(records: list[Mapping[Any, Any]], name: Any) -> list[Any]:
+    return [record.get(name) for record in records]
+
+
+def _cell(rows: list[list[str]], names: Sequence[str], name: str) -> list[str]:
+    place = names.index(name)
+    return [row[place] for row in rows]
 
 
 def read_report(path: StrPath, kind: str) -> dict[str, Any]:
@@ -125,19 +141,19 @@ def read_report(path: StrPath, kind: str) -> dict[str, Any]:
     return saved
 
 
-def _from_mapping(given: Mapping[Any, Any], origin: str, file: Path | None) -> Table:
+def _from_mapping(given: Mapping[Any, Any], origin: str, file: Path | None, unnamed: str) -> Table:
     """Columns by name, a single record, or an answer or a record for each id."""
     values = list(given.values())
     if not OWN_COLUMNS.isdisjoint(map(fold_name, given)):
         if all(isinstance(value, Mapping) for value in values):  # As pandas writes JSON by default.
-            return Table(origin, list(given), lambda name: [given[name].get(key) for key in values[0]], file)
-        if any(isinstance(value, str) or not hasattr(value, "__len__") for value in values):
+            given = {name: [each.get(key) for key in values[0]] for name, each in given.items()}
+        elif any(isinstance(value, str) or not hasattr(value, "__len__") for value in values):
             return from_records([given], origin, file)
-        if len({len(value) for value in values}) > 1:
+        elif len({len(value) for value in values}) > 1:
             raise OptionError(f"The columns of {origin} differ in length.")
         return Table(origin, list(given), given.__getitem__, file)
     records = [
-        {"id": key, **value} if isinstance(value, Mapping) else {"id": key, "predicted": value}
+        {"id": key, **value} if isinstance(value, Mapping) else {"id": key, unnamed: value}
         for key, value in given.items()
     ]
     return from_records(records, origin, file)
@@ -164,8 +180,8 @@ def _read(file: Path, origin: str, encoding: str | None) -> Any:
                 raise SourceError(f"{origin} holds neither a JSON array nor an object.")
             return parsed
         case ".jsonl" | ".ndjson":
-            decoder, lines = _decoder(origin), enumerate(text.split("\n"), 1)
-            return [_json(decoder, line, origin, number) for number, line in lines if line.strip()]
+            decoder, lines = _decoder(origin), enumerate(io.StringIO(text, newline=None), 1)
+            return [_json(decoder, line.rstrip(), origin, number) for number, line in lines if line.strip()]
     if text.lstrip().startswith(("{", "[")):
         raise SourceError(f"{origin} looks like JSON. End its name in .json or .jsonl.")
     try:
@@ -190,10 +206,10 @@ def _json(decoder: json.JSONDecoder, text: str, origin: str, line: int) -> Any:
     try:
         return decoder.decode(text)
     except json.JSONDecodeError as error:
-        hint = " A file with one record a line must end in .jsonl." if error.msg == "Extra data" else ""
+        found = quoted(text[error.pos :], 20) if text[error.pos :].strip() else "the end"
         raise SourceError(
-            f"{origin}, line {line + error.lineno - 1:,}, column {error.colno:,}: not valid JSON "
-            f"({error.msg}).{hint}"
+            f"{origin}, line {line + error.lineno - 1:,}, column {error.colno:,}: not valid JSON at {found} "
+            f"({error.msg}). A .json file holds one array or object, and a .jsonl file one record a line."
         ) from None
     except (RecursionError, ValueError):
         raise SourceError(
@@ -228,4 +244,4 @@ def _csv(data: bytes, origin: str, file: Path) -> Table:
 
     body = list(rows())
     names = header.names[: used(header.names)]
-    return Table(origin, names, lambda name: (row[at] for at in [names.index(name)] for row in body), file)
+    return Table(origin, names, partial(_cell, body, names), file)

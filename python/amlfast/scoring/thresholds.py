@@ -159,7 +159,7 @@ def read_threshold(given: Any) -> Threshold | float:
     try:
         fields = {name: saved[name] for name in _SAVED}
         fields |= {
-            "value": float(saved["value"]),
+            "value": between("value", saved["value"], -math.inf, math.inf),
             "rows": int(saved["rows"]),
             "blind_ids": list(saved["blind_ids"]),
         }

@@ -133,7 +133,7 @@ def read_truth(given: Any, vocabulary: Vocabulary, encoding: str | None = None) 
     if isinstance(given, Sample):
         truth = Truth(np.array(given.labels, dtype=bool), from_records(list(given), "The sample"), given)
     else:
-        read = tabulate(given, "The labelled data", encoding)
+        read = tabulate(given, "The labelled data", encoding, unnamed="label")
         table = read if isinstance(read, Table) else None
         values = read.need("label", "with the truth") if isinstance(read, Table) else read
         codes = vocabulary.read(
