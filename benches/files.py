@@ -13,9 +13,17 @@ from timing import DATA
 
 SIZE = 300_000_000
 AMLWORLD = {
-    "t": pl.Datetime("us"), "from_bank": pl.UInt32, "from_account": pl.String, "to_bank": pl.UInt32,
-    "to_account": pl.String, "received": pl.Float64, "received_in": pl.String, "paid": pl.Float64,
-    "paid_in": pl.String, "format": pl.String, "label": pl.UInt8,
+    "t": pl.Datetime("us"),
+    "from_bank": pl.UInt32,
+    "from_account": pl.String,
+    "to_bank": pl.UInt32,
+    "to_account": pl.String,
+    "received": pl.Float64,
+    "received_in": pl.String,
+    "paid": pl.Float64,
+    "paid_in": pl.String,
+    "format": pl.String,
+    "label": pl.UInt8,
 }
 
 
@@ -119,11 +127,17 @@ class Columns:
 def saml_d(c):
     times, currencies, places = c.times(20), ("UK pounds", "Euro", "Dirham"), ("UK", "UAE", "Spain")
     return {
-        "Time": times.dt.time(), "Date": times.dt.date(), "Sender_account": c.integers(1e4, 1e10),
-        "Receiver_account": c.integers(1e4, 1e10), "Amount": c.amounts(8),
-        "Payment_currency": c.pick(*currencies), "Received_currency": c.pick(*currencies),
-        "Sender_bank_location": c.pick(*places), "Receiver_bank_location": c.pick(*places),
-        "Payment_type": c.pick("ACH", "Cash Deposit", "Cross-border"), "Is_laundering": c.label(),
+        "Time": times.dt.time(),
+        "Date": times.dt.date(),
+        "Sender_account": c.integers(1e4, 1e10),
+        "Receiver_account": c.integers(1e4, 1e10),
+        "Amount": c.amounts(8),
+        "Payment_currency": c.pick(*currencies),
+        "Received_currency": c.pick(*currencies),
+        "Sender_bank_location": c.pick(*places),
+        "Receiver_bank_location": c.pick(*places),
+        "Payment_type": c.pick("ACH", "Cash Deposit", "Cross-border"),
+        "Is_laundering": c.label(),
         "Laundering_type": c.pick("Normal_Fan_Out", "Normal_Small_Fan_Out", "Normal_Cash_Deposits"),
     }
 
@@ -134,11 +148,17 @@ def paysim(c):
         return pl.Series([f"{x:.9E}".replace("E+0", "E") if x >= 1e7 else str(x) for x in amounts])
 
     return {
-        "step": c.integers(1, 744).sort(), "type": c.pick("PAYMENT", "CASH_OUT", "CASH_IN", "TRANSFER"),
-        "amount": c.amounts(10), "nameOrig": "C" + c.integers(1e7, 2e9).cast(str),
-        "oldbalanceOrg": java(c.amounts(12)), "newbalanceOrig": java(c.amounts(12)),
-        "nameDest": "M" + c.integers(1e7, 2e9).cast(str), "oldbalanceDest": java(c.amounts(12)),
-        "newbalanceDest": java(c.amounts(12)), "isFraud": c.label(), "isFlaggedFraud": c.label(),
+        "step": c.integers(1, 744).sort(),
+        "type": c.pick("PAYMENT", "CASH_OUT", "CASH_IN", "TRANSFER"),
+        "amount": c.amounts(10),
+        "nameOrig": "C" + c.integers(1e7, 2e9).cast(str),
+        "oldbalanceOrg": java(c.amounts(12)),
+        "newbalanceOrig": java(c.amounts(12)),
+        "nameDest": "M" + c.integers(1e7, 2e9).cast(str),
+        "oldbalanceDest": java(c.amounts(12)),
+        "newbalanceDest": java(c.amounts(12)),
+        "isFraud": c.label(),
+        "isFlaggedFraud": c.label(),
     }
 
 
@@ -154,41 +174,48 @@ def ulb(c):
 
 def sparkov(c):
     return {
-        "index": pl.Series(range(c.rows)), "trans_date_trans_time": c.times(90),
+        "index": pl.Series(range(c.rows)),
+        "trans_date_trans_time": c.times(90),
         "cc_num": c.integers(1e11, 5e18),
         "merchant": c.pick("fraud_Kub, Mann and Sons", "fraud_Lind-Buckridge", "fraud_Keeling Inc"),
-
-            "category": c.pick("misc_net", "grocery_pos"),
-            "amt": c.amounts(),
-            "first": c.pick("Ann", "Edward")
-        ,
-        "last": c.pick("Lee", "Sanchez"), "gender": c.pick("F", "M"),
-
-            "street": c.pick("561 Perry Cove", "43039 Riley Greens Suite 393"),
-            "city": c.pick("Orient", "Boulder")
-        ,
-        "state": c.pick("NC", "WA"), "zip": c.integers(1000, 99_999), "lat": c.normal(4, 38, 5),
-        "long": c.normal(4, -90, 13), "city_pop": c.integers(20, 1e6),
+        "category": c.pick("misc_net", "grocery_pos"),
+        "amt": c.amounts(),
+        "first": c.pick("Ann", "Edward"),
+        "last": c.pick("Lee", "Sanchez"),
+        "gender": c.pick("F", "M"),
+        "street": c.pick("561 Perry Cove", "43039 Riley Greens Suite 393"),
+        "city": c.pick("Orient", "Boulder"),
+        "state": c.pick("NC", "WA"),
+        "zip": c.integers(1000, 99_999),
+        "lat": c.normal(4, 38, 5),
+        "long": c.normal(4, -90, 13),
+        "city_pop": c.integers(20, 1e6),
         "job": c.pick("Psychologist, counselling", "Patent attorney", "Film editor"),
         "dob": c.times(29_000, "1925-01-01", ordered=False).dt.date(),
         "trans_num": pl.Series([c.rng.bytes(16).hex() for _ in range(c.rows)]),
-        "unix_time": c.integers(1.3e9, 1.4e9), "merch_lat": c.normal(6, 38, 5),
-        "merch_long": c.normal(6, -90, 13), "is_fraud": c.label(),
+        "unix_time": c.integers(1.3e9, 1.4e9),
+        "merch_lat": c.normal(6, 38, 5),
+        "merch_long": c.normal(6, -90, 13),
+        "is_fraud": c.label(),
     }
 
 
 def tabformer(c):
     times = c.times(7000, "2001-01-01")
     return {
-        "User": c.integers(0, 2000).sort(), "Card": c.integers(0, 5), "Year": times.dt.year(),
-        "Month": times.dt.month(), "Day": times.dt.day(), "Time": times.dt.to_string("%H:%M"),
+        "User": c.integers(0, 2000).sort(),
+        "Card": c.integers(0, 5),
+        "Year": times.dt.year(),
+        "Month": times.dt.month(),
+        "Day": times.dt.day(),
+        "Time": times.dt.to_string("%H:%M"),
         "Amount": c.pick("$", "$-", p=[0.95, 0.05]) + c.amounts().cast(str),
-
-            "Use Chip": c.pick("Swipe Transaction", "Chip Transaction"),
-            "Merchant Name": c.integers(-9e18, 9e18)
-        ,
-        "Merchant City": c.pick("La Verne", "ONLINE"), "Merchant State": c.pick("CA", "TX", None),
-        "Zip": c.pick(91750.0, 75002.0, None), "MCC": c.integers(1000, 9999),
+        "Use Chip": c.pick("Swipe Transaction", "Chip Transaction"),
+        "Merchant Name": c.integers(-9e18, 9e18),
+        "Merchant City": c.pick("La Verne", "ONLINE"),
+        "Merchant State": c.pick("CA", "TX", None),
+        "Zip": c.pick(91750.0, 75002.0, None),
+        "MCC": c.integers(1000, 9999),
         "Errors?": c.pick(None, "Technical Glitch", "Bad PIN,Insufficient Balance", p=[0.984, 0.015, 0.001]),
         "Is Fraud?": c.label("No", "Yes"),
     }

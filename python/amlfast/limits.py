@@ -4,6 +4,10 @@ RECORD_BYTES = 8 << 20
 COLUMNS = 20_000
 SAMPLE_ROWS_PER_CLASS = 5_000_000
 SAMPLE_BYTES = 1 << 30
+HISTORY_ROWS = 1000
+# Distinct counterparties are counted up to this.
+COUNTERPARTIES = 1000
+PATTERNS_BYTES = 128 << 20
 VALID_ROWS = 1 << 32
 DECOMPRESSOR_BYTES = 256 << 20
 # The header stands within this much of a file's start, and conventions are read from it.

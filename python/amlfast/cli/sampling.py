@@ -37,6 +37,12 @@ def register(commands: Any) -> None:
         "--negatives", type=int, metavar="N", help="normal rows, if not as many as suspicious ones"
     )
     parser.add_argument(
+        "--history", type=int, metavar="N", help="add each account's totals and N latest earlier transactions"
+    )
+    parser.add_argument(
+        "--patterns", metavar="FILE", help="AMLworld's patterns file, to add each row's typology"
+    )
+    parser.add_argument(
         "-o", "--output", metavar="FILE", help="save as .json or .jsonl, with a manifest, or as .csv"
     )
     parser.add_argument(
@@ -66,6 +72,7 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("sample", metavar="SAMPLE", help="a saved sample, with its manifest beside it")
     parser.add_argument("--source", nargs="+", metavar="FILE", help="where the source is, if it has moved")
+    parser.add_argument("--patterns", metavar="FILE", help="where the patterns file is, if it has moved")
     add_reading_options(parser, ("encoding", "threads", "progress"))
 
     parser = add_command(
@@ -91,9 +98,15 @@ def _sample(args: argparse.Namespace) -> int:
     # A mistake in a name should not cost a whole scan.
     for path in filter(None, (args.output, args.blind)):
         format_of(path)
-        check_target(path, [*source_files(args.source), *filter(None, [args.schema])])
+        check_target(path, [*source_files(args.source), *filter(None, [args.schema, args.patterns])])
     drawn = amlfast.sample(
-        args.source, args.seed, args.per_class, negatives=args.negatives, **reading_options(args)
+        args.source,
+        args.seed,
+        args.per_class,
+        negatives=args.negatives,
+        history=args.history,
+        patterns=args.patterns,
+        **reading_options(args),
     )
     lines = [repr(drawn)]
     if args.blind:
@@ -118,7 +131,7 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _verify(args: argparse.Namespace) -> int:
-    saved = amlfast.verify(args.sample, args.source, **reading_options(args))
+    saved = amlfast.verify(args.sample, args.source, patterns=args.patterns, **reading_options(args))
     text = f"{printable(args.sample)} is verified: its source gives the same {counted(len(saved), 'row')}."
     show(args, text, {"ok": True, "rows": len(saved)})
     return OK

@@ -24,6 +24,9 @@ from amlfast.reading.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, UNLABELL
 from amlfast.reading.sources import Shard
 from amlfast.wording import counted
 
+# Keys of columns, and texts. A row with none of those texts in those columns may be passed over.
+Watch = tuple[tuple[str, ...], tuple[str, ...]]
+
 BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
 _DEFAULT_MAX_INVALID = 0.01
 _LARGE_BYTES = 50 << 20
@@ -91,8 +94,9 @@ class Survey:
     draw: Draw | None = None
     on_reject: Callable[[RejectedRow, bytes], None] | None = None
     on_batch: Callable[[Batch], None] | None = None
-    # Keys of columns, and texts: rows with none of those texts there need not reach `on_batch`.
-    watch: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+    watch: Watch = ((), ())
+    # Hears of each layout before its rows are read, and may refuse it.
+    on_layout: Callable[[Layout], None] | None = None
     scanned: list[Scanned] = field(default_factory=list)
     # Rejected rows by reason, column and class.
     _causes: Counter[tuple[str, str | None, int | None]] = field(default_factory=Counter)
@@ -117,6 +121,8 @@ class Survey:
                 with open_content(shard, self.options.recoding) as content:
                     tick(content, done, size, 0)
                     layout = layouts.next(content, shard.shown)
+                    if self.on_layout:
+                        self.on_layout(layout)
                     self._read(shard, content, layout, functools.partial(tick, content, done, size))
                 done += size or self.scanned[-1].size
         if not self.scanned[-1].last_id:
@@ -220,3 +226,13 @@ class Survey:
                 *rejects.first_rows(),
             ]
             warn(RejectedRowsWarning("\n".join(lines)))
+
+    def accept_beyond(self, first: "Survey") -> None:
+        """As `accept`, for the rows that `first` left outside its window and this pass could not use."""
+        lost, share = self.population.rejected - first.population.rejected, self.options.max_invalid
+        what = f"{self.name}: {counted(lost, 'row')} before since= failed a check"
+        allowed = first.population.outside * (_DEFAULT_MAX_INVALID if share is None else share)
+        if lost > max(allowed, ALWAYS_ALLOWED * (share is None)):
+            raise DataError(f"{what}, too many to leave out of histories. Run `amlfast check` without it.")
+        if lost:
+            warn(RejectedRowsWarning(f"{what}, and no history holds them."))

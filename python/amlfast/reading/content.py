@@ -56,6 +56,8 @@ def open_content(shard: Shard, encoding: str | None) -> Iterator[Content]:
     try:
         with contextlib.ExitStack() as stack:
             file = shard.stream or stack.enter_context(open(shard.path or "", "rb"))
+            if shard.start is not None:
+                file.seek(shard.start)
             stack.enter_context(_unchanged(shard, file))
             content = Content(_read(shard, file), None, file)
             kind = archives.packing(content.peek(archives.MAGIC_BYTES))

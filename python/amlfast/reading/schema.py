@@ -68,6 +68,8 @@ class Entity:
     key: tuple[str, ...]
     amount: str | None
     currency: str | None
+    # Entities of one kind share their keys: the receiver of one row may be the sender of another.
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,11 @@ class Schema:
     @property
     def name(self) -> str | None:
         return str(self.document["name"]) if "name" in self.document else None
+
+    @property
+    def features(self) -> set[str]:
+        """The fields that a judge may see: all but the label and those that give it away."""
+        return {field.name for field in self.fields} - {self.label or "", *self.revealing}
 
     @property
     def label_is_a_flag(self) -> bool:
@@ -221,12 +228,11 @@ def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...
 
 def _parse_entity(role: str, members: Any) -> Entity:
     entity = _Part(members, f"The schema's entity {quoted(role)}")
-    entity.allow({"key", "amount", "currency"})
+    entity.allow({"key", "amount", "currency", "kind"})
     if role not in ("sender", "receiver") or not entity.texts("key"):
         entity.refuse('must be "sender" or "receiver", and have a "key".')
-    return Entity(
-        role, entity.texts("key"), *(entity.get(key, str, "a name") for key in ("amount", "currency"))
-    )
+    amount, currency = (entity.get(key, str, "a name") for key in ("amount", "currency"))
+    return Entity(role, entity.texts("key"), amount, currency, entity.get("kind", str, "a text", "account"))
 
 
 def parse_schema(document: Any) -> Schema:

@@ -29,6 +29,8 @@ class Shard:
     # The member of the zip archive at `path`, if the user named one.
     member: str | None = None
     stream: IO[bytes] | None = None
+    # Where the stream stood when it was passed, if it can go back there.
+    start: int | None = None
 
     @property
     def shown(self) -> str:
@@ -46,6 +48,10 @@ class Shard:
     def size(self) -> int | None:
         """Its bytes as stored, if it is an ordinary file that can be read again."""
         return os.path.getsize(self.path) if self.path and os.path.isfile(self.path) else None
+
+    @property
+    def can_reread(self) -> bool:
+        return self.size is not None or self.start is not None
 
 
 def is_table_name(name: str) -> bool:
@@ -95,9 +101,14 @@ def _of_stream(stream: Any) -> Shard:
     if isinstance(stream, io.TextIOBase) and stream is not sys.stdin:
         raise OptionError('The file object is in text mode. Open it with "rb", or use io.BytesIO.')
     if stream is sys.stdin:
-        return Shard("standard input", stream=stream.buffer)
-    name = getattr(stream, "name", None)
-    return Shard(os.path.basename(name) if name and isinstance(name, str) else "the stream", stream=stream)
+        name, stream = "standard input", stream.buffer
+    else:
+        path = getattr(stream, "name", None)
+        name = os.path.basename(path) if path and isinstance(path, str) else "the stream"
+    try:
+        return Shard(name, stream=stream, start=stream.tell() if stream.seekable() else None)
+    except (AttributeError, OSError, ValueError):
+        return Shard(name, stream=stream)
 
 
 def _likely_copies(files: list[Path]) -> Iterator[tuple[Path, Path]]:

@@ -1,12 +1,15 @@
 """The main job: one pass that checks every cell and draws a balanced sample."""
 
-from typing import Unpack
+from dataclasses import replace
+from typing import Any, Unpack
 
 from amlfast import limits
 from amlfast.engine.survey import Survey, warn
-from amlfast.errors import DataError, ShortClassWarning
+from amlfast.errors import DataError, OptionError, SchemaError, ShortClassWarning
+from amlfast.reading.layout import Layout
 from amlfast.reading.options import ReadKeywords, ReadOptions, whole_number
-from amlfast.reading.sources import Source, find_shards
+from amlfast.reading.sources import OneSource, Source, find_shards
+from amlfast.sampling.formats import Row
 from amlfast.sampling.manifest import describe
 from amlfast.sampling.rows import as_rows
 from amlfast.sampling.sample import LABELS, Sample
@@ -19,12 +22,18 @@ def sample(
     per_class: int = 150,
     *,
     negatives: int | None = None,
+    history: int | None = None,
+    patterns: OneSource | None = None,
     **options: Unpack[ReadKeywords],
 ) -> Sample:
     """Check every cell of a labelled CSV file, and draw `per_class` rows of each class.
 
     `path` is a file, folder, glob, binary file object or a list of those. The same valid rows and
     `seed` always give the same sample. `negatives` asks for another count of normal rows.
+
+    `history` gives each row that many of the latest earlier transactions of its sender and of its
+    receiver, with their totals, at the cost of one more pass. `patterns`, AMLworld's patterns
+    file, gives each laundering row its `typology`.
 
     Rows that fail a check are skipped under one warning. Too many of them, or an empty class,
     raise `DataError`. The reading options are those of `amlfast sample --help`.
@@ -34,7 +43,30 @@ def sample(
     if negatives is not None:
         negatives = whole_number("negatives", negatives, 1, limits.SAMPLE_ROWS_PER_CLASS)
     draw = (seed % 2**32, (negatives or per_class, per_class), limits.SAMPLE_BYTES)
-    survey = Survey(find_shards(path), ReadOptions.of(options), draw)
+    settings = ReadOptions.of(options)
+    shards = find_shards(path)
+    if history is not None:
+        history = whole_number("history", history, 1, limits.HISTORY_ROWS)
+        for shard in (shard for shard in shards if not shard.can_reread):
+            raise OptionError(
+                f"history= takes a second pass, and {shard.shown} can be read only once. Save it as a file."
+            )
+    known = None
+    if patterns is not None:
+        from amlfast.sampling.patterns import read_patterns
+
+        known = read_patterns(patterns)
+
+    def on_layout(layout: Layout) -> None:
+        if history and not (layout.schema.time and layout.schema.entities):
+            raise SchemaError(
+                'history= needs a schema that names the "time" and the "entities" of a row. '
+                "Draft one with `amlfast schema`, and pass it as schema=."
+            )
+        if known:
+            known.check(layout)
+
+    survey = Survey(shards, settings, draw, on_layout=on_layout)
     survey.accept()
     found = survey.population
     if not (found.positives and found.negatives):
@@ -45,9 +77,15 @@ def sample(
 
     winners = survey.scan.finish(negatives is None)
     rows = as_rows(survey, winners)
-    for row, (_, positive, _) in zip(rows, winners, strict=True):
-        row["label"] = LABELS[positive]
-    drawn = Sample(rows, describe(survey, seed, per_class, negatives, len(rows)))
+    _add(rows, "label", [LABELS[positive] for _, positive, _ in winners])
+    if known:
+        _add(rows, "typology", known.typologies_of(survey, winners, rows))
+    if history:
+        from amlfast.sampling.history import histories
+
+        _add(rows, "history", histories(survey, winners, history))
+    manifest = describe(survey, seed, per_class, negatives, len(rows))
+    drawn = Sample(rows, replace(manifest, history=history, patterns=known.origin if known else None))
     if len(rows) < per_class + (negatives or per_class):
         positives = sum(drawn.labels)
         warn(
@@ -58,3 +96,8 @@ def sample(
             )
         )
     return drawn
+
+
+def _add(rows: list[Row], key: str, values: list[Any]) -> None:
+    for row, value in zip(rows, values, strict=True):
+        row[key] = value

@@ -54,10 +54,13 @@ def to_polars(rows: Sequence[Row], kinds: Mapping[str, str]) -> Any:
         "time": polars.Time,
         "datetime": polars.Datetime("us"),
     }
-    columns = {key: _column(rows, key, kind) for key, kind in kinds.items()}
-    return polars.DataFrame(
-        [
-            polars.Series(key, values, types.get(kind, polars.String))
-            for key, (values, kind) in columns.items()
-        ]
-    )
+
+    def series(key: str, values: list[Any], kind: str) -> Any:
+        if kind == "nested":
+            # The first rows may have empty lists, which say nothing of their type.
+            return polars.from_dicts(
+                [{key: value} for value in values] or {key: []}, infer_schema_length=None
+            )[key]
+        return polars.Series(key, values, types.get(kind, polars.String))
+
+    return polars.DataFrame([series(key, *_column(rows, key, kind)) for key, kind in kinds.items()])

@@ -50,6 +50,8 @@ class Manifest:
     rejects: Rejects
     amlfast_version: str
     created: str
+    history: int | None = None
+    patterns: Origin | None = None
 
     def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
         """With `folder`, the one that it is saved in, sources get paths relative to that."""
@@ -61,6 +63,8 @@ class Manifest:
             "seed": self.seed,
             "per_class": self.per_class,
             "negatives": self.negatives,
+            **({"history": self.history} if self.history else {}),
+            **({"patterns": _origin_dict(self.patterns, folder)} if self.patterns else {}),
             "positions": {"start": positions.start, "stop": positions.stop, "step": positions.step},
             "options": dict(self.options),
             "sources": [_origin_dict(origin, folder) for origin in self.sources],
@@ -115,6 +119,12 @@ def _origin_dict(origin: Origin, folder: Path | None) -> dict[str, Any]:
     return entry
 
 
+def _origin(entry: Mapping[str, Any], folder: Path) -> Origin:
+    name, member = entry["name"], entry.get("member")
+    file = folder.resolve() / entry.get("path", name.removesuffix(f"/{member}"))
+    return Origin(name, entry["bytes"], entry["crc32"], member, file)
+
+
 def manifest_path(sample_path: StrPath) -> Path:
     return Path(f"{os.fspath(sample_path)}.manifest").expanduser()
 
@@ -136,16 +146,7 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
             raise SourceError(
                 f"{shown} has format version {saved['format_version']}. Upgrade amlfast to open it."
             )
-        sources = [
-            Origin(
-                each["name"],
-                each["bytes"],
-                each["crc32"],
-                each.get("member"),
-                path.parent.resolve() / each.get("path", each["name"].removesuffix(f"/{each.get('member')}")),
-            )
-            for each in saved["sources"]
-        ]
+        sources = [_origin(entry, path.parent) for entry in saved["sources"]]
         if not sources:
             raise ValueError("it names no source")
         manifest = Manifest(
@@ -161,6 +162,8 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
             rejects=Rejects({(each["reason"], each["column"]): each["rows"] for each in saved["rejects"]}),
             amlfast_version=saved["amlfast_version"],
             created=saved["created"],
+            history=saved.get("history"),
+            patterns=_origin(saved["patterns"], path.parent) if "patterns" in saved else None,
         )
         return manifest, str(saved["sha256"])
     except FileNotFoundError:

@@ -15,6 +15,7 @@ from amlfast.engine.survey import Population
 from amlfast.errors import OptionError
 from amlfast.reading.layout import export_name
 from amlfast.sampling import formats, frames
+from amlfast.sampling.blinding import blind_row, case_text
 from amlfast.sampling.formats import Row
 from amlfast.sampling.manifest import Manifest, manifest_path
 from amlfast.wording import counted, listed, printable
@@ -44,10 +45,13 @@ class Sample(Sequence[Row]):
         if isinstance(index, slice):
             manifest = replace(self._manifest, positions=self._manifest.positions[index])
             return Sample(self._rows[index], manifest, self._saved_at)
-        return dict(self._rows[index])
+        return self._copy(self._rows[index])
 
     def __iter__(self) -> Iterator[Row]:
-        return map(dict, self._rows)
+        return map(self._copy, self._rows)
+
+    def _copy(self, row: Row) -> Row:
+        return json.loads(json.dumps(row)) if self._manifest.history else dict(row)
 
     def __eq__(self, other: object) -> bool:
         return self._rows == other._rows if isinstance(other, Sample) else NotImplemented
@@ -95,17 +99,27 @@ class Sample(Sequence[Row]):
     @property
     def features(self) -> list[str]:
         """The columns that a judge may see: those the schema declares, but for any that give the label."""
-        declared = {export_name(field.name) for field in self._manifest.schema.fields}
-        return [key for key in self._manifest.columns if key in declared - self._secrets]
+        features = set(map(export_name, self._manifest.schema.features))
+        return [key for key in self._manifest.columns if key in features]
 
     @property
     def _secrets(self) -> set[str]:
         schema = self._manifest.schema
-        return {"id", "label", *map(export_name, (schema.label or "", *schema.revealing))}
+        return {"id", "label", "typology", *map(export_name, (schema.label or "", *schema.revealing))}
 
     @property
     def _kinds(self) -> dict[str, str]:
-        return {"id": "integer", **self._manifest.columns, "label": "text"}
+        manifest = self._manifest
+        added = {
+            "typology": "text" if manifest.patterns else "",
+            "history": "nested" if manifest.history else "",
+        }
+        return {
+            "id": "integer",
+            **manifest.columns,
+            "label": "text",
+            **{key: kind for key, kind in added.items() if kind},
+        }
 
     @cached_property
     def sha256(self) -> str:
@@ -119,10 +133,14 @@ class Sample(Sequence[Row]):
 
     @property
     def _sources(self) -> list[Path]:
-        return [origin.file for origin in self._manifest.sources if origin.file]
+        return [
+            origin.file
+            for origin in (*self._manifest.sources, self._manifest.patterns)
+            if origin and origin.file
+        ]
 
     def to_pandas(self) -> "pandas.DataFrame":
-        frame: pandas.DataFrame = frames.to_pandas(self._rows, self._kinds)
+        frame: pandas.DataFrame = frames.to_pandas(list(self), self._kinds)
         return frame
 
     def to_polars(self) -> "polars.DataFrame":
@@ -134,13 +152,16 @@ class Sample(Sequence[Row]):
 
         JSON and JSON Lines get `<path>.manifest` beside them, and open again with `amlfast.load`.
         With `blind=True` only what a judge may see is written: an opaque id, and `features` or the
-        given `columns`. Blind and CSV exports have no manifest.
+        given `columns`; a JSON Lines record also gets `input`, the case as text for a prompt. Blind
+        and CSV exports have no manifest.
         """
         form = formats.format_of(path)
         if columns is not None and not blind:
             raise OptionError("columns= chooses what a judge may see, so it needs blind=True.")
         if blind or form == "csv":
             keys, rows = self._blinded(columns) if blind else (list(self._kinds), self._rows)
+            if blind and form == "jsonl":
+                rows = [{**row, "input": case_text(row)} for row in rows]
             with atomic_file(path, self.protected_paths) as file:
                 file.writelines(formats.encode(rows, keys, form))
             return
@@ -165,7 +186,8 @@ class Sample(Sequence[Row]):
                 f"Name them with columns=. The sample has {listed(allowed, 40)}."
             )
         pairs = zip(self.blind_ids, self._rows, strict=True)
-        return ["id", *keys], [{"id": blind_id, **{key: row[key] for key in keys}} for blind_id, row in pairs]
+        rows = [blind_row(row, blind_id, keys, self._manifest.schema) for blind_id, row in pairs]
+        return ["id", *keys, *(["history"] if self._manifest.history else [])], rows
 
     def _summary(self) -> list[str]:
         manifest, positives = self._manifest, sum(self.labels)
@@ -176,6 +198,12 @@ class Sample(Sequence[Row]):
             f"{len(self) - positives:,} normal (seed {self.seed})",
             printable(f"Source: {manifest.sources[0].name}{more} (schema: {checks})"),
             f"Population: {self.population}",
+            *(
+                [f"History: totals and up to {manifest.history:,} transactions of each account"]
+                if manifest.history
+                else []
+            ),
+            *([f"Typologies: from {printable(manifest.patterns.name)}"] if manifest.patterns else []),
         ]
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ from amlfast.errors import (
     VerificationError,
 )
 from amlfast.reading.options import ReadKeywords
-from amlfast.reading.sources import Source
+from amlfast.reading.sources import OneSource, Source
 from amlfast.sampling import formats
 from amlfast.sampling.drawing import sample
 from amlfast.sampling.manifest import Manifest, Origin, manifest_path, read_manifest
@@ -52,21 +52,36 @@ def load(path: StrPath) -> Sample:
     return _open(path)[0]
 
 
-def verify(path: StrPath, source: Source | None = None, **options: Unpack[ReadKeywords]) -> Sample:
+def verify(
+    path: StrPath,
+    source: Source | None = None,
+    *,
+    patterns: OneSource | None = None,
+    **options: Unpack[ReadKeywords],
+) -> Sample:
     """Draw a saved sample again, and return it. Raise `VerificationError` if anything differs.
 
-    `source` says where the source is, if it has moved or was a stream.
+    `source` says where the source is, if it has moved or was a stream, and `patterns` says the
+    same of the patterns file.
     """
     saved, manifest = _open(path)
     if source is None:
-        source = [_locate(origin) for origin in manifest.sources]
+        source = [_locate(origin, "source") for origin in manifest.sources]
+    if manifest.patterns and patterns is None:
+        patterns = _locate(manifest.patterns, "patterns")
     keywords = {**manifest.options, "schema": manifest.schema.document, **options}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RejectedRowsWarning)
             warnings.simplefilter("ignore", ShortClassWarning)
             drawn = sample(
-                source, manifest.seed, manifest.per_class, negatives=manifest.negatives, **keywords
+                source,
+                manifest.seed,
+                manifest.per_class,
+                negatives=manifest.negatives,
+                history=manifest.history,
+                patterns=patterns,
+                **keywords,
             )
     except (DataError, SchemaError) as error:
         differences = [f"The source gives no sample now: {error}"]
@@ -79,18 +94,22 @@ def verify(path: StrPath, source: Source | None = None, **options: Unpack[ReadKe
     return saved
 
 
-def _locate(origin: Origin) -> Path:
+def _locate(origin: Origin, option: str) -> Path:
     places = [origin.file, Path(origin.file.name)] if origin.file else []
     for file in filter(os.path.isfile, places):
         return file / origin.member if origin.member else file
-    raise SourceError(f"The source {printable(origin.name)} was not found. Say where it is with source=.")
+    raise SourceError(f"{printable(origin.name)} was not found. Say where it is with {option}=.")
 
 
 def _differences(saved: Sample, manifest: Manifest, drawn: Sample) -> Iterator[str]:
     sources = drawn.manifest["sources"]
     if len(sources) != len(manifest.sources):
         yield f"The source had {len(manifest.sources):,} shards and has {len(sources):,}."
-    for then, now in zip(manifest.sources, sources, strict=False):
+    files = list(zip(manifest.sources, sources, strict=False))
+    for then, now in [
+        *files,
+        *([(manifest.patterns, drawn.manifest["patterns"])] if manifest.patterns else []),
+    ]:
         if (then.bytes, then.crc32) != (now["bytes"], now["crc32"]):
             yield (
                 f"{printable(then.name)} had {then.bytes:,} bytes with CRC-32 {printable(then.crc32)}, "

@@ -1,0 +1,36 @@
+"""A second pass over a source, for the rows that concern a few accounts."""
+
+from collections.abc import Sequence
+
+from amlfast.engine.arrays import Fold, Summary, fold_batches
+from amlfast.engine.batch import Batch
+from amlfast.engine.survey import Survey, Watch
+from amlfast.errors import SourceError
+from amlfast.reading.options import ReadOptions
+
+
+def watch_for(batches: Sequence[Batch], keys: Sequence[Sequence[str]]) -> Watch:
+    """A watch for the accounts of `batches`, on the column of each key that tells them apart best."""
+
+    def texts(column: str) -> set[bytes]:
+        return {text for batch in batches for text in batch.columns([(column, "text")])[0].split(b"\xff")}
+
+    kinds = batches[0].layout.kinds
+    # A number or a date has many spellings, and a watch compares text.
+    if any(kinds[column] not in ("text", "digits", "integer") for key in keys for column in key):
+        return (), ()
+    place = max(range(min(map(len, keys))), key=lambda place: sum(len(texts(key[place])) for key in keys))
+    columns = tuple(key[place] for key in keys)
+    return columns, tuple({text.decode() for column in columns for text in texts(column) if text})
+
+
+def revisit(first: Survey, options: ReadOptions, fold: Fold[Summary], watch: Watch) -> Summary | None:
+    """Fold the rows of the source of `first`, which must be as it was."""
+    again, summary = fold_batches(first.shards, options, fold, watch=watch)
+    for then, now in zip(first.scanned, again.scanned, strict=True):
+        if (then.size, then.crc32) != (now.size, now.crc32):
+            raise SourceError(
+                f"{now.shard.shown} changed between two passes. Try again once nothing writes to it."
+            )
+    again.accept_beyond(first)
+    return summary
