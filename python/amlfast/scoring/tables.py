@@ -127,7 +127,7 @@ def _field(records: list[Mapping[Any, Any]], name: Any) -> list[Any]:
     return [record.get(name) for record in records]
 
 
-def _cell(rows: list[list[str]], names: Sequence[str], name: str) -> list[str]:
+def _cell(rows: list[tuple[str, ...]], names: Sequence[str], name: str) -> list[str]:
     place = names.index(name)
     return [row[place] for row in rows]
 
@@ -224,24 +224,22 @@ def _csv(data: bytes, origin: str, file: Path) -> Table:
         None,
         lambda names: UNKNOWN if OWN_COLUMNS.isdisjoint(map(fold_name, names)) else FITS,
     )
-    width = len(header.names)
+    names, width = header.names[: used(header.names)], len(header.names)
 
-    def rows() -> Iterator[list[str]]:
+    def rows() -> Iterator[tuple[str, ...]]:
         for line, record, _ in split_records([data[len(header.prefix) :]], header.delimiter, header.line):
             row = split_cells(record, header.delimiter)
             if row is None:
                 raise SourceError(f"{origin}, line {line:,}: a quote is never closed, or text follows it.")
             if not any(row):
                 continue
-            if len(row) < used(header.names) or (len(row) > width and any(row[width:])):
+            if len(row) < len(names) or (len(row) > width and any(row[width:])):
                 raise SourceError(
                     f"{origin}, line {line:,}: {quoted(record)} has {counted(len(row), 'cell')}, "
                     "but the header "
                     f"has {width}. Remove the line, or put quotes around a cell that holds "
                     f"{quoted(header.delimiter)}."
                 )
-            yield row
+            yield tuple(row)  # The garbage collector soon stops visiting a tuple of strings.
 
-    body = list(rows())
-    names = header.names[: used(header.names)]
-    return Table(origin, names, partial(_cell, body, names), file)
+    return Table(origin, names, partial(_cell, list(rows()), names), file)
