@@ -57,6 +57,7 @@ def test_every_cell_is_checked(index, column, reason, texts):
         (TIME, "01/09/22 10:00", "four-digit years"),
         (TIME, "01/09/2022 10:00", "dayfirst=True"),
         (FROM_BANK, "1.2E+05", "saved as a number"),
+        (PAID, "1,5E7", 'decimal=","'),
         (PAID, "$5.00", "bareNumber"),
         (LABEL, "fraud", "positive_label="),
     ],

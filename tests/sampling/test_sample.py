@@ -3,6 +3,7 @@
 import csv
 import json
 import pickle
+import re
 import sys
 from datetime import date, datetime, time
 
@@ -94,6 +95,8 @@ def test_a_blind_export_holds_only_what_is_allowed(tmp_path):
     drawn.save(path := tmp_path / "questions.jsonl", blind=True)
     rows = [json.loads(line) for line in path.read_text().splitlines()]
     keys = PRESETS["saml-d"]()[0][:-2]
+    assert not re.search("(?i)laundering|smurfing|normal|suspicious|was ", path.read_text())
+    assert all("UK pounds" in row.pop("input") for row in rows)
     assert rows == [
         {"id": blind_id, **{key: row[key] for key in keys}}
         for blind_id, row in zip(drawn.blind_ids, drawn, strict=True)

@@ -127,7 +127,7 @@ def _advice(reason: str, value: str, column: Column, layout: Layout) -> str:
         )
     if reason == "choice":
         return f"The allowed values are {listed(column.choices)}."
-    if reason == "number" and re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]*", value):
+    if reason == "number" and re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?", value):
         last = next((char for char in reversed(value) if char in ".,"), plan.decimal)
         name = "commas" if last == "," else "points"
         if last != plan.decimal or not plan.thousands:
