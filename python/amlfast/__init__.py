@@ -19,6 +19,8 @@ from amlfast.errors import (
 from amlfast.version import __version__
 
 if TYPE_CHECKING:
+    from amlfast.dataset.profiling.profile import Profile as Profile
+    from amlfast.dataset.profiling.profile import profile as profile
     from amlfast.engine import backend as backend
     from amlfast.engine.pure.mulberry import mulberry32 as mulberry32
     from amlfast.reading.drafting import schema as schema
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that sampling never waits for numpy.
 _HOMES = {
     "Evaluation": "scoring.evaluation",
+    "Profile": "dataset.profiling.profile",
     "Sample": "sampling.sample",
     "agreement": "scoring.agreement",
     "backend": "engine",
@@ -49,6 +52,7 @@ _HOMES = {
     "load": "sampling.saved",
     "mulberry32": "engine.pure.mulberry",
     "plan": "scoring.planning",
+    "profile": "dataset.profiling.profile",
     "sample": "sampling.drawing",
     "schema": "reading.drafting",
     "summarize": "scoring.summary",

@@ -1,5 +1,6 @@
 """Users' text and counts, made fit for a message."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -25,3 +26,16 @@ def listed(texts: Iterable[str], limit: int = 20) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 row`, `1,204 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float) -> str:
+    """Three significant digits, and never rounded to 0 or 1 when it is neither."""
+    size = abs(value)
+    if size >= 100 or value == round(value):
+        return f"{value + 0.0:,.0f}"
+    digits = max(2 - math.floor(math.log10(size)), math.ceil(-math.log10(1 - size)) if size < 1 else 0)
+    return f"{value:.{digits}f}" if digits <= 8 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.3g}%"

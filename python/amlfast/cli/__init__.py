@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from amlfast import engine, errors
-from amlfast.cli import arguments, demo, sampling, scoring
+from amlfast.cli import arguments, demo, profiling, sampling, scoring
 from amlfast.version import __version__
 from amlfast.wording import printable
 
-_MODULES = (sampling, scoring, demo)
+_MODULES = (sampling, profiling, scoring, demo)
 _EPILOG = """\
 exit codes:
   0  success

@@ -73,3 +73,25 @@ def reading_options(args: argparse.Namespace) -> Any:
 
 def show(args: argparse.Namespace, text: str, data: Any) -> None:
     print(json.dumps(data, indent=2) if args.json else text)
+
+
+def add_report_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        metavar="FILE",
+        help="save the report as .html, .md or .json; may be repeated",
+    )
+
+
+def show_report(args: argparse.Namespace, result: Any) -> None:
+    """Save a `Report` to each --output, and print it."""
+    from amlfast.reports.report import check_report_path
+
+    outputs = args.output or ()
+    for path in outputs:  # One bad name should leave none of them written.
+        check_report_path(path, result.protected_paths)
+    for path in outputs:
+        result.save(path)
+    print(result.to_json().rstrip() if args.json else result)

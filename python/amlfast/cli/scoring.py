@@ -5,7 +5,7 @@ import functools
 from typing import Any
 
 import amlfast
-from amlfast.cli.arguments import OK, add_command, add_reading_options
+from amlfast.cli.arguments import OK, add_command, add_reading_options, add_report_output, show_report
 
 _SAMPLE = "a saved sample, or a JSON, JSON Lines or CSV file with a label column"
 _ANSWERS = "a JSON, JSON Lines or CSV file with id, predicted and optionally score"
@@ -25,7 +25,9 @@ def register(commands: Any) -> None:
         "predictions", nargs="?", metavar="PREDICTIONS", help=f"{_ANSWERS} (default: SAMPLE's own columns)"
     )
     parser.add_argument("--scores", metavar="FILE", help="a file with id and score, if PREDICTIONS has none")
-    parser.add_argument("--baseline", metavar="FILE", help="the predictions of a rule or a simple model")
+    parser.add_argument(
+        "--baseline", metavar="FILE", help="the predictions of a simple model, or a saved profile"
+    )
     parser.add_argument(
         "--threshold",
         type=_number_or_path,
@@ -102,13 +104,7 @@ def register(commands: Any) -> None:
 def _command(commands: Any, name: str, summary: str, example: str) -> argparse.ArgumentParser:
     run = functools.partial(_run, name.replace("-", "_"))
     parser = add_command(commands, name, run, summary, f"amlfast {name} {example}")
-    parser.add_argument(
-        "-o",
-        "--output",
-        action="append",
-        metavar="FILE",
-        help="save the report as .html, .md or .json; may be repeated",
-    )
+    add_report_output(parser)
     return parser
 
 
@@ -154,15 +150,8 @@ def _number_or_path(text: str) -> float | str:
 
 
 def _run(function: str, args: argparse.Namespace) -> int:
-    from amlfast.reports.report import check_report_path
-
     given = {name: value for name, value in vars(args).items() if value is not None}
     del given["run"], given["json"]
-    outputs = given.pop("output", ())
-    result = getattr(amlfast, function)(**given)
-    for path in outputs:  # One bad name should leave none of them written.
-        check_report_path(path, result.protected_paths)
-    for path in outputs:
-        result.save(path)
-    print(result.to_json().rstrip() if args.json else result)
+    given.pop("output", None)
+    show_report(args, getattr(amlfast, function)(**given))
     return OK

@@ -1,6 +1,5 @@
 """Figures as words and table cells, written the same way in every report."""
 
-import math
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
@@ -10,6 +9,8 @@ from amlfast.scoring.bootstrap import Bootstrap, Estimate
 from amlfast.scoring.paired import A_BETTER, B_BETTER, TRADE_OFF, Differences
 from amlfast.scoring.scorecard import NO_SCORES, POPULATION_METRICS, SAMPLE_METRICS, Scorecard
 from amlfast.scoring.truth import BaseRate
+from amlfast.wording import number as number
+from amlfast.wording import percent as percent
 
 TITLES = {
     "recall": "Recall",
@@ -30,19 +31,6 @@ ON_SAMPLE = [f"sample.{name}" for name in SAMPLE_METRICS]
 
 def title(path: str) -> str:
     return TITLES[path.rpartition(".")[2]]
-
-
-def number(value: float) -> str:
-    """Three significant digits, and never rounded to 0 or 1 when it is neither."""
-    size = abs(value)
-    if size >= 100 or value == round(value):
-        return f"{value + 0.0:,.0f}"
-    digits = max(2 - math.floor(math.log10(size)), math.ceil(-math.log10(1 - size)) if size < 1 else 0)
-    return f"{value:.{digits}f}" if digits <= 8 else f"{value:.3g}"
-
-
-def percent(share: float) -> str:
-    return f"{share * 100:.3g}%"
 
 
 def p_value(p: float | None) -> str:

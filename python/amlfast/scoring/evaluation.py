@@ -15,6 +15,7 @@ from amlfast.reports.report import Report
 from amlfast.sampling.sample import LABELS
 from amlfast.scoring.advice import next_step
 from amlfast.scoring.answers import CLEARED, FLAGGED, UNANSWERED, Codes
+from amlfast.scoring.baselines import line_up_baseline
 from amlfast.scoring.bootstrap import Floats
 from amlfast.scoring.groups import GroupScorecard, read_groups, score_groups
 from amlfast.scoring.options import Options, ScoreKeywords, provenance, versions
@@ -144,6 +145,7 @@ def evaluate(
     `sample` is a `Sample`, the path of a saved one, the true labels, or records with `label` and `predicted`.
     `predictions`, `scores` and `baseline` are each a sequence in the same order, a mapping from id, a data
     frame, a function of a row, or a JSON, JSON Lines or CSV file with `id`, `predicted` and perhaps `score`.
+    `baseline` may also be a profile, or its saved .json: that stands for its best one-column rule.
     `groups` is a column's name or one value per row. `base_rate` replaces the one that the sample scanned.
     `threshold`, from `choose_threshold` or a number, flags the rows whose score is at least that.
     `name` and `split` describe the model and the split in the report.
@@ -176,7 +178,7 @@ def evaluate(
 
     rival = None
     if baseline is not None:
-        rule = line_up(baseline, truth, "baseline", encoding)
+        rule = line_up_baseline(baseline, truth, encoding)
         rule_answers = rule.read_answers(vocabulary)
         rival = Baseline(
             **score(truth.labels, rule_answers, rule.read_scores(), rate.value, bootstrap).parts(),

@@ -1,0 +1,1 @@
+"""Looking at a whole file before sampling or training: profile, split and audit."""

@@ -1,0 +1,170 @@
+"""A `Column` of figures from the summary of its cells."""
+
+import functools
+import math
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from amlfast.dataset.profiling.distributions import Distribution, bin_edges, histogram
+from amlfast.dataset.profiling.figures import Category, Column, Common, Figure, Figures, rounded
+from amlfast.dataset.profiling.fold import Cells, Subject
+from amlfast.dataset.profiling.moments import Numbers
+from amlfast.dataset.profiling.tallies import Sizes, Sketch
+from amlfast.dataset.profiling.values import Values, moment_text
+from amlfast.engine.arrays import Array
+from amlfast.reading.layout import Layout
+from amlfast.reading.plan import NEGATIVE, POSITIVE
+
+_COMMONEST = 10
+# A numeric column with more values than this is a measurement, and not a set of categories.
+_NUMERIC_CATEGORIES = 50
+_FEWEST_IDS = 20
+_ID_NAME = re.compile(
+    r"(?i:(?<![a-z])(id|uuid|key|ref|reference|index|idx|row|seq|no|nr|num|number)$)|[a-z](ID|Id)$"
+)
+
+
+def pooled(classes: Sequence[Cells | None], sizes: Sizes) -> Cells | None:
+    """All classes together. What is exact in each class stays exact."""
+    roomy = replace(sizes, values=sys.maxsize, buckets=sys.maxsize)
+    parts = [part for part in classes if part]
+    return functools.reduce(lambda a, b: a.merge(b, roomy), parts) if parts else None
+
+
+def describe(
+    subject: Subject,
+    classes: Sequence[Cells | None],
+    whole: Cells | None,
+    rows: Sequence[int],
+    values: Values,
+    layout: Layout,
+) -> Column:
+    """`classes` and `rows` go by verdict, and `whole` is the classes pooled."""
+    kind, numbers = layout.kinds[subject.key], whole.numbers if whole else None
+    declared = subject.key in layout.declared
+    if not (subject.numeric and whole and numbers and numbers.count * 2 > whole.count):
+        numbers = None
+    edges = bin_edges(numbers) if numbers else None
+
+    def figures(part: Cells | None, members: list[int]) -> Figures:
+        total, present = sum(rows[label] for label in members), part.count if part else 0
+        counts, errors = values.counts[members].sum(0), values.errors[members].sum(0)
+        found = Figures(
+            rows=total,
+            missing=total - present,
+            missing_rate=(total - present) / total if total else None,
+            distinct=_distinct(part, counts),
+            commonest=tuple(
+                Common(values.values[at], Figure(int(counts[at]), int(errors[at])))
+                for at in _commonest(values, members)[:_COMMONEST]
+            ),
+        )
+        if part and part.numbers and subject.reading == "moment":
+            least, most = (moment_text(int(at), kind) for at in (part.numbers.minimum, part.numbers.maximum))
+            return replace(found, minimum=least, maximum=most)
+        return _with_numbers(found, part.numbers, edges) if part and part.numbers and edges else found
+
+    overall = figures(whole, [0, 1, 2])
+    normal, suspicious, unlabelled = (figures(part, [label]) for label, part in enumerate(classes))
+    categorical = subject.reading == "hash" and not numbers
+    categorical |= subject.reading != "moment" and overall.distinct.value <= _NUMERIC_CATEGORIES
+    identifier = subject.reading != "moment" and _is_identifier(subject.key, normal, suspicious, numbers)
+    return Column(
+        key=subject.key,
+        title=layout.title(layout.exports[subject.key]),
+        kind="number" if numbers and not declared else kind,
+        declared=declared,
+        identifier=identifier,
+        all=overall,
+        normal=normal,
+        suspicious=suspicious,
+        unlabelled=unlabelled if unlabelled.rows else None,
+        categories=_categories(values, normal, suspicious) if categorical and not identifier else (),
+        label_correlation=_label_correlation(classes) if numbers else None,
+    )
+
+
+def _distinct(part: Cells | None, counts: Array) -> Figure:
+    if not part or not isinstance(part.tally, Sketch):
+        return Figure(int(np.count_nonzero(counts)))
+    estimate, error = part.tally.distinct()
+    return Figure(min(round(estimate), part.count), math.ceil(error))
+
+
+def _commonest(values: Values, members: list[int]) -> list[int]:
+    """The places of the values that these classes surely have. Ties go by value."""
+    counts, errors = values.counts[members].sum(0).tolist(), values.errors[members].sum(0).tolist()
+    places = [at for at, count in enumerate(counts) if count > 3 * errors[at]]
+    return sorted(places, key=lambda at: (-counts[at], values.values[at]))
+
+
+def _with_numbers(found: Figures, numbers: Numbers, edges: list[float]) -> Figures:
+    distribution = Distribution.of(numbers)
+    spread = math.sqrt(numbers.squares / (numbers.count - 1)) if numbers.count > 1 else math.nan
+    # A mean near zero is what is left after large sums cancel, so its digits count from the spread.
+    mean = round(numbers.mean, 11 - math.floor(math.log10(spread))) if 0 < spread < math.inf else numbers.mean
+    return replace(
+        found,
+        numbers=numbers.count,
+        minimum=numbers.minimum,
+        maximum=numbers.maximum,
+        mean=rounded(mean, 12),
+        deviation=rounded(spread),
+        quantiles=distribution.quantiles(),
+        histogram=histogram(numbers, edges),
+        outliers=distribution.outliers(),
+    )
+
+
+def _is_identifier(key: str, normal: Figures, suspicious: Figures, numbers: Numbers | None) -> bool:
+    # Oversampling repeats the ids of the smaller class, so the larger one decides.
+    larger = max(normal, suspicious, key=lambda figures: figures.rows - figures.missing)
+    present = larger.rows - larger.missing
+    if present < _FEWEST_IDS or larger.distinct.value + larger.distinct.error < 0.99 * present:
+        return False
+    if not numbers or not larger.quantiles:
+        return True
+    # Amounts may all differ too, but whole numbers that lie this close together were counted out.
+    close = larger.quantiles[0.75].value - larger.quantiles[0.25].value <= 2 * present
+    return numbers.whole and (close or bool(_ID_NAME.search(key)))
+
+
+def _categories(values: Values, normal: Figures, suspicious: Figures) -> tuple[Category, ...]:
+    labelled = [NEGATIVE, POSITIVE]
+    found = [
+        _category(
+            values.values[at], values.counts[labelled, at].tolist(), values.errors[labelled, at].tolist()
+        )
+        for at in _commonest(values, labelled)
+    ]
+    if normal.missing or suspicious.missing:
+        found.append(_category(None, [normal.missing, suspicious.missing], [0, 0]))
+    return tuple(sorted(found, key=lambda category: -category.rows.value))
+
+
+def _category(value: str | float | None, counts: list[int], errors: list[int]) -> Category:
+    rows, rate = sum(counts), counts[POSITIVE] / sum(counts)
+    ends = [
+        max(counts[POSITIVE] + side * errors[POSITIVE], 0)
+        / max(rows + side * (errors[POSITIVE] - errors[NEGATIVE]), 1)
+        for side in (-1, 1)
+    ]
+    error = max(abs(min(end, 1) - rate) for end in ends)
+    return Category(
+        value, Figure(rows, sum(errors)), Figure(counts[POSITIVE], errors[POSITIVE]), Figure(rate, error)
+    )
+
+
+def _label_correlation(classes: Sequence[Cells | None]) -> float | None:
+    """Pearson's r with a label of 0 or 1 follows from the means and spreads of the two classes."""
+    normal, suspicious = (part.numbers if part else None for part in classes[:2])
+    if not normal or not suspicious:
+        return None
+    weight = normal.count * suspicious.count / (normal.count + suspicious.count)
+    between = (suspicious.mean - normal.mean) * math.sqrt(weight)
+    total = math.sqrt(normal.squares + suspicious.squares + between * between)
+    return round(between / total, 9) + 0.0 if 0 < total < math.inf else None

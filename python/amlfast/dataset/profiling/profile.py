@@ -1,0 +1,55 @@
+"""`profile`: what is in a file, and what in it could mislead."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from amlfast.atomic import StrPath
+from amlfast.dataset.profiling.fold import ProfileFold
+from amlfast.dataset.profiling.pages import profile_document
+from amlfast.dataset.profiling.result import Facts, facts_of
+from amlfast.engine.arrays import fold_batches
+from amlfast.engine.rejects import Rejects
+from amlfast.errors import DataError
+from amlfast.reading.options import ReadKeywords, ReadOptions
+from amlfast.reading.sources import Source, find_shards
+from amlfast.reports.document import Document
+from amlfast.reports.report import Report
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Profile(Report, Facts):
+    source: str
+    rejects: Rejects
+    protected_paths: Sequence[StrPath]
+
+    def document(self) -> Document:
+        return profile_document(self, self.source, self.rejects.first_rows()[:1] if self.rejects else [])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "report": "profile",
+            "source": self.source,
+            **Facts.to_dict(self),
+            "rejects": self.rejects.causes(),
+        }
+
+
+def profile(path: Source, **options: Unpack[ReadKeywords]) -> Profile:
+    """Describe every column of a labelled CSV file by class, in one pass and bounded memory.
+
+    Print the result for its findings: the best one-column rule, columns that give the label away, and
+    periods whose label rate is far off. `evaluate` takes it, or its `best_rule`, as `baseline=`.
+    """
+    shards, settings = find_shards(path), ReadOptions.of(options)
+    survey, summary = fold_batches(shards, settings, ProfileFold())
+    survey.accept()
+    if summary is None:
+        advice = "Widen since= and until=." if survey.population.outside else "`amlfast check` shows why."
+        raise DataError(f"{survey.name} has no row to profile ({survey.population}). {advice}")
+    facts = facts_of(summary, survey.population, survey.scanned[0].layout)
+    inputs: list[StrPath] = [shard.file for shard in shards if shard.file]
+    if isinstance(settings.schema, str | os.PathLike):
+        inputs.append(settings.schema)
+    return Profile(**vars(facts), source=survey.name, rejects=survey.rejects, protected_paths=inputs)

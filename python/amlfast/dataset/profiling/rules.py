@@ -1,0 +1,152 @@
+"""A `Rule`: flag a row by one of its cells."""
+
+import functools
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from amlfast.dataset.profiling.figures import Figure, Value
+from amlfast.errors import DataError
+from amlfast.reading import cells
+from amlfast.reading.binding import folded
+from amlfast.reading.plan import Column
+from amlfast.reading.schema import TRUE_WORDS
+from amlfast.wording import listed, printable, quoted
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the file writes its cells, since a sampled row holds those of an undeclared column as text."""
+
+    missing: tuple[str, ...] = ()
+    decimal: str = "."
+    thousands: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """Call it with a row to learn whether it flags that row. `evaluate` takes it as `baseline=`.
+
+    A rule has either `values` or a range, from `at_least` to `below`, of which one end may be open.
+    """
+
+    column: str
+    title: str
+    values: tuple[Value, ...] | None = None
+    negated: bool = False
+    """Whether it flags all values but `values`."""
+    at_least: float | None = None
+    below: float | None = None
+    flags_missing: bool = False
+    recall: Figure
+    fpr: Figure
+    spelling: Spelling = Spelling()
+
+    @property
+    def balanced_accuracy(self) -> Figure:
+        """The mean of recall and specificity: its accuracy on a balanced sample of the same file."""
+        return Figure((self.recall.value + 1 - self.fpr.value) / 2, (self.recall.error + self.fpr.error) / 2)
+
+    def __call__(self, row: Mapping[str, Any]) -> bool:
+        cell = self._cell(row)
+        if isinstance(cell, str):
+            cell = unicodedata.normalize("NFC", cell.strip(" \t"))
+        if cell is None or cell != cell or cell in ("", *self.spelling.missing):
+            return self.flags_missing
+        if self.values is not None:
+            return any(self._same(cell, value) for value in self.values) != self.negated
+        number = self._number(cell)
+        return not (
+            number is None
+            or (self.at_least is not None and number < self.at_least)
+            or (self.below is not None and number >= self.below)
+        )
+
+    def _cell(self, row: Mapping[str, Any]) -> Any:
+        if self.column in row:
+            return row[self.column]
+        for name in row:
+            if folded(str(name)) in (folded(self.column), folded(self.title)):
+                return row[name]
+        raise DataError(
+            f"The rule needs the column {quoted(self.column)}, but these rows have only "
+            f"{listed(map(str, row))}. Score it on rows of the kind that was profiled."
+        )
+
+    def _same(self, cell: Any, value: Value) -> bool:
+        if isinstance(cell, str) and isinstance(value, str):
+            return cell == value
+        # A data frame may have read the text `010` as 10, or kept the number 1.5 as text.
+        truths = [
+            each if isinstance(each, bool) else cells.word(str(each)) in TRUE_WORDS for each in (cell, value)
+        ]
+        if isinstance(cell, bool) or isinstance(value, bool):
+            return truths[0] == truths[1]
+        return (number := self._number(cell)) is not None and number == self._number(value)
+
+    def _number(self, cell: Any) -> float | None:
+        try:
+            if isinstance(cell, str):
+                return float(_number_reader(self.spelling.decimal, self.spelling.thousands)(cell))
+            return float(cell)
+        except (cells.Invalid, TypeError):
+            return None
+
+    @property
+    def __name__(self) -> str:
+        return str(self)
+
+    def __str__(self) -> str:
+        if self.values is None:
+            ends = {"at least": self.at_least, "below": self.below}
+            test = " and ".join(f"{word} {shown(end)}" for word, end in ends.items() if end is not None)
+        elif not self.values:
+            test = "not missing" if self.negated else ""
+        else:
+            more = f" and {len(self.values) - 5:,} more" * (len(self.values) > 5)
+            test = "not " * self.negated + "one of " * (len(self.values) > 1)
+            test += ", ".join(map(shown, self.values[:5])) + more
+        if self.negated and self.values:
+            test = test if self.flags_missing else f"given and {test}"
+        elif self.flags_missing:
+            test = f"missing or {test}" if test else "missing"
+        return f"{printable(self.title)} is {test}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"text": str(self), "balanced_accuracy": asdict(self.balanced_accuracy), **asdict(self)}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Rule":
+        """The reverse of `to_dict`. It raises KeyError, TypeError or ValueError for anything else."""
+        ends = {name: None if saved[name] is None else float(saved[name]) for name in ("at_least", "below")}
+        spelling = saved["spelling"]
+        return cls(
+            column=str(saved["column"]),
+            title=str(saved["title"]),
+            values=None if saved["values"] is None else tuple(saved["values"]),
+            negated=bool(saved["negated"]),
+            at_least=ends["at_least"],
+            below=ends["below"],
+            flags_missing=bool(saved["flags_missing"]),
+            recall=Figure(**saved["recall"]),
+            fpr=Figure(**saved["fpr"]),
+            spelling=Spelling(tuple(spelling["missing"]), str(spelling["decimal"]), spelling["thousands"]),
+        )
+
+
+@functools.cache
+def _number_reader(decimal: str, thousands: bool) -> cells.Reader:
+    return cells.number_reader(Column("number"), decimal, thousands)
+
+
+def shown(value: Value | None) -> str:
+    """A value within a sentence. Text gets quotes unless it is a plain word or two."""
+    if value is None:
+        return "(missing)"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        plain = value.replace("_", "").replace("-", "").replace(" ", "", 1).isalnum() and len(value) < 30
+        return value if plain else quoted(value, 40)
+    return f"{value:,}".removesuffix(".0")

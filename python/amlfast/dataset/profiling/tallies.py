@@ -1,0 +1,153 @@
+"""How often each value of a column occurs: exactly while there are few, and in a sketch beyond that.
+
+A sketch is the same whether it was fed the rows or their exact tally, so it does not matter at which
+merge the values became too many.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from amlfast.dataset.profiling.buckets import narrow, run_edges, union
+from amlfast.engine.arrays import Array
+
+# Stands between names. UTF-8 never holds it.
+SEPARATOR = b"\xff"
+_TABLES = 3
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+# An estimate lies within its stated error 99 times in 100.
+_RISK, _Z = 0.01, 2.576
+
+
+@dataclass(frozen=True, slots=True)
+class Sizes:
+    """How much is kept for one class of one column."""
+
+    values: int
+    buckets: int
+    register_bits: int
+    table_bits: int
+
+    @classmethod
+    def for_width(cls, columns: int) -> "Sizes":
+        """Less is kept of each column of a wide file, so that memory stays bounded."""
+        halvings = min(((columns - 1) // 64).bit_length(), 5)
+        return cls(1024 >> min(halvings, 3), 4096 >> halvings, 13 - halvings, 10 - min(halvings, 2))
+
+
+def scrambled(keys: Array) -> Array:
+    """64 evenly spread bits for each key."""
+    state = keys.view(np.uint64)
+    state = state ^ (state >> np.uint64(32))
+    for shift in (29, 32):
+        state *= _ODD
+        state ^= state >> np.uint64(shift)
+    return state.view(np.int64)
+
+
+@dataclass(frozen=True, slots=True)
+class Sketch:
+    """HyperLogLog registers for the number of values, and count-min tables for how common each is."""
+
+    registers: Array
+    tables: Array
+
+    @classmethod
+    def of(cls, keys: Array, counts: Array | None, sizes: Sizes) -> "Sketch":
+        hashes, bits, width = scrambled(keys), sizes.register_bits, 1 << sizes.table_bits
+        # One more than the leading zeros of the last 40 bits, from the exponent of their float.
+        exponents = (hashes & (2**40 - 1) | 1).astype(np.float64).view(np.int64) >> 52
+        registers = np.zeros(1 << bits, np.uint8)
+        np.maximum.at(registers, (hashes >> 40) & ((1 << bits) - 1), (1063 - exponents).astype(np.uint8))
+        tables = np.array([np.bincount(cells, counts, width) for cells in _cells(hashes, width)])
+        return cls(registers, narrow(tables, tables[0].sum()))
+
+    def merge(self, other: "Sketch") -> "Sketch":
+        tables = np.add(self.tables, other.tables, dtype=np.int64)
+        return Sketch(np.maximum(self.registers, other.registers), narrow(tables, tables[0].sum()))
+
+    def distinct(self) -> tuple[float, float]:
+        """The number of values and its error, by Ertl's estimator, which needs no table of biases."""
+        size, ranks = len(self.registers), np.bincount(self.registers).tolist()
+        empty = ranks[0] / size
+        weight = size * (empty + sum(empty ** (2**step) * 2 ** (step - 1) for step in range(1, 40)))
+        weight += sum(count / 2**rank for rank, count in enumerate(ranks) if rank)
+        estimate = size * size / (2 * math.log(2) * weight)
+        return estimate, estimate * _Z * 1.04 / math.sqrt(size)
+
+    def count(self, keys: Array) -> tuple[Array, int]:
+        """The rows of each key, and the error of all those counts."""
+        cells = _cells(scrambled(keys), self.tables.shape[1])
+        most = np.min([table[at] for table, at in zip(self.tables, cells, strict=True)], 0).astype(np.int64)
+        # A key's cells also hold other values. How much is seen from the cells at large.
+        usual, worst = np.quantile(self.tables, [1 - 0.5 ** (1 / _TABLES), 1 - _RISK ** (1 / _TABLES)])
+        return np.maximum(most - round(usual), 0), math.ceil(max(usual, worst - usual, 1))
+
+
+def _cells(hashes: Array, width: int) -> list[Array]:
+    return [(hashes >> (10 * table)) & (width - 1) for table in range(_TABLES)]
+
+
+@dataclass(frozen=True, slots=True)
+class Exact:
+    """The keys in order, and their rows. A key that is the hash of a text has that text in `names`."""
+
+    keys: Array
+    counts: Array
+    names: bytes | None = None
+
+    def count(self, keys: Array) -> tuple[Array, int]:
+        if not len(self.keys):
+            return np.zeros(len(keys), np.int64), 0
+        at = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[at] == keys, self.counts[at], 0), 0
+
+    def texts(self) -> list[bytes]:
+        return self.names.split(SEPARATOR) if self.names else []
+
+
+Tally = Exact | Sketch
+
+
+def tally(keys: Array, sizes: Sizes, *, in_order: bool = False) -> Tally:
+    ordered = keys
+    if not in_order:
+        # The head usually shows that there are too many values, which saves sorting them all.
+        head = 4 * sizes.values
+        if len(keys) > 2 * head and len(run_edges(np.sort(keys[:head]))) > sizes.values + 1:
+            return Sketch.of(keys, None, sizes)
+        ordered = np.sort(keys)
+    edges = run_edges(ordered)
+    if len(edges) > sizes.values + 1:
+        return Sketch.of(keys, None, sizes)
+    return Exact(ordered[edges[:-1]], edges[1:] - edges[:-1])
+
+
+def merge(first: Tally, second: Tally, sizes: Sizes) -> Tally:
+    if isinstance(first, Sketch) or isinstance(second, Sketch):
+        return _sketched(first, sizes).merge(_sketched(second, sizes))
+    keys, counts, places = union((first.keys, second.keys), (first.counts, second.counts))
+    if len(keys) > sizes.values:
+        return Sketch.of(keys, counts, sizes)
+    if len(keys) == len(first.keys) or second.names is None:
+        return Exact(keys, counts, first.names)
+    texts = first.texts() + second.texts()
+    return Exact(keys, counts, SEPARATOR.join([texts[place] for place in places.tolist()]))
+
+
+def _sketched(values: Tally, sizes: Sizes) -> Sketch:
+    return values if isinstance(values, Sketch) else Sketch.of(values.keys, values.counts, sizes)
+
+
+def places_of(wanted: Array, hashes: Array) -> Array:
+    """For each of `wanted`, which are distinct and in order, some place where it stands in `hashes`."""
+    if len(hashes) > 4096:
+        table = np.zeros(1 << 14, np.int32)
+        table[hashes & (len(table) - 1)] = np.arange(len(hashes), dtype=np.int32)
+        places: Array = table[wanted & (len(table) - 1)]
+        if (hashes[places] == wanted).all():
+            return places
+    places = np.empty(len(wanted), np.int32)
+    places[wanted.searchsorted(hashes)] = np.arange(len(hashes), dtype=np.int32)
+    return places

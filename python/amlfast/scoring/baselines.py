@@ -1,0 +1,43 @@
+"""Taking the best rule of a profile as the baseline."""
+
+import contextlib
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from amlfast.dataset.profiling.result import Facts
+from amlfast.dataset.profiling.rules import Rule
+from amlfast.errors import DataError, SourceError
+from amlfast.scoring.predictions import Said, line_up
+from amlfast.scoring.tables import is_path, read_report
+from amlfast.scoring.truth import Truth
+from amlfast.wording import printable
+
+_SAVED_PROFILE = re.compile(rb'"report"\s*:\s*"profile"')
+
+
+def line_up_baseline(given: Any, truth: Truth, encoding: str | None) -> Said:
+    """From a profile, the .json file that one was saved as, or whatever `line_up` takes."""
+    file = None
+    if isinstance(given, Facts):
+        given = given.best_rule
+    elif is_path(given) and _is_profile(Path(given).expanduser()):
+        file, saved = Path(given).expanduser().absolute(), read_report(given, "profile")
+        try:
+            given = None if saved["best_rule"] is None else Rule.from_dict(saved["best_rule"])
+        except (KeyError, TypeError, ValueError):
+            raise SourceError(f"{printable(str(given))} is damaged. Profile the file again.") from None
+    if given is None:
+        raise DataError("The profile found no one-column rule that beats chance. Leave out baseline=.")
+    said = line_up(given, truth, "baseline", encoding)
+    return replace(said, file=file) if file else said
+
+
+def _is_profile(file: Path) -> bool:
+    # A file that cannot be read is reported when it is read as predictions.
+    with contextlib.suppress(OSError):
+        if file.suffix.lower() == ".json" and file.is_file():
+            with file.open("rb") as opened:
+                return bool(_SAVED_PROFILE.search(opened.read(256)))
+    return False
