@@ -39,3 +39,7 @@ def number(value: float) -> str:
 
 def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
+
+
+def install_hint(what: str, packages: str) -> str:
+    return f"{what} needs a package that is not installed. Run `pip install {packages}`."

@@ -4,10 +4,10 @@ import io
 from collections import Counter
 
 import pytest
-from specimens import HEADER_LINE, NORMAL, SUSPICIOUS
 
 import amlfast
 from amlfast.cli import main
+from specimens import HEADER_LINE, NORMAL, SUSPICIOUS
 
 pytestmark = pytest.mark.filterwarnings("ignore::amlfast.ShortClassWarning")
 

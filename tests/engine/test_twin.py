@@ -25,13 +25,14 @@ TEXT_AND_LABEL = Plan(
 def outcome(scan, plan, data, block, path=None):
     chunks = (data[at : at + block] for at in range(0, len(data), block))
     rejects = []
+    scan.keep_trace()
     try:
-        size, crc, causes = scan.read(
+        *end, causes = scan.read(
             plan, chunks, path and (str(path), len(data)), (0, 1, 0), rejects.extend, lambda done: None
         )
     except Fault as fault:
         return fault.kind, fault.line
-    return size, crc, set(causes), scan.counts, rejects, scan.finish(False)
+    return end, scan.trace(), set(causes), scan.counts, rejects, scan.finish(False)
 
 
 def assert_equal_everywhere(plan, data, blocks, seed=1, capacity=(3, 2), path=None):

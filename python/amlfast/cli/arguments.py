@@ -7,6 +7,15 @@ from typing import Any
 
 OK, FAILED, USAGE, UNREADABLE, UNWRITABLE, INTERRUPTED = 0, 1, 2, 3, 4, 130
 
+
+def _json_object(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        # argparse would repeat the text, which may hold a secret.
+        raise argparse.ArgumentTypeError("this is not JSON") from None
+
+
 _FLAG = {"action": argparse.BooleanOptionalAction}
 _LABEL = {"action": "append", "metavar": "VALUE"}
 _FORMS: dict[str, dict[str, Any]] = {
@@ -31,6 +40,11 @@ _FORMS: dict[str, dict[str, Any]] = {
     },
     "threads": {"metavar": "N", "type": int, "help": "how many threads to use (default: all cores)"},
     "progress": {**_FLAG, "help": "show a progress bar (default: in terminals and notebooks)"},
+    "storage_options": {
+        "metavar": "JSON",
+        "type": _json_object,
+        "help": "fsspec's options for a URL, as in '{\"anon\": true}'",
+    },
 }
 
 
@@ -55,7 +69,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
         "source",
         nargs="+",
         metavar="FILE",
-        help="CSV files, packed or not; a folder; a glob; or - for standard input",
+        help="CSV files, packed or not; a folder, glob or URL; or - for standard input",
     )
     add_reading_options(parser)
 
@@ -66,9 +80,15 @@ def add_reading_options(parser: argparse.ArgumentParser, only: Collection[str] =
         group.add_argument("--" + name.replace("_", "-"), **_FORMS[name])
 
 
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler", dest="executor", metavar="ADDRESS", help="run on the workers of this Dask scheduler"
+    )
+
+
 def reading_options(args: argparse.Namespace) -> Any:
     """The reading options that were given, as keywords."""
-    return {name: value for name in _FORMS if (value := getattr(args, name, None)) is not None}
+    return {name: value for name in (*_FORMS, "executor") if (value := getattr(args, name, None)) is not None}
 
 
 def show(args: argparse.Namespace, text: str, data: Any) -> None:

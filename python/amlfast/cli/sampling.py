@@ -12,11 +12,12 @@ from amlfast.cli.arguments import (
     OK,
     add_command,
     add_reading_options,
+    add_scheduler,
     add_source,
     reading_options,
     show,
 )
-from amlfast.reading.sources import find_shards
+from amlfast.reading.sources import find_shards, is_url
 from amlfast.sampling.formats import format_of
 from amlfast.wording import counted, printable
 
@@ -51,6 +52,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--columns", nargs="+", metavar="NAME", help="the columns for --blind (default: the schema's)"
     )
+    add_scheduler(parser)
     add_source(parser)
 
     parser = add_command(
@@ -61,6 +63,7 @@ def register(commands: Any) -> None:
         "amlfast check HI-Small_Trans.csv --max-invalid 0 --rejects rejected.csv",
     )
     parser.add_argument("--rejects", metavar="FILE", help="write every rejected row, with its reason, as CSV")
+    add_scheduler(parser)
     add_source(parser)
 
     parser = add_command(
@@ -73,7 +76,8 @@ def register(commands: Any) -> None:
     parser.add_argument("sample", metavar="SAMPLE", help="a saved sample, with its manifest beside it")
     parser.add_argument("--source", nargs="+", metavar="FILE", help="where the source is, if it has moved")
     parser.add_argument("--patterns", metavar="FILE", help="where the patterns file is, if it has moved")
-    add_reading_options(parser, ("encoding", "threads", "progress"))
+    add_reading_options(parser, ("encoding", "threads", "progress", "storage_options"))
+    add_scheduler(parser)
 
     parser = add_command(
         commands,
@@ -87,7 +91,8 @@ def register(commands: Any) -> None:
 
 
 def source_files(source: list[str]) -> list[Any]:
-    return [shard.file for shard in find_shards(source) if shard.file]
+    local = [each for each in source if not is_url(each.removeprefix("file://"))]
+    return [shard.file for shard in find_shards(local) if shard.file] if local else []
 
 
 def _sample(args: argparse.Namespace) -> int:

@@ -4,13 +4,15 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from amlfast import engine
 from amlfast.engine.batch import Batch
+from amlfast.engine.parts import Fold as Fold
+from amlfast.engine.parts import Summary as Summary
 from amlfast.engine.pure.columns import Reading
 from amlfast.engine.survey import Survey
 from amlfast.errors import DataError
@@ -20,23 +22,12 @@ from amlfast.reading.sources import Shard
 from amlfast.wording import quoted
 
 Array = NDArray[Any]
-Summary = TypeVar("Summary")
 
 _TYPES = {"number": np.float64, "moment": np.int64, "hash": np.uint64, "code": np.uint64, "text": np.uint8}
 _DAY = 86_400 * 10**6
 # Each thread holds a batch and its arrays, and all but a little of their work needs the GIL at times.
 _MOST_THREADS = 8
 _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
-
-
-class Fold(Protocol[Summary]):
-    """Work that may be spread over processes, so it and its summaries must pickle."""
-
-    def summarise(self, batch: Batch) -> Summary:
-        """May run on several threads at once."""
-
-    def merge(self, earlier: Summary, later: Summary) -> Summary:
-        """May change and return `earlier`. Either may itself be the result of merging."""
 
 
 def arrays(batch: Batch, wanted: Sequence[tuple[str, Reading]]) -> list[Array]:
@@ -109,9 +100,6 @@ def each_batch(
     `OSError` from either function would pass for one in reading the source.
     """
     threads = min(options.threads or engine.default_threads(), _MOST_THREADS)
-    # Freeing one large block teaches glibc to keep such memory. It would otherwise hand each
-    # batch's pages back to the system and fault them in again, at half the cost of the scan.
-    bytes(16 << 20)
     waiting: deque[Future[Summary]] = deque()
     with ThreadPoolExecutor(threads) as pool:
 
@@ -130,6 +118,9 @@ def fold_batches(
     shards: list[Shard], options: ReadOptions, fold: Fold[Summary], **survey_options: Any
 ) -> tuple[Survey, Summary | None]:
     """One pass that merges the summaries of all batches. The summary is None if there is no batch."""
+    if options.executor is not None:
+        survey = Survey(shards, options, fold=fold, **survey_options)
+        return survey, survey.summary
     total: list[Summary] = []
 
     def take(summary: Summary) -> None:

@@ -1,13 +1,13 @@
 """`Batch`: some valid rows of one shard, and their cells as values.
 
-Nothing here needs numpy, which `engine.arrays` adds.
+Sampling uses this, and must not wait for numpy; `engine.arrays` has what needs it.
 """
 
 import functools
 import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import accumulate
 from typing import Any
@@ -40,6 +40,11 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.verdicts)
+
+    def renumbered(self, rows_before: int) -> "Batch":
+        import numpy as np
+
+        return replace(self, ids=(np.frombuffer(self.ids, np.uint64) + np.uint64(rows_before)).tobytes())
 
     def pick(self, rows: Iterable[int]) -> list[tuple[int, int, bytes]]:
         """The id, verdict and record of some rows, as `of` takes them."""

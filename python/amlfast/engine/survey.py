@@ -1,33 +1,43 @@
 """Running an engine over every shard of a source, and judging what it found."""
 
+import contextlib
 import functools
 import math
 import os
 import sys
 import warnings
-import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from amlfast import engine
 from amlfast.engine.batch import Batch
+from amlfast.engine.parts import Fold, Listeners, Watch, read_rows
 from amlfast.engine.progress import Progress
-from amlfast.engine.pure.scan import Draw, Rejected
-from amlfast.engine.rejects import ALWAYS_ALLOWED, EXAMPLES, RejectedRow, Rejects, describe_cause, explain
-from amlfast.errors import AmlfastWarning, DataError, RejectedRowsWarning, SlowBackendWarning, SourceError
-from amlfast.reading.content import Content, open_content
+from amlfast.engine.pure.reservoir import Winner
+from amlfast.engine.pure.scan import Cause, Draw
+from amlfast.engine.rejects import ALWAYS_ALLOWED, EXAMPLES, RejectedRow, Rejects, describe_cause
+from amlfast.errors import (
+    AmlfastWarning,
+    DataError,
+    OptionError,
+    RejectedRowsWarning,
+    SlowBackendWarning,
+    SourceError,
+)
+from amlfast.reading.content import Content, open_content, read_ahead, unchanged
 from amlfast.reading.layout import Layout, Layouts
 from amlfast.reading.options import ReadOptions
 from amlfast.reading.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, UNLABELLED
 from amlfast.reading.sources import Shard
 from amlfast.wording import counted
 
-# Keys of columns, and texts. A row with none of those texts in those columns may be passed over.
-Watch = tuple[tuple[str, ...], tuple[str, ...]]
+if TYPE_CHECKING:
+    from amlfast.engine.spreading import Spread
 
-BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
 _DEFAULT_MAX_INVALID = 0.01
 _LARGE_BYTES = 50 << 20
 
@@ -92,65 +102,111 @@ class Survey:
     shards: list[Shard]
     options: ReadOptions
     draw: Draw | None = None
+    # Whether the sample is cut to its shorter class.
+    balanced: bool = True
     on_reject: Callable[[RejectedRow, bytes], None] | None = None
     on_batch: Callable[[Batch], None] | None = None
     watch: Watch = ((), ())
     # Hears of each layout before its rows are read, and may refuse it.
     on_layout: Callable[[Layout], None] | None = None
+    # On an executor, takes the place of `on_batch`, and leaves its result in `summary`.
+    fold: Fold[Any] | None = None
+    # An earlier pass over the same shards, whose parts an executor then scans again.
+    first: "Survey | None" = None
+    summary: Any = None
     scanned: list[Scanned] = field(default_factory=list)
     # Rejected rows by reason, column and class.
     _causes: Counter[tuple[str, str | None, int | None]] = field(default_factory=Counter)
     _examples: list[RejectedRow] = field(default_factory=list)
+    _spread: "Spread | None" = None
 
     def __post_init__(self) -> None:
         self.scan = engine.new_scan(
             self.draw, sys.maxsize if self.on_reject else EXAMPLES, self.options.threads
         )
+        self._layouts = Layouts(self.options)
         sizes = [shard.size for shard in self.shards]
         total = None if None in sizes else sum(filter(None, sizes))
-        layouts, done = Layouts(self.options), 0
         unasked = engine.backend() == "python" and not os.environ.get("AMLFAST_BACKEND")
         with Progress(self.name, total, self.options.progress) as progress:
 
-            def tick(content: Content, before: int, stored: int | None, read: int) -> None:
-                if unasked and max(total or 0, before + read) > _LARGE_BYTES:
+            def report(done: int) -> None:
+                if unasked and max(total or 0, done) > _LARGE_BYTES:
                     _mention_slow_backend()
-                progress.update(before + (content.stored.tell() if stored and not content.file else read))
+                progress.update(done)
 
-            for shard, size in zip(self.shards, sizes, strict=True):
-                with open_content(shard, self.options.recoding) as content:
-                    tick(content, done, size, 0)
-                    layout = layouts.next(content, shard.shown)
-                    if self.on_layout:
-                        self.on_layout(layout)
-                    self._read(shard, content, layout, functools.partial(tick, content, done, size))
-                done += size or self.scanned[-1].size
+            (self._scan_here if self.options.executor is None else self._scan_on_workers)(sizes, report)
         if not self.scanned[-1].last_id:
             raise SourceError(f"{self.name} has a header but no rows.")
 
-    def _read(self, shard: Shard, content: Content, layout: Layout, tick: Callable[[int], None]) -> None:
-        def on_rejects(rows: list[Rejected]) -> None:
-            for rejected in rows:
-                row = explain(rejected, layout, shard.name)
-                if len(self._examples) < EXAMPLES:
-                    self._examples.append(row)
-                if self.on_reject:
-                    self.on_reject(row, rejected[-1])
+    def _layout(self, content: Content, shard: Shard) -> Layout:
+        layout = self._layouts.next(content, shard.shown)
+        if self.on_layout:
+            self.on_layout(layout)
+        return layout
 
-        plan, prefix = layout.plan, layout.header.prefix
-        if on_batch := self.on_batch:
-            self.scan.hand_out(BATCH_ROWS, BATCH_BYTES, lambda *parts: on_batch(Batch(layout, *parts)))
-        if self.watch[0]:
-            plan = replace(
-                plan, watch=tuple(layout.exports[key] for key in self.watch[0]), watched=self.watch[1]
+    def _scan_here(self, sizes: list[int | None], report: Callable[[int], None]) -> None:
+        def on_reject(row: RejectedRow, record: bytes) -> None:
+            if len(self._examples) < EXAMPLES:
+                self._examples.append(row)
+            if self.on_reject:
+                self.on_reject(row, record)
+
+        def tick(read: int) -> None:
+            report(done + (content.stored.tell() if size and not content.plain else read))
+
+        done, to = 0, Listeners(on_reject, self.on_batch, self.watch, tick)
+        with contextlib.closing(read_ahead(self.shards)) as readied:
+            for shard, ready, size in zip(self.shards, readied, sizes, strict=True):
+                with open_content(ready, self.options.recoding) as content:
+                    tick(0)
+                    layout = self._layout(content, shard)
+                    end, _, crc, causes = read_rows(self.scan, shard.name, content, layout, to)
+                self._add(shard, layout, end, crc, causes)
+                done += size or end
+
+    def _scan_on_workers(self, sizes: list[int | None], report: Callable[[int], None]) -> None:
+        from amlfast.engine.spreading import Spread, connected
+
+        if self.on_batch or self.on_reject:
+            raise OptionError(
+                "executor= is for sample, profile, and check without rejects=. Leave it out here."
             )
-        start = (len(prefix), layout.header.line, zlib.crc32(prefix))
-        size, crc, causes = self.scan.read(
-            plan, content.after(len(prefix)), content.file, start, on_rejects, tick
-        )
+        befores = [0, *accumulate(size or 0 for size in sizes)]
+        with connected(self.options.executor) as executor, self._unchanged():
+            spread = self._spread = Spread(executor, self.options)
+            tasks = spread.tasks(self.shards, self._layout)
+            if self.first and self.first._spread:
+                tasks = spread.tasks_again(self.first._spread)
+            tasks = ((index, replace(task, fold=self.fold, watch=self.watch)) for index, task in tasks)
+            for index, layout, part in spread.parts(tasks, self.scan):
+                self._examples += part.examples[: EXAMPLES - len(self._examples)]
+                del self.scanned[index:]
+                self._add(self.shards[index], layout, part.end[0], part.end[2], part.causes)
+                if self.fold and part.summary is not None:
+                    earlier = self.summary
+                    self.summary = part.summary if earlier is None else self.fold.merge(earlier, part.summary)
+                report(befores[index] + part.span[1] if part.span else befores[index + 1])
+            if self.draw:
+                self._winners = spread.with_records(self.scan.finish(self.balanced))
+
+    @contextlib.contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """A worker sees a file only for a moment. Objects carry the version that they must keep."""
+        with contextlib.ExitStack() as stack:
+            for shard in self.shards:
+                if shard.path:
+                    stack.enter_context(unchanged(shard))
+            yield
+
+    def _add(self, shard: Shard, layout: Layout, size: int, crc: int, causes: list[Cause]) -> None:
         for reason, index, label, count in causes:
             self._causes[reason, None if index is None else layout.title(index), label] += count
         self.scanned.append(Scanned(shard, layout, size, crc, sum(self.scan.counts)))
+
+    def winners(self) -> list[Winner]:
+        """The sample in output order."""
+        return self._winners if self._spread else self.scan.finish(self.balanced)
 
     @property
     def name(self) -> str:

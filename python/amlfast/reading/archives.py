@@ -52,6 +52,14 @@ def unpack(kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int) 
         raise SourceError(f"{shard.shown}: the {kind} data is {state}. Download or copy it again.") from error
 
 
+def zstd_module() -> Any:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd
+
+
 def _decompressor(kind: str) -> Callable[[], Any]:
     if kind == "bz2":
         import bz2
@@ -61,12 +69,9 @@ def _decompressor(kind: str) -> Callable[[], Any]:
         import lzma
 
         return lambda: lzma.LZMADecompressor(memlimit=limits.DECOMPRESSOR_BYTES)
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    zstd = zstd_module()
     window = {zstd.DecompressionParameter.window_log_max: limits.DECOMPRESSOR_BYTES.bit_length() - 1}
-    return lambda: zstd.ZstdDecompressor(options=window)  # type: ignore[arg-type]
+    return lambda: zstd.ZstdDecompressor(options=window)
 
 
 def _streams(new_decompressor: Callable[[], Any], chunks: Chunks, size: int) -> Chunks:

@@ -5,8 +5,9 @@ import contextlib
 import io
 import os
 import stat
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import IO
 
@@ -33,6 +34,8 @@ class Content:
     # The path and size of a file that holds these very bytes, which threads can read directly.
     file: tuple[str, int] | None
     stored: IO[bytes]
+    # Whether the stored bytes are the content, with no unpacking or recoding between.
+    plain: bool = False
     _peeked: bytes = b""
 
     def peek(self, size: int) -> bytes:
@@ -49,16 +52,55 @@ class Content:
         starts = range(offset, len(self._peeked), BLOCK_BYTES)
         return chain((self._peeked[start : start + BLOCK_BYTES] for start in starts), self.chunks)
 
+    def between(self, start: int, stop: int) -> Chunks:
+        """A range of plain content that can be read from any offset."""
+        self.stored.seek(start)
+        if hasattr(self.stored, "horizon"):
+            self.stored.horizon = stop
+        return filter(
+            None, (self.stored.read(min(left, BLOCK_BYTES)) for left in range(stop - start, 0, -BLOCK_BYTES))
+        )
+
+
+def read_ahead(shards: Sequence[Shard], length: int | None = None) -> Generator[Shard, None, None]:
+    """`shards`, with the first bytes of remote ones fetched some shards ahead, to hide the latency."""
+    if not any(shard.remote for shard in shards):
+        yield from shards
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    from amlfast.reading import remote
+
+    def ready(shard: Shard) -> Shard:
+        if not (shard.remote and shard.size):
+            return shard
+        head = shard.remote.between(0, min(shard.size, length or remote.PIECE_BYTES))
+        if len(head) == shard.size and shard.remote.has_changed():
+            raise changed(shard)
+        return replace(shard, remote=replace(shard.remote, head=head))
+
+    pool = ThreadPoolExecutor(remote.CONNECTIONS)
+    coming = deque(pool.submit(ready, shard) for shard in shards[: remote.CONNECTIONS])
+    try:
+        for index in range(remote.CONNECTIONS, remote.CONNECTIONS + len(shards)):
+            coming.extend(pool.submit(ready, shard) for shard in shards[index : index + 1])
+            yield coming.popleft().result()
+    finally:
+        pool.shutdown(wait=all(future.done() for future in coming), cancel_futures=True)
+
 
 @contextlib.contextmanager
-def open_content(shard: Shard, encoding: str | None) -> Iterator[Content]:
+def open_content(shard: Shard, encoding: str | None, head_only: bool = False) -> Iterator[Content]:
     """Open `shard`. Whatever goes wrong in reading it leaves as a `SourceError` that names it."""
     try:
         with contextlib.ExitStack() as stack:
-            file = shard.stream or stack.enter_context(open(shard.path or "", "rb"))
+            file = shard.stream or stack.enter_context(_open(shard))
+            if head_only and hasattr(file, "horizon"):
+                file.horizon = 0
             if shard.start is not None:
                 file.seek(shard.start)
-            stack.enter_context(_unchanged(shard, file))
+            if not head_only:
+                stack.enter_context(unchanged(shard))
             content = Content(_read(shard, file), None, file)
             kind = archives.packing(content.peek(archives.MAGIC_BYTES))
             if shard.member is not None and kind != "zip":
@@ -71,13 +113,18 @@ def open_content(shard: Shard, encoding: str | None) -> Iterator[Content]:
                     stack.enter_context(_blaming_damage(unpacked))
             if encoding:
                 content = Content(_recoded(content.after(0), encoding, shard), None, file)
-            elif not kind and (size := shard.size):
-                content.file = (str(shard.path), size)
+            elif not kind:
+                content.plain = True
+                content.file = (str(shard.path), size) if shard.path and (size := shard.size) else None
             yield content
     except Fault as fault:
-        raise SourceError(_explain(fault, shard, encoding)) from None
+        raise SourceError(explain_fault(fault, shard, encoding)) from None
     except OSError as error:
         raise SourceError(f"{shard.shown} cannot be read: {error.strerror or error}.") from error
+
+
+def _open(shard: Shard) -> IO[bytes]:
+    return shard.remote.open() if shard.remote else open(shard.path or "", "rb")
 
 
 def _block(file: IO[bytes]) -> bytes | None:
@@ -110,27 +157,35 @@ def _recoded(chunks: Chunks, encoding: str, shard: Shard) -> Chunks:
         raise SourceError(f"{shard.shown}, line 1: {error}. Pass another encoding=.") from error
 
 
+def changed(shard: Shard) -> SourceError:
+    return SourceError(f"{shard.shown} changed while it was read. Try again once nothing writes to it.")
+
+
 @contextlib.contextmanager
-def _unchanged(shard: Shard, file: IO[bytes]) -> Iterator[None]:
-    """A change to the file is the error, whatever else it has caused."""
+def unchanged(shard: Shard) -> Iterator[None]:
+    """A change to the shard is the error, whatever else it has caused."""
 
     def state() -> tuple[int, int, int] | None:
         try:
-            status = os.stat(shard.path or file.fileno())
+            status = os.stat(shard.stream.fileno() if shard.stream else shard.path or "")
         except (OSError, AttributeError, ValueError):
             return None
         return (status.st_ino, status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
+    def has_changed() -> bool:
+        if shard.remote:
+            return len(shard.remote.head) != shard.size and shard.remote.has_changed()
+        return state() != before
+
     before = state()
-    changed = SourceError(f"{shard.shown} changed while it was read. Try again once nothing writes to it.")
     try:
         yield
     except Exception:
-        if state() != before:
-            raise changed from None
+        if has_changed():
+            raise changed(shard) from None
         raise
-    if state() != before:
-        raise changed
+    if has_changed():
+        raise changed(shard)
 
 
 @contextlib.contextmanager
@@ -144,7 +199,7 @@ def _blaming_damage(unpacked: Chunks) -> Iterator[None]:
         raise
 
 
-def _explain(fault: Fault, shard: Shard, encoding: str | None) -> str:
+def explain_fault(fault: Fault, shard: Shard, encoding: str | None) -> str:
     where = f"{shard.shown}, line {fault.line:,}" if fault.line else shard.shown
     what = {
         "encoding": f"these bytes are not {printable(encoding or 'UTF-8')} text. Pass the file's "

@@ -27,7 +27,8 @@ def schema(source: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
     A file that a preset fits gets that preset. Otherwise each type is a suggestion from the first
     rows, and the label, the time and any column that gives the label away are marked.
     """
-    settings, shard = ReadOptions.of(options), find_shards(source)[0]
+    settings = ReadOptions.of(options)
+    shard = find_shards(source, settings.storage_options)[0]
     given = None if settings.schema is None else load_schema(settings.schema)
     with open_content(shard, settings.recoding) as content:
         head = content.peek(limits.HEAD_BYTES)

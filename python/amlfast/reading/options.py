@@ -4,7 +4,7 @@ import codecs
 import operator
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Any, TypedDict
 
@@ -30,6 +30,12 @@ class ReadKeywords(TypedDict, total=False):
     max_invalid: float | None
     threads: int | None
     progress: bool | None
+    storage_options: Mapping[str, Any] | None
+
+
+class SpreadKeywords(ReadKeywords, total=False):
+    # A `concurrent.futures.Executor`, a Dask `Client`, or the address of a Dask scheduler.
+    executor: Any
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class ReadOptions:
     max_invalid: float | None = None
     threads: int | None = None
     progress: bool | None = None
+    storage_options: Mapping[str, Any] | None = field(default=None, repr=False)
+    executor: Any = None
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
@@ -67,6 +75,13 @@ class ReadOptions:
             isinstance(share, int | float) and 0 <= share <= 1,
             "a share from 0 to 1, such as 0.05 for 5%",
         )
+        self._need(
+            "executor",
+            isinstance(self.executor, str) or hasattr(self.executor, "submit"),
+            "an Executor, a Dask Client or a scheduler's address",
+        )
+        if not isinstance(self.storage_options, Mapping | None):
+            raise OptionError("storage_options must be a dict.")
         if self.threads is not None:
             whole_number("threads", self.threads, 1, 1024)
 

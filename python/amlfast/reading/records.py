@@ -56,13 +56,13 @@ def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
 
 def split_records(
     chunks: Iterable[bytes], delimiter: str, line: int = 1, limit: int = limits.RECORD_BYTES
-) -> Iterator[tuple[int, str, bool]]:
-    """Yield each record's first line number, its text, and whether a line break ended it."""
+) -> Iterator[tuple[int, str, int]]:
+    """Yield each record's first line number, its text, and the length of its line break, if any."""
     unfinished = bytearray()
     first = line
     for number, whole in enumerate(_lines(chunks, limit), line):
         record = whole.rstrip(b"\r\n")
-        terminated = len(record) < len(whole)
+        ending = len(whole) - len(record)
         if not unfinished:
             first = number
         if len(unfinished) + len(record) > limit:
@@ -72,11 +72,11 @@ def split_records(
                 unfinished += whole
                 continue
             record, unfinished = bytes(unfinished) + record, bytearray()
-        yield first, _decode(record, first), terminated
+        yield first, _decode(record, first), ending
     if len(unfinished) > limit:
         raise Fault("open_quote", first)
     if unfinished:
-        yield first, _decode(bytes(unfinished), first), False
+        yield first, _decode(bytes(unfinished), first), 0
 
 
 def _decode(record: bytes, first_line: int) -> str:

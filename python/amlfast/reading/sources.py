@@ -5,14 +5,19 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
+from itertools import takewhile
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from amlfast.errors import OptionError, SourceError
 from amlfast.wording import printable
 
+if TYPE_CHECKING:
+    from amlfast.reading.remote import Remote
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 OneSource = str | os.PathLike[str] | IO[bytes]
 Source = OneSource | Iterable[OneSource]
 
@@ -22,7 +27,7 @@ _TABLE_NAME = re.compile(rf"(\.[ct]sv|(?=\.zip$)){_PACKED}", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Shard:
-    """One file or stream. Exactly one of `path` and `stream` is set."""
+    """One file or stream. Exactly one of `path`, `stream` and `remote` is set."""
 
     name: str
     path: Path | None = None
@@ -31,6 +36,7 @@ class Shard:
     stream: IO[bytes] | None = None
     # Where the stream stood when it was passed, if it can go back there.
     start: int | None = None
+    remote: "Remote | None" = None
 
     @property
     def shown(self) -> str:
@@ -46,12 +52,14 @@ class Shard:
 
     @property
     def size(self) -> int | None:
-        """Its bytes as stored, if it is an ordinary file that can be read again."""
+        """Its bytes as stored, if it is a file or object that can be read from any offset."""
+        if self.remote:
+            return self.remote.size
         return os.path.getsize(self.path) if self.path and os.path.isfile(self.path) else None
 
     @property
     def can_reread(self) -> bool:
-        return self.size is not None or self.start is not None
+        return self.size is not None or self.start is not None or self.remote is not None
 
 
 def is_table_name(name: str) -> bool:
@@ -60,7 +68,7 @@ def is_table_name(name: str) -> bool:
     return not hidden and bool(_TABLE_NAME.search(name))
 
 
-def find_shards(source: Source) -> list[Shard]:
+def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None) -> list[Shard]:
     """A list keeps its order. A folder or glob is sorted by name, with numbers in numeric order."""
     # A data frame is iterable, but what it gives are not paths.
     single = isinstance(source, str | bytes | os.PathLike) or any(
@@ -71,10 +79,10 @@ def find_shards(source: Source) -> list[Shard]:
         raise OptionError("The list of sources is empty.")
     if isinstance(source, set | frozenset):
         raise OptionError("The order of shards decides the sample, and a set has none. Pass a list.")
-    return [shard for part in parts for shard in _expand(part)]
+    return [shard for part in parts for shard in _expand(part, storage_options)]
 
 
-def _expand(part: Any) -> list[Shard]:
+def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]:
     if isinstance(part, str) and part == "-":
         part = sys.stdin
     if hasattr(part, "read"):
@@ -83,7 +91,9 @@ def _expand(part: Any) -> list[Shard]:
         raise OptionError(
             f"A source is a path, a binary file object or a list of those, not {type(part).__name__}."
         )
-    text = os.fspath(part)
+    text = os.fspath(part).removeprefix("file://")
+    if is_url(text):
+        return _of_url(text, storage_options)
     path = Path(os.path.expanduser(text))
     if text and os.path.isdir(path):
         found = [file for file in path.rglob("*") if is_table_name(file.relative_to(path).as_posix())]
@@ -95,6 +105,24 @@ def _expand(part: Any) -> list[Shard]:
         return [Shard(f"{archive.name}/{member}", archive, member)]
     found = [Path(name) for name in glob.glob(str(path), recursive=True)] if "\0" not in text else []
     return _in_order(found, f"{printable(text)}: there is no such file.")
+
+
+def is_url(text: str) -> bool:
+    return bool(re.match(r"[a-zA-Z][\w+.:-]+://", text))
+
+
+def _of_url(url: str, storage_options: Mapping[str, Any] | None) -> list[Shard]:
+    from amlfast.reading.remote import find_objects, without_secrets
+
+    found, is_folder = find_objects(url, storage_options)
+    objects = {
+        PurePosixPath(name): each for name, each in found.items() if not is_folder or is_table_name(name)
+    }
+    problem = "holds no .csv or .tsv file. Pass a glob" if is_folder else "matches no object"
+    return [
+        Shard(name, remote=objects[path])
+        for name, path in _named(list(objects), f"{printable(without_secrets(url))} {problem}.")
+    ]
 
 
 def _of_stream(stream: Any) -> Shard:
@@ -111,12 +139,12 @@ def _of_stream(stream: Any) -> Shard:
         return Shard(name, stream=stream)
 
 
-def _likely_copies(files: list[Path]) -> Iterator[tuple[Path, Path]]:
+def _likely_copies(files: list[AnyPath]) -> Iterator[tuple[AnyPath, AnyPath]]:
     """Pairs of which one could be the other unpacked. A zip's name says nothing of its member's."""
     zips = {file.suffix.lower() == ".zip": file for file in files}
     if len(zips) == 2:
         yield zips[True], zips[False]
-    unpacked: dict[str, Path] = {}
+    unpacked: dict[str, AnyPath] = {}
     for file in files:
         twin = unpacked.setdefault(re.sub(_PACKED, "", str(file), count=1, flags=re.IGNORECASE), file)
         if twin != file:
@@ -124,11 +152,18 @@ def _likely_copies(files: list[Path]) -> Iterator[tuple[Path, Path]]:
 
 
 def _in_order(paths: list[Path], if_none: str) -> list[Shard]:
-    def key(path: Path) -> tuple[list[str | int], str]:
+    files = [Path(os.path.abspath(path)) for path in paths if not os.path.isdir(path)]
+    return [Shard(name, file) for name, file in _named(files, if_none)]
+
+
+def _named(paths: list[AnyPath], if_none: str) -> list[tuple[str, AnyPath]]:
+    """The paths in order, each with its name below the folder that holds them all."""
+
+    def key(path: AnyPath) -> tuple[list[str | int], str]:
         runs = re.split("([0-9]+)", path.as_posix())
         return [int(run) if index % 2 else run for index, run in enumerate(runs)], path.as_posix()
 
-    files = sorted((path for path in paths if not os.path.isdir(path)), key=key)
+    files = sorted(paths, key=key)
     if not files:
         raise SourceError(if_none)
     for one, other in _likely_copies(files):
@@ -136,5 +171,11 @@ def _in_order(paths: list[Path], if_none: str) -> list[Shard]:
             f"{printable(one.name)} and {printable(other.name)} may hold the same rows, which "
             "would count twice. Pass a list or a narrower glob."
         )
-    top = os.path.commonpath([os.path.abspath(file.parent) for file in files])
-    return [Shard(Path(os.path.relpath(file, top)).as_posix(), file) for file in files]
+    depth = len(
+        list(
+            takewhile(
+                lambda names: len(set(names)) == 1, zip(*(file.parent.parts for file in files), strict=False)
+            )
+        )
+    )
+    return [("/".join(file.parts[depth:]), file) for file in files]

@@ -8,7 +8,7 @@ from amlfast.atomic import StrPath, atomic_file
 from amlfast.engine.rejects import RejectedRow, Rejects
 from amlfast.engine.survey import Population, Survey
 from amlfast.errors import OutputError
-from amlfast.reading.options import ReadKeywords, ReadOptions
+from amlfast.reading.options import ReadOptions, SpreadKeywords
 from amlfast.reading.sources import Source, find_shards
 from amlfast.sampling.spreadsheet import csv_line
 from amlfast.wording import printable
@@ -44,12 +44,13 @@ class Check:
         return "\n".join([f"{self.source}: {self.population}", details, *verdict])
 
 
-def check(path: Source, *, rejects: StrPath | None = None, **options: Unpack[ReadKeywords]) -> Check:
+def check(path: Source, *, rejects: StrPath | None = None, **options: Unpack[SpreadKeywords]) -> Check:
     """Check every cell of a labelled CSV file, and count its rows. Rejected rows never raise.
 
     `rejects` names a CSV file that gets every rejected row, with its reason.
     """
-    shards, settings = find_shards(path), ReadOptions.of(options)
+    settings = ReadOptions.of(options)
+    shards = find_shards(path, settings.storage_options)
     if rejects is None:
         survey = Survey(shards, settings)
     else:

@@ -7,7 +7,7 @@ from amlfast import limits
 from amlfast.engine.survey import Survey, warn
 from amlfast.errors import DataError, OptionError, SchemaError, ShortClassWarning
 from amlfast.reading.layout import Layout
-from amlfast.reading.options import ReadKeywords, ReadOptions, whole_number
+from amlfast.reading.options import ReadOptions, SpreadKeywords, whole_number
 from amlfast.reading.sources import OneSource, Source, find_shards
 from amlfast.sampling.formats import Row
 from amlfast.sampling.manifest import describe
@@ -24,7 +24,7 @@ def sample(
     negatives: int | None = None,
     history: int | None = None,
     patterns: OneSource | None = None,
-    **options: Unpack[ReadKeywords],
+    **options: Unpack[SpreadKeywords],
 ) -> Sample:
     """Check every cell of a labelled CSV file, and draw `per_class` rows of each class.
 
@@ -44,7 +44,7 @@ def sample(
         negatives = whole_number("negatives", negatives, 1, limits.SAMPLE_ROWS_PER_CLASS)
     draw = (seed % 2**32, (negatives or per_class, per_class), limits.SAMPLE_BYTES)
     settings = ReadOptions.of(options)
-    shards = find_shards(path)
+    shards = find_shards(path, settings.storage_options)
     if history is not None:
         history = whole_number("history", history, 1, limits.HISTORY_ROWS)
         for shard in (shard for shard in shards if not shard.can_reread):
@@ -55,7 +55,7 @@ def sample(
     if patterns is not None:
         from amlfast.sampling.patterns import read_patterns
 
-        known = read_patterns(patterns)
+        known = read_patterns(patterns, settings.storage_options)
 
     def on_layout(layout: Layout) -> None:
         if history and not (layout.schema.time and layout.schema.entities):
@@ -66,7 +66,7 @@ def sample(
         if known:
             known.check(layout)
 
-    survey = Survey(shards, settings, draw, on_layout=on_layout)
+    survey = Survey(shards, settings, draw, balanced=negatives is None, on_layout=on_layout)
     survey.accept()
     found = survey.population
     if not (found.positives and found.negatives):
@@ -75,7 +75,7 @@ def sample(
             f"{survey.name} has no {lacking} rows, so no balanced sample can be drawn. It has {found}."
         )
 
-    winners = survey.scan.finish(negatives is None)
+    winners = survey.winners()
     rows = as_rows(survey, winners)
     _add(rows, "label", [LABELS[positive] for _, positive, _ in winners])
     if known:

@@ -7,6 +7,7 @@ from typing import Any
 
 from amlfast.errors import AmlfastError
 from amlfast.sampling.formats import Row
+from amlfast.wording import install_hint
 
 _PARSERS = {"date": date.fromisoformat, "time": time.fromisoformat, "datetime": datetime.fromisoformat}
 
@@ -15,7 +16,7 @@ def _library(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
-        raise AmlfastError(f"to_{name}() needs {name}. Install it with `pip install {name}`.") from error
+        raise AmlfastError(install_hint(f"to_{name}()", name)) from error
 
 
 def _column(rows: Sequence[Row], key: str, kind: str) -> tuple[list[Any], str]:

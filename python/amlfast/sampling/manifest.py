@@ -4,6 +4,7 @@ import dataclasses
 import json
 import operator
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -16,6 +17,7 @@ from amlfast.engine.survey import Population, Survey
 from amlfast.errors import SchemaError, SourceError
 from amlfast.reading.plan import Kind
 from amlfast.reading.schema import Schema, parse_schema
+from amlfast.reading.sources import Shard
 from amlfast.version import __version__
 from amlfast.wording import printable
 
@@ -33,6 +35,17 @@ class Origin:
     crc32: str
     member: str | None = None
     file: Path | None = None
+    # Its place in an object store. No other kind of URL is kept, since any part may be a secret.
+    url: str | None = None
+
+    @classmethod
+    def of(cls, shard: Shard, size: int, crc32: int) -> "Origin":
+        url = _store_url(shard.remote.url if shard.remote else None)
+        return cls(shard.name, size, f"{crc32:08x}", shard.member, shard.file, url)
+
+
+def _store_url(url: str | None) -> str | None:
+    return url if url and re.fullmatch(r"(s3a?|gc?s|az|abfs)://[^:@?]+", url) else None
 
 
 @dataclass(frozen=True)
@@ -75,13 +88,6 @@ class Manifest:
         }
 
 
-def origins(survey: Survey) -> tuple[Origin, ...]:
-    return tuple(
-        Origin(each.shard.name, each.size, f"{each.crc32:08x}", each.shard.member, each.shard.file)
-        for each in survey.scanned
-    )
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
@@ -99,7 +105,7 @@ def describe(survey: Survey, seed: int, per_class: int, negatives: int | None, r
         options={name: _plain(value) for name, value in options.items() if value is not None},
         schema=layout.schema,
         columns=layout.kinds,
-        sources=origins(survey),
+        sources=tuple(Origin.of(each.shard, each.size, each.crc32) for each in survey.scanned),
         population=survey.population,
         rejects=survey.rejects,
         amlfast_version=__version__,
@@ -111,6 +117,8 @@ def _origin_dict(origin: Origin, folder: Path | None) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": origin.name, "bytes": origin.bytes, "crc32": origin.crc32}
     if origin.member is not None:
         entry["member"] = origin.member
+    if origin.url:
+        entry["url"] = origin.url
     if folder and origin.file:
         file, folder = origin.file.parent.resolve() / origin.file.name, folder.resolve()
         # A path that climbs to the root would spell out the absolute one.
@@ -122,7 +130,7 @@ def _origin_dict(origin: Origin, folder: Path | None) -> dict[str, Any]:
 def _origin(entry: Mapping[str, Any], folder: Path) -> Origin:
     name, member = entry["name"], entry.get("member")
     file = folder.resolve() / entry.get("path", name.removesuffix(f"/{member}"))
-    return Origin(name, entry["bytes"], entry["crc32"], member, file)
+    return Origin(name, entry["bytes"], entry["crc32"], member, file, _store_url(entry.get("url")))
 
 
 def manifest_path(sample_path: StrPath) -> Path:

@@ -86,8 +86,8 @@ class Patterns:
         return bool(revisit(survey, survey.options, self, ((_ACCOUNTS[0],), senders)))
 
 
-def read_patterns(source: OneSource) -> Patterns:
-    shard, *more = find_shards(source)
+def read_patterns(source: OneSource, storage_options: Mapping[str, Any] | None) -> Patterns:
+    shard, *more = find_shards(source, storage_options)
     if more:
         raise OptionError("patterns must be one file.")
     with open_content(shard, None) as content:
@@ -97,11 +97,11 @@ def read_patterns(source: OneSource) -> Patterns:
                 f"{shard.shown} is past the limit of {limits.PATTERNS_BYTES >> 20} MiB for a patterns file."
             )
         typologies = _parse(split_records(content.after(0), ","), shard.shown)
-    origin = Origin(shard.name, len(data), f"{zlib.crc32(data):08x}", shard.member, shard.file)
+    origin = Origin.of(shard, len(data), zlib.crc32(data))
     return Patterns(origin, typologies)
 
 
-def _parse(records: Iterable[tuple[int, str, bool]], where: str) -> dict[tuple[Any, ...], str]:
+def _parse(records: Iterable[tuple[int, str, int]], where: str) -> dict[tuple[Any, ...], str]:
     readers: dict[str, cells.Reader] = {
         "datetime": lambda text: cells.read_moment(text, "datetime", None).isoformat(),
         "number": cells.number_reader(_FIELDS[KEYS.index("amount_paid")].column, ".", thousands=False),

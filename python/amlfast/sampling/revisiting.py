@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from amlfast.engine.arrays import Fold, Summary, fold_batches
 from amlfast.engine.batch import Batch
-from amlfast.engine.survey import Survey, Watch
+from amlfast.engine.parts import Watch
+from amlfast.engine.survey import Survey
 from amlfast.errors import SourceError
 from amlfast.reading.options import ReadOptions
 
@@ -26,7 +27,7 @@ def watch_for(batches: Sequence[Batch], keys: Sequence[Sequence[str]]) -> Watch:
 
 def revisit(first: Survey, options: ReadOptions, fold: Fold[Summary], watch: Watch) -> Summary | None:
     """Fold the rows of the source of `first`, which must be as it was."""
-    again, summary = fold_batches(first.shards, options, fold, watch=watch)
+    again, summary = fold_batches(first.shards, options, fold, watch=watch, first=first)
     for then, now in zip(first.scanned, again.scanned, strict=True):
         if (then.size, then.crc32) != (now.size, now.crc32):
             raise SourceError(

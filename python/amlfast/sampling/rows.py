@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 
 from amlfast.engine.batch import Batch
+from amlfast.engine.parts import BATCH_ROWS
 from amlfast.engine.pure.reservoir import Winner
-from amlfast.engine.survey import BATCH_ROWS, Survey
+from amlfast.engine.survey import Survey
 from amlfast.reading.layout import Layout
 from amlfast.sampling.formats import Row
 

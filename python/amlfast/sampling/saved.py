@@ -17,7 +17,7 @@ from amlfast.errors import (
     SourceError,
     VerificationError,
 )
-from amlfast.reading.options import ReadKeywords
+from amlfast.reading.options import SpreadKeywords
 from amlfast.reading.sources import OneSource, Source
 from amlfast.sampling import formats
 from amlfast.sampling.drawing import sample
@@ -57,7 +57,7 @@ def verify(
     source: Source | None = None,
     *,
     patterns: OneSource | None = None,
-    **options: Unpack[ReadKeywords],
+    **options: Unpack[SpreadKeywords],
 ) -> Sample:
     """Draw a saved sample again, and return it. Raise `VerificationError` if anything differs.
 
@@ -94,7 +94,9 @@ def verify(
     return saved
 
 
-def _locate(origin: Origin, option: str) -> Path:
+def _locate(origin: Origin, option: str) -> Path | str:
+    if origin.url:
+        return origin.url
     places = [origin.file, Path(origin.file.name)] if origin.file else []
     for file in filter(os.path.isfile, places):
         return file / origin.member if origin.member else file

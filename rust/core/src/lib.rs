@@ -32,4 +32,4 @@ pub use mulberry::Mulberry32;
 pub use plan::{Column, Kind, Moment, Plan};
 pub use reservoir::{Reservoirs, Winner};
 pub use scan::{Input, Scan};
-pub use tally::{RejectSink, Rejected, Tally};
+pub use tally::{RejectSink, Rejected, Tally, Trace};

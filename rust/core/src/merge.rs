@@ -42,6 +42,7 @@ pub struct Position {
 pub struct Merge<'a> {
     tally: &'a mut Tally,
     sink: &'a RejectSink<'a>,
+    /// Its offset and line are those of `carry`; its CRC takes in the carry too.
     position: Position,
     /// The start of a record whose end has not been seen.
     carry: Vec<u8>,
@@ -58,7 +59,6 @@ impl<'a> Merge<'a> {
         let mut crc = Hasher::new_with_initial(self.position.crc);
         crc.combine(&block.crc);
         self.position.crc = crc.finalize();
-        self.position.offset += block.bytes.len() as u64;
 
         let (before, after) = block.bytes.split_at(block.guess);
         self.mend(before, false, cutter)?;
@@ -97,7 +97,8 @@ impl<'a> Merge<'a> {
             return Err(Error::Fault { fault, line: line + count_lines(&data[..offset]) });
         }
         if piece.end > 0 {
-            self.tally.add(data, piece, line, cutter, self.sink)?;
+            self.tally.add(data, piece, (self.position.offset, line), cutter, self.sink)?;
+            self.position.offset += piece.end as u64;
             self.position.line = line + piece.lines;
             self.after_return = data[piece.end - 1] == b'\r';
         }

@@ -21,6 +21,16 @@ pub struct Rejected<'a> {
 /// Takes rejected rows in file order, on any thread.
 pub type RejectSink<'a> = dyn Fn(&[Rejected]) -> Result<(), HostError> + Sync + 'a;
 
+/// All that another scan needs to draw from these rows, and to find the winners again.
+#[derive(Default)]
+pub struct Trace {
+    pub verdicts: Vec<u8>,
+    /// The offset of every `MARK_ROWS`-th row.
+    pub marks: Vec<u64>,
+}
+
+const MARK_ROWS: usize = 256;
+
 #[derive(Default)]
 pub struct Tally {
     /// Rows by `Verdict`.
@@ -31,28 +41,47 @@ pub struct Tally {
     pub examples: usize,
     pub reservoirs: Option<Reservoirs>,
     pub batcher: Option<Batcher>,
+    pub trace: Option<Trace>,
 }
 
 impl Tally {
-    /// Adds the next piece of the file, which starts on `line`.
-    pub(crate) fn add(
-        &mut self,
-        data: &[u8],
-        piece: &Piece,
-        line: u64,
-        cutter: &mut Cutter,
-        sink: &RejectSink,
-    ) -> Result<(), Error> {
-        let first_id = self.counts.iter().sum::<u64>() + 1;
-        let mut record = |row: usize| cutter.record(&data[piece.starts[row] as usize..]);
+    /// Takes the rows of another scan's `Trace`. Those that win are left without their records.
+    pub fn replay(&mut self, verdicts: &[u8]) -> Result<(), Error> {
+        let first_id = self.count(verdicts);
+        self.reservoirs.as_mut().map_or(Ok(()), |drawn| Ok(drawn.offer(verdicts, first_id, |_| &[])?))
+    }
 
-        let mut negatives = piece.verdicts.len() as u64;
+    /// Counts the next rows, and returns the id of the first.
+    fn count(&mut self, verdicts: &[u8]) -> u64 {
+        let first_id = self.counts.iter().sum::<u64>() + 1;
+        let mut negatives = verdicts.len() as u64;
         for verdict in 1..self.counts.len() {
-            let count = memchr::memchr_iter(verdict as u8, &piece.verdicts).count() as u64;
+            let count = memchr::memchr_iter(verdict as u8, verdicts).count() as u64;
             self.counts[verdict] += count;
             negatives -= count;
         }
         self.counts[Verdict::Negative as usize] += negatives;
+        first_id
+    }
+
+    /// Adds the next piece of the file, which starts at `offset`, on `line`.
+    pub(crate) fn add(
+        &mut self,
+        data: &[u8],
+        piece: &Piece,
+        (offset, line): (u64, u64),
+        cutter: &mut Cutter,
+        sink: &RejectSink,
+    ) -> Result<(), Error> {
+        let first_id = self.count(&piece.verdicts);
+        let mut record = |row: usize| cutter.record(&data[piece.starts[row] as usize..]);
+        if let Some(Trace { verdicts, marks }) = &mut self.trace {
+            let first = verdicts.len().next_multiple_of(MARK_ROWS) - verdicts.len();
+            marks.extend(
+                piece.starts.iter().skip(first).step_by(MARK_ROWS).map(|&start| offset + u64::from(start)),
+            );
+            verdicts.extend_from_slice(&piece.verdicts);
+        }
 
         let (mut shown, mut counted, mut line) = (Vec::new(), 0, line);
         for &(row, Cause { reason, column, class }) in &piece.rejects {

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use amlfast_core::{
-    Batch, Batcher, Error, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Tally,
+    Batch, Batcher, Error, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Tally, Trace,
 };
 use bytemuck::cast_slice;
 use pyo3::exceptions::PyValueError;
@@ -63,7 +63,7 @@ impl Scan {
         start: (u64, u64, u32),
         on_rejects: Py<PyAny>,
         tick: Py<PyAny>,
-    ) -> PyResult<(u64, u32, Causes)> {
+    ) -> PyResult<(u64, u64, u32, Causes)> {
         let (py, plan) = (plan.py(), plan::plan(plan)?);
         let from = Position { offset: start.0, line: start.1, crc: start.2 };
         let sink = |rows: &[Rejected]| {
@@ -91,7 +91,7 @@ impl Scan {
         let causes = causes.map(|((reason, column, class), count)| {
             (reason.name(), column, class.map(|class| class as u8), count)
         });
-        Ok((end.offset, end.crc, causes.collect()))
+        Ok((end.offset, end.line, end.crc, causes.collect()))
     }
 
     fn hand_out(&mut self, rows: usize, bytes: usize, take: Py<PyAny>) {
@@ -102,6 +102,19 @@ impl Scan {
             })
         };
         self.0.tally.batcher = Some(Batcher::new(rows, bytes, Box::new(sink)));
+    }
+
+    fn keep_trace(&mut self) {
+        self.0.tally.trace = Some(Trace::default());
+    }
+
+    fn trace(&mut self) -> (Vec<u8>, Vec<u8>) {
+        let trace = self.0.tally.trace.take().unwrap_or_default();
+        (trace.verdicts, cast_slice(&trace.marks).to_vec())
+    }
+
+    fn replay(&mut self, py: Python, verdicts: &[u8]) -> PyResult<()> {
+        detached(py, || self.0.tally.replay(verdicts))
     }
 
     #[getter]

@@ -1,6 +1,7 @@
 """One pass over the shards of a source. The Rust core's `Scan` has this same interface."""
 
 import zlib
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -17,6 +18,8 @@ Rejected = tuple[int, int, int | None, str, bytes]
 # How many rows were rejected for a reason, in a column, of a class.
 Cause = tuple[str, int | None, int | None, int]
 
+MARK_ROWS = 256
+
 
 class Scan:
     def __init__(self, draw: Draw | None, examples: int) -> None:
@@ -24,12 +27,28 @@ class Scan:
         self._reservoirs = Reservoirs(*draw) if draw else None
         self._examples = examples
         self._batcher: Batcher | None = None
+        self._verdicts: bytearray | None = None
+        self._marks = array("Q")
         # Rows by verdict.
         self.counts = [0] * (REJECTED + 1)
 
     def hand_out(self, rows: int, size: int, take: BatchSink) -> None:
         """From now on, give `take` the valid rows in batches, none of which spans two shards."""
         self._batcher = Batcher(rows, size, take)
+
+    def keep_trace(self) -> None:
+        self._verdicts = bytearray()
+
+    def trace(self) -> tuple[bytes, bytes]:
+        """Since `keep_trace`: each row's verdict, and the offset of every `MARK_ROWS`-th row."""
+        return bytes(self._verdicts or b""), self._marks.tobytes()
+
+    def replay(self, verdicts: bytes) -> None:
+        """Take the rows of another scan's trace. Those that win are left without their records."""
+        for row_id, verdict in enumerate(verdicts, sum(self.counts) + 1):
+            self.counts[verdict] += 1
+            if verdict <= POSITIVE and self._reservoirs:
+                self._reservoirs.offer(row_id, verdict, "")
 
     def read(
         self,
@@ -39,14 +58,15 @@ class Scan:
         start: tuple[int, int, int],
         on_rejects: Callable[[list[Rejected]], None],
         tick: Callable[[int], None],
-    ) -> tuple[int, int, list[Cause]]:
-        """Take the rows of one shard, and return its size, its CRC-32 and its causes of rejection.
+    ) -> tuple[int, int, int, list[Cause]]:
+        """Take the rows of one shard. Return where they end, and their causes of rejection.
 
-        `start` is the offset and line of the first row, and the CRC-32 of all before it. `chunks`
-        are the bytes from there on. `file`, a path and a size, may be read in their place. `tick`
-        hears now and then how many bytes are done.
+        A place, such as `start`, is an offset, a line, and the CRC-32 of all before it. `chunks`
+        are the bytes from `start` on. `file`, a path and a size, may be read in their place.
+        `tick` hears now and then how many bytes are done.
         """
-        size, first_line, crc = start
+        size, line, crc = start
+        offset, record, ending = size, "", 0
 
         def measured() -> Iterator[bytes]:
             nonlocal size, crc
@@ -57,21 +77,24 @@ class Scan:
 
         checker, row_id = Checker(plan), sum(self.counts)
         causes: Counter[tuple[str, int | None, int | None]] = Counter()
-        for line, record, terminated in split_records(
-            measured(), plan.delimiter, first_line, plan.max_record
-        ):
+        for line, record, ending in split_records(measured(), plan.delimiter, start[1], plan.max_record):
             try:
                 verdict = checker.verdict(record)
             except Swallowing:
                 raise Fault("open_quote", line) from None
             except Rejection as rejection:
-                if not terminated:
+                if not ending:
                     raise Fault("cut_short", line) from None
                 verdict = REJECTED
                 causes[rejection.reason, rejection.column, rejection.label] += 1
                 if self._examples:
                     self._examples -= 1
                     on_rejects([(row_id + 1, line, rejection.column, rejection.reason, record.encode())])
+            if self._verdicts is not None:
+                if verdict is not None:
+                    self._marks.extend([] if len(self._verdicts) % MARK_ROWS else [offset])
+                    self._verdicts.append(verdict)
+                offset += len(record.encode()) + ending
             if verdict is not None:
                 row_id += 1
                 self.counts[verdict] += 1
@@ -81,7 +104,8 @@ class Scan:
                     self._batcher.add(row_id, verdict, record)
         if self._batcher:
             self._batcher.flush()
-        return size, crc, [(*cause, count) for cause, count in causes.items()]
+        line += len(record.encode().splitlines()[1:]) + bool(ending)
+        return size, line, crc, [(*cause, count) for cause, count in causes.items()]
 
     def finish(self, balanced: bool) -> list[Winner]:
         return self._reservoirs.finish(balanced) if self._reservoirs else []
