@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -38,6 +38,7 @@ class Case:
     polars_options: dict = field(default_factory=dict)
     # Polars expressions for columns that its reader cannot type by itself.
     conversions: tuple = ()
+    time_format: str = "%Y/%m/%d %H:%M"
 
 
 def made(name, write):
@@ -248,7 +249,7 @@ def shaped(columns, label, rows=200_000, types=None, conversions=(), declare=Fal
         {"name": name, "type": "number" if kind.is_numeric() else "string"} for name, kind in types.items()
     ]
     options = {"schema": {"fields": fields, "label": label}} if declare else {}
-    return Case(repeated(columns.__name__, text), types, label, options, conversions=conversions)
+    return Case(repeated(columns.__name__, text), types, label, options, {}, conversions, "%Y-%m-%d %H:%M:%S")
 
 
 BALANCES = dict.fromkeys(["oldbalanceOrg", "newbalanceOrig", "oldbalanceDest", "newbalanceDest"], pl.Float64)
@@ -263,7 +264,7 @@ FORMS = {
         separator=";",
         decimal_comma=True,
     ),
-    "ISO dates": lambda: reshaped("iso", iso),
+    "ISO dates": lambda: replace(reshaped("iso", iso), time_format="%Y-%m-%dT%H:%M:%S"),
     "1% dirty": one_percent_dirty,
     "non-ASCII text": lambda: reshaped("accented", accented),
     "50% positives": lambda: amlworld(base_rate=0.5),

@@ -3,6 +3,8 @@
 import csv
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import duckdb
 import pandas as pd
@@ -20,6 +22,17 @@ def polars_check(case):
     """Types every column and counts the classes. It draws nothing, which is in its favour."""
     positives = (pl.col(case.label) == ("1" if case.types[case.label] == pl.String else 1)).sum()
     return polars_scan(case).select(pl.all().null_count(), positives.alias("#")).collect(engine="streaming")
+
+
+def polars_forms(case):
+    """Its reader parses some timestamps fastest, and others far slower than `to_datetime` does."""
+    stamps = [name for name, kind in case.types.items() if kind == pl.Datetime]
+    conversions = (
+        *case.conversions,
+        *(pl.col(name).str.to_datetime(case.time_format, strict=False) for name in stamps),
+    )
+    late = replace(case, types=case.types | dict.fromkeys(stamps, pl.String), conversions=conversions)
+    return {"reader": partial(polars_check, case), "to_datetime": partial(polars_check, late)}
 
 
 def duckdb_table(case, path=None):

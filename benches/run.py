@@ -4,11 +4,21 @@ import sys
 from importlib.metadata import version
 
 import amlfast
+import cases
 import sampling
+import scale
 from amlfast.engine import kernel
 from timing import machine
 
-BENCHES = {bench.__name__: bench for module in (sampling,) for bench in module.BENCHES}
+BENCHES = {
+    bench.__name__: bench
+    for module in (
+        sampling,
+        cases,
+        scale,
+    )
+    for bench in module.BENCHES
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - BENCHES.keys():

@@ -84,7 +84,8 @@ def forms():
         case = files.FORMS[name]()
         warm(case.path)
         ours = partial(sample, case.path, **case.options)
-        best = race({"ours": ours, "Polars": partial(peers.polars_check, case), **xan(case)}, 5, 1.0)
+        best = race({"ours": ours, **peers.polars_forms(case), **xan(case)}, 5, 1.0)
+        best = {"Polars": min(best.pop(form) for form in peers.polars_forms(case)), **best}
         took = best.pop("ours")
         return (
             name,

@@ -48,7 +48,9 @@ def s3_options():
                     break
             time.sleep(0.1)
     yield {
-        "key": "made-up-key", "secret": "made-up-secret", "endpoint_url": address,
+        "key": "made-up-key",
+        "secret": "made-up-secret",
+        "endpoint_url": address,
         "client_kwargs": {"region_name": "us-east-1"},
     }
     if server:

@@ -73,6 +73,10 @@ def _demo(args: argparse.Namespace) -> int:
             f"Cannot make the folder {printable(args.folder)}: {error.strerror}."
         ) from error
     source, saved = folder / "synthetic.csv", folder / "synthetic_sample.json"
+    if source.exists() and not saved.exists():
+        raise amlfast.OutputError(
+            f"{printable(str(source))} exists, and is not the demo's. Name another folder."
+        )
     made = amlfast.synth(source, rows=_DEMO_ROWS, overwrite=True)
     draw = amlfast.sample
     started = time.perf_counter()

@@ -73,7 +73,7 @@ def combined(parts: Sequence[Array]) -> Array:
 
 def refuse_destroyed_ids(batch: Batch, keys: Sequence[str], where: str) -> None:
     """Raise if a spreadsheet has turned an identifier into a number, as `800E3` into `8.00E+05`."""
-    texts = [key for key in keys if batch.layout.kinds[key] == "text"]
+    texts = [key for key in keys if batch.layout.kinds[key] in ("text", "integer", "number")]
     if b"+" not in batch.data or not texts:
         return
     for key, data in zip(texts, batch.columns([(key, "text") for key in texts]), strict=True):

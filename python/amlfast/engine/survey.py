@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_MAX_INVALID = 0.01
 _LARGE_BYTES = 50 << 20
+_UNSAID: ContextVar[tuple[type[AmlfastWarning], ...]] = ContextVar("unsaid", default=())
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,20 @@ class Scanned:
     last_id: int
 
 
+@contextlib.contextmanager
+def without_warnings(*kinds: type[AmlfastWarning]) -> Iterator[None]:
+    """For this thread alone, unlike `warnings.catch_warnings`."""
+    token = _UNSAID.set(kinds)
+    try:
+        yield
+    finally:
+        _UNSAID.reset(token)
+
+
 def warn(warning: AmlfastWarning) -> None:
     """Warn at the first caller outside this package."""
+    if isinstance(warning, _UNSAID.get()):
+        return
     package, frame, level = str(Path(__file__).parents[1]) + os.sep, sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1

@@ -82,13 +82,11 @@ def _time(parts: dict[str, str]) -> time:
 
 
 def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
-    """Reads `-1234.5`, `1.2E3`, `1.234,5` or `$-99.00`. An integer may end in `.0`."""
+    """Reads `-1234.5`, `1.2E3`, `1.234,5` or `$-99.00`. An integer is a number with no fraction."""
     point, gaps = re.escape(decimal), _GAPS + ("," if decimal == "." else ".")
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{gaps}]\d{{3}})+)" if thousands else r"\d+"
     integer = column.kind == "integer"
-    body = (
-        rf"{whole}(?:{point}0*)?" if integer else rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
-    )
+    body = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
     pattern = f"[-+]?{body}"
     if column.symbols:
         pattern = f"(?:[-+]?(?:{SYMBOL} ?)?|{SYMBOL} ?[-+]){body}(?:[ \u00a0]?{SYMBOL})?"
@@ -108,13 +106,16 @@ def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
             if len(text.encode()) > _LONGEST_NUMBER or not well_formed(text):
                 raise Invalid(column.kind)
             text = text.translate(to_plain)
-            if math.isinf(value := float(text)):
+            if math.isinf(value := float(text)) or (integer and not value.is_integer()):
                 raise Invalid(column.kind)
         if not least <= value <= most:
             raise Invalid("minimum" if value < least else "maximum")
         if choices and value not in choices:
             raise Invalid("choice")
-        return int(text.partition(".")[0]) if integer else value
+        if not integer:
+            return value
+        # A float may have rounded a long run of digits.
+        return int(value if abs(value) < 2**53 or "e" in text.lower() else text.partition(".")[0])
 
     return read
 

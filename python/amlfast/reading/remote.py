@@ -32,9 +32,9 @@ _VERSION_KEYS = ("generation", "etag", "mtime", "lastmodified", "last_modified",
 def without_secrets(url: str) -> str:
     """`url` with no user, password, query or chained URL."""
     scheme, _, rest = url.partition("://")
-    return (
-        f"{scheme}://" + re.split(r"[?#]|::[\w+.-]+://", re.sub(r"^[^?#]*?:[^?#]*@|^[^/?#]*@", "", rest))[0]
-    )
+    # A password may hold slashes, so a colon that starts no port is taken to start one.
+    rest = re.sub(r"^[^/:?#]*:(?!\d+/)[^?#]*@|^[^/?#]*@", "", re.split(r"::[\w+.-]+://", rest)[0])
+    return f"{scheme}://" + re.split("[?#]", rest)[0]
 
 
 def _retrying(action: Callable[[], Result], shown: str) -> Result:

@@ -3,12 +3,12 @@
 import dataclasses
 import hashlib
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
 from amlfast.atomic import StrPath
+from amlfast.engine.survey import without_warnings
 from amlfast.errors import (
     DataError,
     RejectedRowsWarning,
@@ -71,9 +71,7 @@ def verify(
         patterns = _locate(manifest.patterns, "patterns")
     keywords = {**manifest.options, "schema": manifest.schema.document, **options}
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RejectedRowsWarning)
-            warnings.simplefilter("ignore", ShortClassWarning)
+        with without_warnings(RejectedRowsWarning, ShortClassWarning):
             drawn = sample(
                 source,
                 manifest.seed,

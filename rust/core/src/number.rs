@@ -59,8 +59,8 @@ impl Reader<'_> {
     }
 }
 
-/// The finite value of `bytes[..len]`, a cell of an `Integer` or `Number` column. An integer may
-/// end in `.0`. It is faster if more bytes follow the cell.
+/// The finite value of `bytes[..len]`, a cell of an `Integer` or `Number` column. An integer is
+/// a number with no fraction. It is faster if more bytes follow the cell.
 #[inline(always)]
 pub fn parse(bytes: &[u8], len: usize, column: &Column, plan: &Plan) -> Option<f64> {
     short_decimal(bytes, len, plan.decimal, column.kind == Kind::Number)
@@ -129,13 +129,9 @@ fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
     }
     if reader.skip(&[plan.decimal]) {
         reader.push(b'.');
-        let count = reader.digits();
-        let fraction = &reader.plain[reader.len - count..reader.len];
-        if column.kind == Kind::Integer && (whole == 0 || fraction.iter().any(|&digit| digit != b'0')) {
-            return None;
-        }
+        reader.digits();
     }
-    if column.kind == Kind::Number && reader.skip_any(&["e", "E"]) {
+    if reader.skip_any(&["e", "E"]) {
         reader.push(b'e');
         reader.sign();
         reader.digits();
@@ -145,5 +141,6 @@ fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
         reader.skip_any(&SYMBOLS).then_some(())?;
     }
     let value: f64 = str::from_utf8(&reader.plain[..reader.len]).ok()?.parse().ok()?;
-    (reader.rest.is_empty() && value.is_finite()).then_some(value)
+    (reader.rest.is_empty() && value.is_finite() && (column.kind == Kind::Number || value.fract() == 0.0))
+        .then_some(value)
 }
