@@ -28,8 +28,12 @@ def with_polars(case):
     events = pl.concat(
         near.select(
             *("id", "t"),
-            bank=f"{own}_bank", account=f"{own}_account", amount=amount, currency=currency,
-            other=pl.struct(b=f"{other}_bank", a=f"{other}_account").hash(), role=pl.lit(own),
+            bank=f"{own}_bank",
+            account=f"{own}_account",
+            amount=amount,
+            currency=currency,
+            other=pl.struct(b=f"{other}_bank", a=f"{other}_account").hash(),
+            role=pl.lit(own),
         )
         for own, other, amount, currency in SIDES
     )

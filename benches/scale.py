@@ -13,10 +13,17 @@ from sampling import LARGE, sample
 from timing import race, table, warm
 
 TYPES = {
-    "t": "timestamp[s][pyarrow]", "from_bank": "uint32[pyarrow]", "from_account": "string[pyarrow]",
-    "to_bank": "uint32[pyarrow]", "to_account": "string[pyarrow]", "received": "float64",
-    "received_in": "string[pyarrow]", "paid": "float64", "paid_in": "string[pyarrow]",
-    "format": "string[pyarrow]", "label": "uint8",
+    "t": "timestamp[s][pyarrow]",
+    "from_bank": "uint32[pyarrow]",
+    "from_account": "string[pyarrow]",
+    "to_bank": "uint32[pyarrow]",
+    "to_account": "string[pyarrow]",
+    "received": "float64",
+    "received_in": "string[pyarrow]",
+    "paid": "float64",
+    "paid_in": "string[pyarrow]",
+    "format": "string[pyarrow]",
+    "label": "uint8",
 }
 
 

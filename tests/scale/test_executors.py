@@ -102,6 +102,13 @@ def test_check_on_both_engines(backend, source, small_parts, workers):
         assert amlfast.check(source, executor=pool) == amlfast.check(source)
 
 
+@pytest.mark.filterwarnings("ignore::amlfast.RejectedRowsWarning")
+@pytest.mark.parametrize("kind", ["processes", "cluster"])
+def test_profile(request, source, small_parts, kind):
+    spread = amlfast.profile(source, executor=request.getfixturevalue(kind))
+    assert spread.to_dict() == amlfast.profile(source).to_dict()
+
+
 def test_workers_return_summaries_and_not_the_data(source, small_parts):
     executor = Recording()
     assert len(drawn(source, executor=executor)["rows"]) == 40

@@ -4,7 +4,15 @@ import argparse
 from typing import Any
 
 import amlfast
-from amlfast.cli.arguments import OK, add_command, add_report_output, add_source, reading_options, show_report
+from amlfast.cli.arguments import (
+    OK,
+    add_command,
+    add_report_output,
+    add_scheduler,
+    add_source,
+    reading_options,
+    show_report,
+)
 from amlfast.cli.sampling import source_files
 
 
@@ -17,6 +25,7 @@ def register(commands: Any) -> None:
         "amlfast profile HI-Small_Trans.csv -o profile.html",
     )
     add_report_output(parser)
+    add_scheduler(parser)
     add_source(parser)
 
 

@@ -12,7 +12,7 @@ from amlfast.dataset.profiling.result import Facts, facts_of
 from amlfast.engine.arrays import fold_batches
 from amlfast.engine.rejects import Rejects
 from amlfast.errors import DataError
-from amlfast.reading.options import ReadKeywords, ReadOptions
+from amlfast.reading.options import ReadOptions, SpreadKeywords
 from amlfast.reading.sources import Source, find_shards
 from amlfast.reports.document import Document
 from amlfast.reports.report import Report
@@ -36,13 +36,14 @@ class Profile(Report, Facts):
         }
 
 
-def profile(path: Source, **options: Unpack[ReadKeywords]) -> Profile:
+def profile(path: Source, **options: Unpack[SpreadKeywords]) -> Profile:
     """Describe every column of a labelled CSV file by class, in one pass and bounded memory.
 
     Print the result for its findings: the best one-column rule, columns that give the label away, and
     periods whose label rate is far off. `evaluate` takes it, or its `best_rule`, as `baseline=`.
     """
-    shards, settings = find_shards(path), ReadOptions.of(options)
+    settings = ReadOptions.of(options)
+    shards = find_shards(path, settings.storage_options)
     survey, summary = fold_batches(shards, settings, ProfileFold())
     survey.accept()
     if summary is None:
