@@ -43,7 +43,7 @@ def read_block(path, start, stop):
     types |= {name: pa.string() for name, kind in TYPES.items() if kind.startswith("string")}
     convert = csv.ConvertOptions(column_types=types, timestamp_parsers=["%Y/%m/%d %H:%M"])
     read = csv.read_csv(
-        pa.BufferReader(data), csv.ReadOptions(False, column_names=list(TYPES)), None, convert
+        pa.BufferReader(data), csv.ReadOptions(use_threads=False, column_names=list(TYPES)), None, convert
     )
     return read.to_pandas(types_mapper=pd.ArrowDtype)
 

@@ -17,7 +17,7 @@ def batches_of(scan, plan, data, block, rows=1000, size=1 << 20):
     batches = []
     scan.hand_out(rows, size, lambda *parts: batches.append(parts))
     assert len(outcome(scan, plan, data, block)) > 2
-    return batches
+    return [parts for _, *parts in sorted(batches)]
 
 
 @given(

@@ -1,17 +1,15 @@
 """A batch as numpy arrays, and running work over all the batches of a source."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast import engine
 from amlfast.engine.batch import Batch
 from amlfast.engine.parts import Fold as Fold
+from amlfast.engine.parts import Job, Total
 from amlfast.engine.parts import Summary as Summary
 from amlfast.engine.pure.columns import Reading
 from amlfast.engine.survey import Survey
@@ -25,8 +23,6 @@ Array = NDArray[Any]
 
 _TYPES = {"number": np.float64, "moment": np.int64, "hash": np.uint64, "code": np.uint64, "text": np.uint8}
 _DAY = 86_400 * 10**6
-# Each thread holds a batch and its arrays, and all but a little of their work needs the GIL at times.
-_MOST_THREADS = 8
 _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
 
 
@@ -99,32 +95,12 @@ def each_batch(
     The batches depend on the rows alone, so no result depends on the backend or the threads. An
     `OSError` from either function would pass for one in reading the source.
     """
-    threads = min(options.threads or engine.default_threads(), _MOST_THREADS)
-    waiting: deque[Future[Summary]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-
-        def on_batch(batch: Batch) -> None:
-            waiting.append(pool.submit(work, batch))
-            while waiting and (len(waiting) > threads or waiting[0].done()):
-                take(waiting.popleft().result())
-
-        survey = Survey(shards, options, on_batch=on_batch, **survey_options)
-        while waiting:
-            take(waiting.popleft().result())
-    return survey
+    return Survey(shards, options, job=Job(work, take), **survey_options)
 
 
 def fold_batches(
     shards: list[Shard], options: ReadOptions, fold: Fold[Summary], **survey_options: Any
 ) -> tuple[Survey, Summary | None]:
     """One pass that merges the summaries of all batches. The summary is None if there is no batch."""
-    if options.executor is not None:
-        survey = Survey(shards, options, fold=fold, **survey_options)
-        return survey, survey.summary
-    total: list[Summary] = []
-
-    def take(summary: Summary) -> None:
-        total[:] = [fold.merge(total[0], summary) if total else summary]
-
-    survey = each_batch(shards, options, fold.summarise, take, **survey_options)
-    return survey, total[0] if total else None
+    total = Total(fold)
+    return Survey(shards, options, total=total, **survey_options), total.summary

@@ -21,7 +21,7 @@ from amlfast.reading.layout import Layout
 
 @dataclass(frozen=True)
 class Batch:
-    """The fields after `layout` are as `pure.columns.BatchSink` describes."""
+    """The fields after `layout` are what `pure.columns.BatchSink` describes."""
 
     layout: Layout
     data: bytes

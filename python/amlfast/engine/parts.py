@@ -2,6 +2,7 @@
 
 import bisect
 import re
+import threading
 import zlib
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +27,7 @@ Summary = TypeVar("Summary")
 Watch = tuple[tuple[str, ...], tuple[str, ...]]
 
 BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
+_BATCHES_AHEAD = 2
 _LINE_BREAK = re.compile(rb"\r\n|\n|\r(?=[^\n])")
 _LINES_TRIED, _ROWS_TRIED = 200, 3
 
@@ -41,9 +43,55 @@ class Fold(Protocol[Summary]):
 
 
 @dataclass(frozen=True)
+class Job:
+    """`work` runs on the scan's threads at once; `take` gets its results one at a time, in file order."""
+
+    work: Callable[[Batch], Any]
+    take: Callable[[Any], None]
+
+    def attach(self, scan: Scan, layout: Layout) -> None:
+        turn, waiting = threading.Condition(), dict[int, Any]()
+        due, failed = 0, False
+
+        def sink(number: int, *parts: bytes) -> None:
+            nonlocal due, failed
+            try:
+                result = self.work(Batch(layout, *parts))
+                with turn:
+                    turn.wait_for(lambda: failed or number <= due + _BATCHES_AHEAD)
+                    waiting[number] = result
+                    while due in waiting and not failed:
+                        self.take(waiting.pop(due))
+                        due += 1
+            except BaseException:
+                failed = True
+                raise
+            finally:
+                with turn:
+                    turn.notify_all()
+
+        # Freeing one large block teaches glibc to keep such memory. It would otherwise hand each
+        # batch's pages back to the system and fault them in again, at half the cost of the scan.
+        bytes(16 << 20)
+        scan.hand_out(BATCH_ROWS, BATCH_BYTES, sink)
+
+
+@dataclass
+class Total:
+    """A fold's summary so far, or None."""
+
+    fold: Fold[Any]
+    summary: Any = None
+
+    def add(self, summary: Any) -> None:
+        if summary is not None:
+            self.summary = summary if self.summary is None else self.fold.merge(self.summary, summary)
+
+
+@dataclass(frozen=True)
 class Listeners:
     on_reject: Callable[[RejectedRow, bytes], None] = lambda row, record: None
-    on_batch: Callable[[Batch], None] | None = None
+    job: Job | None = None
     watch: Watch = ((), ())
     tick: Callable[[int], None] = lambda done: None
 
@@ -63,11 +111,8 @@ def read_rows(
             to.on_reject(explain(rejected, layout, name), rejected[-1])
 
     plan, prefix = layout.plan, layout.header.prefix
-    if on_batch := to.on_batch:
-        # Freeing one large block teaches glibc to keep such memory. It would otherwise hand each
-        # batch's pages back to the system and fault them in again, at half the cost of the scan.
-        bytes(16 << 20)
-        scan.hand_out(BATCH_ROWS, BATCH_BYTES, lambda *parts: on_batch(Batch(layout, *parts)))
+    if to.job:
+        to.job.attach(scan, layout)
     if to.watch[0]:
         plan = replace(plan, watch=tuple(layout.exports[key] for key in to.watch[0]), watched=to.watch[1])
     if span:
@@ -158,13 +203,11 @@ def scan_part(task: Task) -> Part:
     _check(task)
     scan, part, fold = engine.new_scan(None, EXAMPLES, task.threads), Part(task.span), task.fold
     scan.keep_trace()
-
-    def on_batch(batch: Batch) -> None:
-        assert fold
-        summary = fold.summarise(batch.renumbered(task.rows_before))
-        part.summary = summary if part.summary is None else fold.merge(part.summary, summary)
-
-    to = Listeners(lambda row, _: part.examples.append(row), on_batch if fold else None, task.watch)
+    total, job = None, None
+    if fold:
+        total = Total(fold)
+        job = Job(lambda batch: fold.summarise(batch.renumbered(task.rows_before)), total.add)
+    to = Listeners(lambda row, _: part.examples.append(row), job, task.watch)
     with open_content(task.shard, task.encoding) as content:
         if task.span:
             start, stop = (
@@ -180,6 +223,7 @@ def scan_part(task: Task) -> Part:
             if not task.span:
                 raise
             return Part(part.span, Fault(fault.kind, fault.line))
+    part.summary = total and total.summary
     verdicts, part.marks = scan.trace()
     part.end, part.verdicts = (offset, line, crc), zstd_module().compress(verdicts, 1)
     return part
@@ -222,13 +266,14 @@ def fetch_rows(task: Task, spans: Sequence[tuple[int, int]] | None, rows: Sequen
         if len(records) == len(rows):
             raise _Found
 
-    scan, to = engine.new_scan(None, 0, task.threads), Listeners(on_batch=on_batch)
+    job = Job(lambda batch: batch, on_batch)
+    scan, to = engine.new_scan(None, 0, task.threads), Listeners(job=job)
     with open_content(task.shard, task.encoding) as content:
         try:
             if spans is None:
                 read_rows(scan, task.shard.name, content, task.layout, to)
             else:
-                scan.hand_out(BATCH_ROWS, BATCH_BYTES, lambda *parts: on_batch(Batch(task.layout, *parts)))
+                job.attach(scan, task.layout)
                 chunks = (chunk for span in spans for chunk in content.between(*span))
                 scan.read(task.layout.plan, chunks, None, (0, 1, 0), lambda _: None, to.tick)
         except _Found:

@@ -12,11 +12,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from amlfast import engine
-from amlfast.engine.batch import Batch
-from amlfast.engine.parts import Fold, Listeners, Watch, read_rows
+from amlfast.engine.parts import Job, Listeners, Total, Watch, read_rows
 from amlfast.engine.progress import Progress
 from amlfast.engine.pure.reservoir import Winner
 from amlfast.engine.pure.scan import Cause, Draw
@@ -40,6 +39,8 @@ if TYPE_CHECKING:
     from amlfast.engine.spreading import Spread
 
 _DEFAULT_MAX_INVALID = 0.01
+# Each holds a batch and its arrays, and needs the GIL for part of its work.
+_MOST_BATCH_THREADS = 8
 _LARGE_BYTES = 50 << 20
 _UNSAID: ContextVar[tuple[type[AmlfastWarning], ...]] = ContextVar("unsaid", default=())
 
@@ -119,15 +120,14 @@ class Survey:
     # Whether the sample is cut to its shorter class.
     balanced: bool = True
     on_reject: Callable[[RejectedRow, bytes], None] | None = None
-    on_batch: Callable[[Batch], None] | None = None
+    job: Job | None = None
     watch: Watch = ((), ())
     # Hears of each layout before its rows are read, and may refuse it.
     on_layout: Callable[[Layout], None] | None = None
-    # On an executor, takes the place of `on_batch`, and leaves its result in `summary`.
-    fold: Fold[Any] | None = None
+    # Takes the place of `job`, and is the only kind of work that an executor can do.
+    total: Total | None = None
     # An earlier pass over the same shards, whose parts an executor then scans again.
     first: "Survey | None" = None
-    summary: Any = None
     scanned: list[Scanned] = field(default_factory=list)
     # Rejected rows by reason, column and class.
     _causes: Counter[tuple[str, str | None, int | None]] = field(default_factory=Counter)
@@ -135,9 +135,10 @@ class Survey:
     _spread: "Spread | None" = None
 
     def __post_init__(self) -> None:
-        self.scan = engine.new_scan(
-            self.draw, sys.maxsize if self.on_reject else EXAMPLES, self.options.threads
-        )
+        threads = self.options.threads
+        if self.job or self.total:
+            threads = min(threads or engine.default_threads(), _MOST_BATCH_THREADS)
+        self.scan = engine.new_scan(self.draw, sys.maxsize if self.on_reject else EXAMPLES, threads)
         self._layouts = Layouts(self.options)
         sizes = [shard.size for shard in self.shards]
         total = None if None in sizes else sum(filter(None, sizes))
@@ -169,7 +170,8 @@ class Survey:
         def tick(read: int) -> None:
             report(done + (content.stored.tell() if size and not content.plain else read))
 
-        done, to = 0, Listeners(on_reject, self.on_batch, self.watch, tick)
+        job = Job(self.total.fold.summarise, self.total.add) if self.total else self.job
+        done, to = 0, Listeners(on_reject, job, self.watch, tick)
         with contextlib.closing(read_ahead(self.shards)) as readied:
             for shard, ready, size in zip(self.shards, readied, sizes, strict=True):
                 with open_content(ready, self.options.recoding) as content:
@@ -182,7 +184,7 @@ class Survey:
     def _scan_on_workers(self, sizes: list[int | None], report: Callable[[int], None]) -> None:
         from amlfast.engine.spreading import Spread, connected
 
-        if self.on_batch or self.on_reject:
+        if self.job or self.on_reject:
             raise OptionError(
                 "executor= is for sample, profile, and check without rejects=. Leave it out here."
             )
@@ -192,14 +194,16 @@ class Survey:
             tasks = spread.tasks(self.shards, self._layout)
             if self.first and self.first._spread:
                 tasks = spread.tasks_again(self.first._spread)
-            tasks = ((index, replace(task, fold=self.fold, watch=self.watch)) for index, task in tasks)
+            tasks = (
+                (index, replace(task, fold=self.total.fold if self.total else None, watch=self.watch))
+                for index, task in tasks
+            )
             for index, layout, part in spread.parts(tasks, self.scan):
                 self._examples += part.examples[: EXAMPLES - len(self._examples)]
                 del self.scanned[index:]
                 self._add(self.shards[index], layout, part.end[0], part.end[2], part.causes)
-                if self.fold and part.summary is not None:
-                    earlier = self.summary
-                    self.summary = part.summary if earlier is None else self.fold.merge(earlier, part.summary)
+                if self.total:
+                    self.total.add(part.summary)
                 report(befores[index] + part.span[1] if part.span else befores[index + 1])
             if self.draw:
                 self._winners = spread.with_records(self.scan.finish(self.balanced))

@@ -97,6 +97,9 @@ class _Questions:
     def __init__(self, accounts: Array, times: Array, most: int, where: str) -> None:
         self.most, self.where = most, where
         self.accounts, owners = np.unique(accounts, return_inverse=True)
+        # The place of the one account with each top 16 bits, or -1 if several have them.
+        edges = self.accounts.searchsorted(np.arange(1 << 16, dtype=np.uint64) << np.uint64(48))
+        self.by_top_bits = np.where(np.diff(edges, append=len(self.accounts)) > 1, -1, edges)
         self.times, ranks = np.unique(times, return_inverse=True)
         self.stride = len(self.times) + 1
         # For each pair that was asked, `asked` gives its place among the distinct ones.
@@ -104,7 +107,9 @@ class _Questions:
 
     def _spans_of(self, accounts: Array, times: Array) -> tuple[Array, Array]:
         """The rows that come before a question about their account, and the first such question."""
-        owners = self.accounts.searchsorted(accounts)
+        owners = self.by_top_bits[accounts >> np.uint64(48)]
+        crowded = np.flatnonzero(owners < 0)
+        owners[crowded] = self.accounts.searchsorted(accounts[crowded])
         rows = np.flatnonzero((self.accounts.take(owners, mode="clip") == accounts) & (accounts != 0))
         keys = owners[rows] * self.stride + self.times.searchsorted(times[rows], "right")
         spans = self.keys.searchsorted(keys)

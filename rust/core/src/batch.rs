@@ -1,5 +1,7 @@
 //! Gathering valid rows into batches, whose bounds depend on the rows alone and not on the blocks.
 
+use std::sync::Arc;
+
 use crate::check::Verdict;
 use crate::error::HostError;
 use crate::piece::{Cutter, Piece};
@@ -7,6 +9,8 @@ use crate::record::is_newline;
 
 #[derive(Default)]
 pub struct Batch {
+    /// Its place in file order, from 0.
+    pub number: u64,
     /// The records as they stand in the file, each followed by one line feed.
     pub data: Vec<u8>,
     /// Where each record ends in `data`, after its line feed.
@@ -15,29 +19,25 @@ pub struct Batch {
     pub verdicts: Vec<u8>,
 }
 
-/// Takes batches in file order, on any thread.
-pub type BatchSink = dyn FnMut(&Batch) -> Result<(), HostError> + Send + Sync;
+/// Takes batches on several threads at once, in no order.
+pub type BatchSink = dyn Fn(&Batch) -> Result<(), HostError> + Send + Sync;
 
 pub struct Batcher {
     /// A batch ends with the row that brings it to either of these.
     rows: usize,
     bytes: usize,
     batch: Batch,
-    sink: Box<BatchSink>,
+    /// Whole batches, which wait for a thread that is not holding up the merge.
+    pub(crate) ready: Vec<Batch>,
+    pub(crate) sink: Arc<BatchSink>,
 }
 
 impl Batcher {
-    pub fn new(rows: usize, bytes: usize, sink: Box<BatchSink>) -> Self {
-        Self { rows, bytes, batch: Batch::default(), sink }
+    pub fn new(rows: usize, bytes: usize, sink: Arc<BatchSink>) -> Self {
+        Self { rows, bytes, batch: Batch::default(), ready: Vec::new(), sink }
     }
 
-    pub(crate) fn add(
-        &mut self,
-        data: &[u8],
-        piece: &Piece,
-        first_id: u64,
-        cutter: &mut Cutter,
-    ) -> Result<(), HostError> {
+    pub(crate) fn add(&mut self, data: &[u8], piece: &Piece, first_id: u64, cutter: &mut Cutter) {
         // Rows that already stand as they should are copied together: these bytes are still owed.
         let mut owed = 0..0;
         let mut row = 0;
@@ -71,23 +71,25 @@ impl Batcher {
                 owed = 0..0;
             }
             if full {
-                self.flush()?;
+                self.flush();
             }
             row += 1;
         }
         self.batch.data.extend_from_slice(&data[owed]);
-        Ok(())
     }
 
-    pub(crate) fn flush(&mut self) -> Result<(), HostError> {
-        if !self.batch.ends.is_empty() {
-            (self.sink)(&self.batch)?;
+    pub(crate) fn flush(&mut self) {
+        let Batch { number, data, ends, .. } = &self.batch;
+        if !ends.is_empty() {
+            let rows = ends.len();
+            let next = Batch {
+                number: number + 1,
+                data: Vec::with_capacity(data.len() + data.len() / 16),
+                ends: Vec::with_capacity(rows),
+                ids: Vec::with_capacity(rows),
+                verdicts: Vec::with_capacity(rows),
+            };
+            self.ready.push(std::mem::replace(&mut self.batch, next));
         }
-        let Batch { data, ends, ids, verdicts } = &mut self.batch;
-        data.clear();
-        ends.clear();
-        ids.clear();
-        verdicts.clear();
-        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The 64-bit hash by which cells are compared in bulk. It is never zero, and is not cryptographic.
 
-const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+pub const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 #[inline(always)]
 fn mix(value: u64) -> u64 {

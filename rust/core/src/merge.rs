@@ -6,7 +6,7 @@
 
 use crc32fast::Hasher;
 
-use crate::batch::Batcher;
+use crate::batch::Batch;
 use crate::error::Error;
 use crate::piece::{Cutter, Piece};
 use crate::record::{count_lines, guess_start};
@@ -70,9 +70,16 @@ impl<'a> Merge<'a> {
         Ok(())
     }
 
+    pub fn take_batches(&mut self) -> Vec<Batch> {
+        self.tally.batcher.as_mut().map(|batcher| std::mem::take(&mut batcher.ready)).unwrap_or_default()
+    }
+
     pub fn finish(mut self, cutter: &mut Cutter) -> Result<Position, Error> {
         self.mend(&[], true, cutter)?;
-        self.tally.batcher.as_mut().map_or(Ok(()), Batcher::flush).map_err(Error::Host)?;
+        if let Some(batcher) = &mut self.tally.batcher {
+            batcher.flush();
+            batcher.ready.drain(..).try_for_each(|batch| (batcher.sink)(&batch)).map_err(Error::Host)?;
+        }
         Ok(self.position)
     }
 

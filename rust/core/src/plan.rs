@@ -67,7 +67,8 @@ pub struct Plan {
     pub header: Vec<u8>,
     pub max_record: usize,
     /// A hint, if not empty: a valid row with none of the `watched` texts in any of these columns
-    /// may be given the verdict `Outside`. Leading zeros are ignored.
+    /// may be given the verdict `Outside`. Leading zeros are ignored. A cell with a `+` counts as
+    /// watched, since it may be an id that a spreadsheet turned into `8.00E+06`.
     pub watch: Vec<usize>,
     pub watched: Vec<String>,
 }

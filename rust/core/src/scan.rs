@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use crate::batch::BatchSink;
 use crate::error::{Error, HostError};
 use crate::kernel::Kernel;
 use crate::merge::{Block, Merge, Position};
@@ -55,6 +56,7 @@ struct Crew<'a> {
     board: Mutex<Board>,
     changed: Condvar,
     merge: Mutex<Merge<'a>>,
+    batch_sink: Option<Arc<BatchSink>>,
     /// The file, and the range of it to read.
     file: Option<(&'a File, u64, u64)>,
     block_size: u64,
@@ -83,6 +85,7 @@ impl Scan {
         let crew = Crew {
             board: Mutex::new(Board { spare, ..Board::default() }),
             changed: Condvar::new(),
+            batch_sink: self.tally.batcher.as_ref().map(|batcher| batcher.sink.clone()),
             merge: Mutex::new(Merge::new(&mut self.tally, sink, from)),
             file,
             block_size,
@@ -197,13 +200,22 @@ impl Crew<'_> {
                 && let Some(block) = board.prepared.remove(&next)
             {
                 drop(board);
-                self.merge.lock().map_err(|_| Error::Panic)?.add(&block, cutter)?;
+                let mut merge = self.merge.lock().map_err(|_| Error::Panic)?;
+                merge.add(&block, cutter)?;
+                let batches = merge.take_batches();
+                drop(merge);
                 board = self.board();
                 board.merged += 1;
                 board.merged_bytes += block.bytes.len() as u64;
                 board.spare.push(block);
                 if board.spare.len() == 1 {
                     self.changed.notify_all();
+                }
+                if let (Some(sink), false) = (&self.batch_sink, batches.is_empty()) {
+                    // Other workers take the merge over meanwhile.
+                    drop(board);
+                    batches.into_iter().try_for_each(|batch| sink(&batch)).map_err(Error::Host)?;
+                    board = self.board();
                 }
             }
         }

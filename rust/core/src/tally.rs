@@ -101,7 +101,7 @@ impl Tally {
             reservoirs.offer(&piece.verdicts, first_id, record)?;
         }
         if let Some(batcher) = &mut self.batcher {
-            batcher.add(data, piece, first_id, cutter).map_err(Error::Host)?;
+            batcher.add(data, piece, first_id, cutter);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod plan;
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use amlfast_core::{
     Batch, Batcher, Error, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Tally, Trace,
@@ -98,10 +99,10 @@ impl Scan {
         let sink = move |batch: &Batch| {
             call_python(|py| {
                 let (ends, ids): (&[u8], &[u8]) = (cast_slice(&batch.ends), cast_slice(&batch.ids));
-                take.call1(py, (&batch.data[..], ends, ids, &batch.verdicts[..])).map(drop)
+                take.call1(py, (batch.number, &batch.data[..], ends, ids, &batch.verdicts[..])).map(drop)
             })
         };
-        self.0.tally.batcher = Some(Batcher::new(rows, bytes, Box::new(sink)));
+        self.0.tally.batcher = Some(Batcher::new(rows, bytes, Arc::new(sink)));
     }
 
     fn keep_trace(&mut self) {

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Literal
 
 from amlfast.reading import cells
@@ -18,9 +18,9 @@ from amlfast.reading.records import split_cells, split_records
 #   code    as hash, of the text without its leading zeros
 #   text    its UTF-8 and then the byte 0xFF, missing or not
 Reading = Literal["number", "moment", "hash", "code", "text"]
-# Hears of a batch: its records, each with one line feed; where each ends, as uint32; each id, as
-# uint64; and each verdict.
-BatchSink = Callable[[bytes, bytes, bytes, bytes], None]
+# Hears of a batch, perhaps on several threads at once: its number in file order; its records, each
+# with one line feed; where each ends, as uint32; each id, as uint64; and each verdict.
+BatchSink = Callable[[int, bytes, bytes, bytes, bytes], None]
 
 NO_MOMENT = -(2**63)
 _ODD, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
@@ -31,7 +31,7 @@ class Batcher:
         """A batch ends with the row that brings it to `rows` rows or `size` bytes."""
         self._limits, self._sink = (rows, size), sink
         self._rows: list[tuple[bytes, int, int]] = []
-        self._size = 0
+        self._size, self._numbers = 0, count()
 
     def add(self, row_id: int, verdict: int, record: str) -> None:
         self._rows.append((f"{record}\n".encode(), row_id, verdict))
@@ -44,7 +44,13 @@ class Batcher:
             lines, ids, verdicts = zip(*self._rows, strict=True)
             self._rows, self._size = [], 0
             ends = array("I", accumulate(map(len, lines)))
-            self._sink(b"".join(lines), ends.tobytes(), array("Q", ids).tobytes(), bytes(verdicts))
+            self._sink(
+                next(self._numbers),
+                b"".join(lines),
+                ends.tobytes(),
+                array("Q", ids).tobytes(),
+                bytes(verdicts),
+            )
 
 
 def _mix(value: int) -> int:

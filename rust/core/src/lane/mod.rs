@@ -28,7 +28,6 @@ use self::watch::Watch;
 use crate::check::{self, Value, Verdict};
 use crate::piece::Piece;
 use crate::plan::Plan;
-use crate::record;
 
 /// Stands in place of a `Verdict`.
 pub const DOUBT: u8 = 0x80;
@@ -47,6 +46,7 @@ pub struct Lane<'a> {
     grid: Grid,
     grammar: Grammar,
     markers: Vec<u64>,
+    hits: Vec<u32>,
     rows: Positions,
     cells: Positions,
     /// For each row, the values of `Plan::time`.
@@ -67,6 +67,7 @@ impl<'a> Lane<'a> {
             grid: Grid::default(),
             grammar: Grammar::default(),
             markers: Vec::new(),
+            hits: Vec::new(),
             rows: Positions::default(),
             cells: Positions::default(),
             times: Vec::new(),
@@ -108,15 +109,19 @@ impl<'a> Lane<'a> {
         let Some((pattern, watch)) = &self.watch else { return };
         self.grid.select(simd, pattern, &mut self.markers);
         self.cells.find(&self.markers, verdicts.len() * self.plan.watch.len());
-        for start in self.cells.list().iter().map(|&start| start as usize) {
-            if record::with_text(
-                &data[start..],
-                self.grid.field_len(start),
-                #[inline(always)]
-                |text, len| watch.may_hold(text, len),
-            ) {
-                verdicts[self.grid.row_of(start)] |= WATCHED;
-            }
+        let (grid, starts) = (&self.grid, self.cells.list());
+        let mut hits = 0;
+        self.hits.resize(starts.len() + 1, 0);
+        for &start in starts {
+            self.hits[hits] = start;
+            hits += usize::from(watch.may_hold(&data[start as usize..], grid.field_len(start as usize)));
+        }
+        let with_plus = memchr::memchr_iter(b'+', &data[..grid.len]).filter_map(|at| {
+            let start = *starts[..starts.partition_point(|&start| start as usize <= at)].last()?;
+            (at < start as usize + grid.field_len(start as usize)).then_some(start)
+        });
+        for start in self.hits[..hits].iter().copied().chain(with_plus) {
+            verdicts[grid.row_of(start as usize)] |= WATCHED;
         }
         for verdict in verdicts {
             *verdict = if *verdict < WATCHED { Verdict::Outside as u8 } else { *verdict & !WATCHED };

@@ -1,33 +1,43 @@
 //! Telling quickly that a cell is none of the `Plan::watched` texts.
 
-use crate::hash::{hash, leading_zeros};
+use crate::hash::{ODD, leading_zeros, word};
+use crate::record;
 
-pub struct Watch {
-    /// A bit for each of some hashes. Few are set, so few other texts pass.
-    bits: Vec<u64>,
+const PLACE_BITS: u32 = 18;
+
+/// A bit for each hash of a text's two ends. Few are set, so few other texts pass.
+pub struct Watch(Box<[u64; 1 << PLACE_BITS >> 6]>);
+
+#[inline(always)]
+fn place(first: u64, last: u64) -> usize {
+    (first.wrapping_add(last.rotate_left(29)).wrapping_mul(ODD) >> (64 - PLACE_BITS)) as usize
+}
+
+#[inline(always)]
+fn place_of(text: &[u8], len: usize) -> usize {
+    let start = leading_zeros(text, len);
+    let tail = start.max(len.saturating_sub(8));
+    place(word(&text[start..], len - start), word(&text[tail..], len - tail))
 }
 
 impl Watch {
     pub fn new(texts: &[String]) -> Self {
-        let mut watch = Self { bits: vec![0; (texts.len() * 4).next_power_of_two().min(1 << 18)] };
-        for text in texts {
-            let place = watch.place(text.as_bytes(), text.len());
-            watch.bits[place / 64] |= 1 << (place % 64);
+        let mut bits = Box::new([0; _]);
+        for place in texts.iter().map(|text| place_of(text.as_bytes(), text.len())) {
+            bits[place / 64] |= 1 << (place % 64);
         }
-        watch
+        Self(bits)
     }
 
+    /// Whether the field `data[..len]` may be watched.
     #[inline(always)]
-    fn place(&self, text: &[u8], len: usize) -> usize {
-        let zeros = if text.first() == Some(&b'0') { leading_zeros(text, len) } else { 0 };
-        hash(&text[zeros..], len - zeros) as usize & (self.bits.len() * 64 - 1)
-    }
-
-    /// Whether `text[..len]` may be watched, or may be an id that became a number such as `8.00E+06`.
-    #[inline(always)]
-    pub fn may_hold(&self, text: &[u8], len: usize) -> bool {
-        let place = self.place(text, len);
-        self.bits[place / 64] >> (place % 64) & 1 != 0
-            || text[..len].last_chunk::<4>().is_some_and(|end| end[..3].contains(&b'+'))
+    pub fn may_hold(&self, data: &[u8], len: usize) -> bool {
+        let place = match (data[..len].first_chunk::<8>(), data[..len].last_chunk::<8>()) {
+            (Some(&first @ [b'1'.., ..]), Some(&last @ [.., b'#'..])) => {
+                place(u64::from_le_bytes(first), u64::from_le_bytes(last))
+            }
+            _ => record::with_text(data, len, place_of),
+        };
+        self.0[place / 64] >> (place % 64) & 1 != 0
     }
 }
