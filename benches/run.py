@@ -7,6 +7,7 @@ import amlfast
 import cases
 import sampling
 import scale
+import splitting
 from amlfast.engine import kernel
 from timing import machine
 
@@ -15,6 +16,7 @@ BENCHES = {
     for module in (
         sampling,
         cases,
+        splitting,
         scale,
     )
     for bench in module.BENCHES

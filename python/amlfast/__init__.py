@@ -19,8 +19,12 @@ from amlfast.errors import (
 from amlfast.version import __version__
 
 if TYPE_CHECKING:
+    from amlfast.dataset.auditing.audit import audit as audit
+    from amlfast.dataset.auditing.result import Audit as Audit
     from amlfast.dataset.profiling.profile import Profile as Profile
     from amlfast.dataset.profiling.profile import profile as profile
+    from amlfast.dataset.splitting.result import Split as Split
+    from amlfast.dataset.splitting.split import split as split
     from amlfast.engine import backend as backend
     from amlfast.engine.pure.mulberry import mulberry32 as mulberry32
     from amlfast.reading.drafting import schema as schema
@@ -40,10 +44,13 @@ if TYPE_CHECKING:
 
 # Each is imported on first use, so that sampling never waits for numpy.
 _HOMES = {
+    "Audit": "dataset.auditing.result",
     "Evaluation": "scoring.evaluation",
     "Profile": "dataset.profiling.profile",
     "Sample": "sampling.sample",
+    "Split": "dataset.splitting.result",
     "agreement": "scoring.agreement",
+    "audit": "dataset.auditing.audit",
     "backend": "engine",
     "check": "sampling.checking",
     "choose_threshold": "scoring.thresholds",
@@ -55,6 +62,7 @@ _HOMES = {
     "profile": "dataset.profiling.profile",
     "sample": "sampling.drawing",
     "schema": "reading.drafting",
+    "split": "dataset.splitting.split",
     "summarize": "scoring.summary",
     "synth": "synthetic",
     "verify": "sampling.saved",

@@ -8,6 +8,7 @@ HISTORY_ROWS = 1000
 # Distinct counterparties are counted up to this.
 COUNTERPARTIES = 1000
 PATTERNS_BYTES = 128 << 20
+FOLDS = 100
 VALID_ROWS = 1 << 32
 DECOMPRESSOR_BYTES = 256 << 20
 # The header stands within this much of a file's start, and conventions are read from it.

@@ -16,6 +16,12 @@ def quoted(text: str, limit: int = 60) -> str:
     return f'"{printable(text[:limit])}{"..." if len(text) > limit else ""}"'
 
 
+def shortened(value: object, limit: int = 60) -> str:
+    """A value for a table's cell."""
+    text = "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
 def listed(texts: Iterable[str], limit: int = 20) -> str:
     """Quoted names, of which those past `limit` are only counted."""
     names = list(texts)

@@ -12,15 +12,15 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from amlfast import engine, errors
-from amlfast.cli import arguments, demo, profiling, sampling, scoring
+from amlfast.cli import arguments, demo, profiling, sampling, scoring, splitting
 from amlfast.version import __version__
 from amlfast.wording import printable
 
-_MODULES = (sampling, profiling, scoring, demo)
+_MODULES = (sampling, profiling, splitting, scoring, demo)
 _EPILOG = """\
 exit codes:
   0  success
-  1  the data failed: too many rejected rows, an empty class, or a sample that does not verify
+  1  the data failed: too many rejected rows, an empty class, a leak, or a sample that does not verify
   2  a wrong or missing option, or a schema that does not fit
   3  an input is missing, damaged or ambiguous
   4  an output could not be written

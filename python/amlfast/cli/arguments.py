@@ -105,13 +105,17 @@ def add_report_output(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def show_report(args: argparse.Namespace, result: Any) -> None:
-    """Save a `Report` to each --output, and print it."""
+def check_report_outputs(args: argparse.Namespace, protect: Any) -> None:
+    """One bad name should neither cost a whole scan nor leave the other reports written."""
     from amlfast.reports.report import check_report_path
 
-    outputs = args.output or ()
-    for path in outputs:  # One bad name should leave none of them written.
-        check_report_path(path, result.protected_paths)
-    for path in outputs:
+    for path in args.output or ():
+        check_report_path(path, protect)
+
+
+def show_report(args: argparse.Namespace, result: Any) -> None:
+    """Save a `Report` to each --output, and print it."""
+    check_report_outputs(args, result.protected_paths)
+    for path in args.output or ():
         result.save(path)
     print(result.to_json().rstrip() if args.json else result)

@@ -10,6 +10,7 @@ from amlfast.cli.arguments import (
     add_report_output,
     add_scheduler,
     add_source,
+    check_report_outputs,
     reading_options,
     show_report,
 )
@@ -30,9 +31,6 @@ def register(commands: Any) -> None:
 
 
 def _profile(args: argparse.Namespace) -> int:
-    from amlfast.reports.report import check_report_path
-
-    for path in args.output or ():  # A mistake in a name should not cost a whole scan.
-        check_report_path(path, source_files(args.source))
+    check_report_outputs(args, source_files(args.source))
     show_report(args, amlfast.profile(args.source, **reading_options(args)))
     return OK

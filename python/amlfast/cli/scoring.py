@@ -36,6 +36,7 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("--name", help="what to call the model in the report")
     parser.add_argument("--split", metavar="TEXT", help="how the rows were held out, for the report")
+    parser.add_argument("--audit", metavar="FILE", help="a report that audit saved as .json, for the report")
     _add_groups(parser)
     _add_base_rate(parser)
     _add_intervals(parser)

@@ -1,5 +1,9 @@
 from amlfast.engine.pure import scan
 from amlfast.engine.pure.columns import columns as columns
+from amlfast.engine.pure.keys import KeyIndex as KeyIndex
+from amlfast.engine.pure.keys import gather as gather
+from amlfast.engine.pure.keys import hash_keys as hash_keys
+from amlfast.engine.pure.keys import pack_keys as pack_keys
 
 class Scan(scan.Scan):
     def __init__(

@@ -31,6 +31,7 @@ from amlfast.errors import (
 from amlfast.reading.content import Content, open_content, read_ahead, unchanged
 from amlfast.reading.layout import Layout, Layouts
 from amlfast.reading.options import ReadOptions
+from amlfast.reading.parts import any_rebalanced, as_source_was_read
 from amlfast.reading.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, UNLABELLED
 from amlfast.reading.sources import Shard
 from amlfast.wording import counted
@@ -56,8 +57,13 @@ class Population:
     unlabelled: int
     # Rows before `since`, or not before `until`.
     outside: int
-    # `positives / rows`, or None if there is no such row.
+    # `positives / rows`, or None if there is no such row or the source is `rebalanced`.
     base_rate: float | None
+
+    @property
+    def rebalanced(self) -> bool:
+        """Whether the source is a part that `split` resampled, whose class ratio is no population's."""
+        return self.base_rate is None and self.rows > 0
 
     def __str__(self) -> str:
         rate = "" if self.base_rate is None else f" ({self.base_rate * 100:.3g}%)"
@@ -70,6 +76,7 @@ class Population:
             f"{counted(self.rows, 'valid row')}: "
             f"{self.positives:,} suspicious{rate}, {self.negatives:,} normal"
             + "".join(f"; {count:,} {what}" for what, count in others.items() if count)
+            + "; rebalanced by split, so the base rate is unknown" * self.rebalanced
         )
 
 
@@ -92,6 +99,19 @@ def without_warnings(*kinds: type[AmlfastWarning]) -> Iterator[None]:
         yield
     finally:
         _UNSAID.reset(token)
+
+
+def require_same_bytes(first: "Survey", again: "Survey") -> None:
+    for then, now in zip(first.scanned, again.scanned, strict=True):
+        if (then.size, then.crc32) != (now.size, now.crc32):
+            raise SourceError(
+                f"{now.shard.shown} changed between two passes. Try again once nothing writes to it."
+            )
+
+
+def name_of(shards: list[Shard]) -> str:
+    more = f" and {counted(len(shards) - 1, 'more shard')}" if len(shards) > 1 else ""
+    return shards[0].shown + more
 
 
 def warn(warning: AmlfastWarning) -> None:
@@ -133,8 +153,10 @@ class Survey:
     _causes: Counter[tuple[str, str | None, int | None]] = field(default_factory=Counter)
     _examples: list[RejectedRow] = field(default_factory=list)
     _spread: "Spread | None" = None
+    _rebalanced: bool = False
 
     def __post_init__(self) -> None:
+        self.options = as_source_was_read(self.shards, self.options)
         threads = self.options.threads
         if self.job or self.total:
             threads = min(threads or engine.default_threads(), _MOST_BATCH_THREADS)
@@ -153,6 +175,7 @@ class Survey:
             (self._scan_here if self.options.executor is None else self._scan_on_workers)(sizes, report)
         if not self.scanned[-1].last_id:
             raise SourceError(f"{self.name} has a header but no rows.")
+        self._rebalanced = any_rebalanced(self.shards, [each.crc32 for each in self.scanned])
 
     def _layout(self, content: Content, shard: Shard) -> Layout:
         layout = self._layouts.next(content, shard.shown)
@@ -228,15 +251,15 @@ class Survey:
 
     @property
     def name(self) -> str:
-        more = f" and {counted(len(self.shards) - 1, 'more shard')}" if len(self.shards) > 1 else ""
-        return self.shards[0].shown + more
+        return name_of(self.shards)
 
     @property
     def population(self) -> Population:
         counts = self.scan.counts
         positives, rows = counts[POSITIVE], counts[POSITIVE] + counts[NEGATIVE]
         others = (counts[verdict] for verdict in (NEGATIVE, REJECTED, UNLABELLED, OUTSIDE))
-        return Population(rows, positives, *others, base_rate=positives / rows if rows else None)  # type: ignore[misc]
+        base_rate = positives / rows if rows and not self._rebalanced else None
+        return Population(rows, positives, *others, base_rate=base_rate)  # type: ignore[misc]
 
     @property
     def rejects(self) -> Rejects:

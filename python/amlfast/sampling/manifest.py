@@ -15,6 +15,7 @@ from amlfast.atomic import StrPath
 from amlfast.engine.rejects import Rejects
 from amlfast.engine.survey import Population, Survey
 from amlfast.errors import SchemaError, SourceError
+from amlfast.reading.options import ReadOptions
 from amlfast.reading.plan import Kind
 from amlfast.reading.schema import Schema, parse_schema
 from amlfast.reading.sources import Shard
@@ -77,10 +78,10 @@ class Manifest:
             "per_class": self.per_class,
             "negatives": self.negatives,
             **({"history": self.history} if self.history else {}),
-            **({"patterns": _origin_dict(self.patterns, folder)} if self.patterns else {}),
+            **({"patterns": origin_dict(self.patterns, folder)} if self.patterns else {}),
             "positions": {"start": positions.start, "stop": positions.stop, "step": positions.step},
             "options": dict(self.options),
-            "sources": [_origin_dict(origin, folder) for origin in self.sources],
+            "sources": [origin_dict(origin, folder) for origin in self.sources],
             "population": dataclasses.asdict(self.population),
             "rejects": self.rejects.causes(),
             "columns": dict(self.columns),
@@ -94,15 +95,18 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else float(value)
 
 
+def recorded_options(options: ReadOptions) -> dict[str, Any]:
+    return {name: _plain(value) for name in _OPTIONS if (value := getattr(options, name)) is not None}
+
+
 def describe(survey: Survey, seed: int, per_class: int, negatives: int | None, rows: int) -> Manifest:
     layout = survey.scanned[0].layout
-    options = {name: getattr(survey.options, name) for name in _OPTIONS}
     return Manifest(
         seed=seed,
         per_class=per_class,
         negatives=negatives,
         positions=range(rows),
-        options={name: _plain(value) for name, value in options.items() if value is not None},
+        options=recorded_options(survey.options),
         schema=layout.schema,
         columns=layout.kinds,
         sources=tuple(Origin.of(each.shard, each.size, each.crc32) for each in survey.scanned),
@@ -113,7 +117,7 @@ def describe(survey: Survey, seed: int, per_class: int, negatives: int | None, r
     )
 
 
-def _origin_dict(origin: Origin, folder: Path | None) -> dict[str, Any]:
+def origin_dict(origin: Origin, folder: Path | None) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": origin.name, "bytes": origin.bytes, "crc32": origin.crc32}
     if origin.member is not None:
         entry["member"] = origin.member
@@ -140,7 +144,8 @@ def manifest_path(sample_path: StrPath) -> Path:
 def _population(base_rate: Any, **counts: Any) -> Population:
     """Scores are weighted by these counts, so a slip in them must not pass."""
     found = Population(base_rate=base_rate, **{name: operator.index(count) for name, count in counts.items()})
-    if found.rows != found.positives + found.negatives or base_rate != found.positives / (found.rows or 1):
+    rates = (found.positives / (found.rows or 1), None)
+    if found.rows != found.positives + found.negatives or base_rate not in rates:
         raise ValueError("the population's counts disagree")
     return found
 

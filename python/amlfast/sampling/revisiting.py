@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from amlfast.engine.arrays import Fold, Summary, fold_batches
 from amlfast.engine.batch import Batch
 from amlfast.engine.parts import Watch
-from amlfast.engine.survey import Survey
-from amlfast.errors import SourceError
+from amlfast.engine.survey import Survey, require_same_bytes
 from amlfast.reading.options import ReadOptions
 
 
@@ -28,10 +27,6 @@ def watch_for(batches: Sequence[Batch], keys: Sequence[Sequence[str]]) -> Watch:
 def revisit(first: Survey, options: ReadOptions, fold: Fold[Summary], watch: Watch) -> Summary | None:
     """Fold the rows of the source of `first`, which must be as it was."""
     again, summary = fold_batches(first.shards, options, fold, watch=watch, first=first)
-    for then, now in zip(first.scanned, again.scanned, strict=True):
-        if (then.size, then.crc32) != (now.size, now.crc32):
-            raise SourceError(
-                f"{now.shard.shown} changed between two passes. Try again once nothing writes to it."
-            )
+    require_same_bytes(first, again)
     again.accept_beyond(first)
     return summary

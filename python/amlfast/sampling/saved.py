@@ -116,7 +116,8 @@ def _differences(saved: Sample, manifest: Manifest, drawn: Sample) -> Iterator[s
                 f"and has {now['bytes']:,} with {now['crc32']}."
             )
     for name, count in dataclasses.asdict(saved.population).items():
-        if count != (recount := getattr(drawn.population, name)):
+        # A rebalanced part that has left its manifest behind is still the same source.
+        if count is not None and count != (recount := getattr(drawn.population, name)):
             yield f"The population's {name} was {count!r} and is {recount!r}."
     rows = [drawn[position] for position in manifest.positions if position < len(drawn)]
     if len(rows) != len(saved):

@@ -31,6 +31,8 @@ def headline(result: "Evaluation") -> str:
     if result.population and result.base_rate.value:
         precision = display.cell(result.population.precision)
         text += f" At the base rate of {percent(result.base_rate.value)}, precision is {precision}."
+    if result.audit and not result.audit.ok:
+        text += " The leakage audit failed, so these figures may flatter the model."
     return text
 
 
@@ -63,6 +65,8 @@ def deployment(result: "Evaluation") -> str:
 
 def next_step(result: "Evaluation") -> str:
     """The first that applies: mend the measurement, then beat the baselines, then improve the model."""
+    if result.audit and not result.audit.ok:
+        return "Mend the leak that the audit found, then train and score again."
     if result.unanswered > _MANY_UNANSWERED * result.rows:
         return (
             f"Get answers for the {counted(result.unanswered, 'unanswered row')}: they widen every interval."

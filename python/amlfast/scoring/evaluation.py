@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from amlfast.dataset.splitting.result import Split
 from amlfast.errors import OptionError
 from amlfast.reports.document import Document
 from amlfast.reports.report import Report
@@ -18,6 +19,7 @@ from amlfast.scoring.answers import CLEARED, FLAGGED, UNANSWERED, Codes
 from amlfast.scoring.baselines import line_up_baseline
 from amlfast.scoring.bootstrap import Floats
 from amlfast.scoring.groups import GroupScorecard, read_groups, score_groups
+from amlfast.scoring.leakage import Leakage, read_audit
 from amlfast.scoring.options import Options, ScoreKeywords, provenance, versions
 from amlfast.scoring.paired import Differences, differences
 from amlfast.scoring.predictions import digest, line_up, own_columns
@@ -43,6 +45,7 @@ class Baseline(Scorecard):
 class Evaluation(Report, Scorecard):
     name: str
     split: str | None
+    audit: Leakage | None
     base_rate: BaseRate
     all_normal: Scorecard
     baseline: Baseline | None
@@ -114,7 +117,7 @@ class Evaluation(Report, Scorecard):
             "groups": [{"name": str(name), **group.to_dict()} for name, group in self.groups.items()],
             "missed": self._wrong_ids(True),
             "false_alarms": self._wrong_ids(False),
-            "audit": None,
+            "audit": self.audit.to_dict() if self.audit else None,
             "next_step": self.next_step,
             "data": {
                 "split": self.split,
@@ -137,7 +140,8 @@ def evaluate(
     baseline: Any = None,
     threshold: Any = None,
     name: str | None = None,
-    split: str | None = None,
+    split: str | Split | None = None,
+    audit: Any = None,
     **keywords: Unpack[ScoreKeywords],
 ) -> Evaluation:
     """Score a judge's answers, with an interval for every figure.
@@ -148,7 +152,8 @@ def evaluate(
     `baseline` may also be a profile, or its saved .json: that stands for its best one-column rule.
     `groups` is a column's name or one value per row. `base_rate` replaces the one that the sample scanned.
     `threshold`, from `choose_threshold` or a number, flags the rows whose score is at least that.
-    `name` and `split` describe the model and the split in the report.
+    `name` and `split` describe the model and the split in the report; `split` may be what `split` gave.
+    `audit` is what `audit` gave, or its saved .json. It goes into the report, and names the split too.
     """
     options = Options.of(keywords)
     bootstrap, vocabulary, encoding = options.bootstrap, options.vocabulary, options.encoding
@@ -187,11 +192,20 @@ def evaluate(
         )
         files += rule.files
 
+    leakage = None if audit is None else read_audit(audit, truth)
+    if isinstance(split, Split):
+        files += split.protected_paths
+        split = split.summary
+    if leakage:
+        files += leakage.files
+        split = split or leakage.split
+
     card = score(truth.labels, answers, values, rate.value, bootstrap)
     return Evaluation(
         **card.parts(),
         name=str(name or said.name or "Model"),
         split=None if split is None else str(split),
+        audit=leakage,
         base_rate=rate,
         all_normal=all_normal(card.positives, card.negatives, rate.value),
         baseline=rival,

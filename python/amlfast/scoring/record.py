@@ -10,12 +10,12 @@ from amlfast.scoring.options import versions
 from amlfast.scoring.scorecard import Scorecard
 from amlfast.scoring.thresholds import Threshold
 from amlfast.scoring.truth import source_name
-from amlfast.wording import counted
+from amlfast.wording import counted, shortened
 
 if TYPE_CHECKING:
     from amlfast.scoring.evaluation import Evaluation
 
-_ROWS_SHOWN, _COLUMNS_SHOWN, _CELL_WIDTH = 20, 14, 60
+_ROWS_SHOWN, _COLUMNS_SHOWN = 20, 14
 _SHORT = {"recall": "recall", "fpr": "FPR", "auc": "AUC"}
 _WHY = (
     "Recall, the false positive rate and ROC AUC are each measured within the classes, so they "
@@ -54,6 +54,7 @@ def experiment_record(result: "Evaluation") -> Document:
         [
             Section("", [Paragraph(advice.headline(result), prominent=True)]),
             Section("Experiment", [_experiment(result)]),
+            *_audit(result),
             Section("Scores", scores),
             *_groups(result),
             Section("Why these metrics", [Bullets(_WHY)], detail=True),
@@ -90,7 +91,19 @@ def _experiment(result: "Evaluation") -> Table:
     elif cut is not None:
         rows.append(["Threshold", f"{cut:g}, given as a number; where it was chosen is not known"])
     rows.append(["Baseline", f"{result.baseline.name}, and all normal" if result.baseline else "all normal"])
-    return Table([], [*rows, ["Leakage audit", "not run"]])
+    if (audit := result.audit) is None:
+        return Table([], [*rows, ["Leakage audit", "not run"]])
+    rows.append(["Leakage audit", f"{audit.sides}. {audit.summary}"])
+    if audit.covers_sample is False:
+        rows.append(["Warning", "this sample was not drawn from the test rows that were audited"])
+    return Table([], rows)
+
+
+def _audit(result: "Evaluation") -> list[Section]:
+    if result.audit is None:
+        return []
+    findings = Bullets([f"{title}, {text}" for title, text in result.audit.findings])
+    return [Section("Leakage audit", [findings], detail=result.audit.ok)]
 
 
 def _groups(result: "Evaluation") -> list[Section]:
@@ -101,7 +114,7 @@ def _groups(result: "Evaluation") -> list[Section]:
         paths = display.measured(result, paths)
         rows = [
             [
-                _cut(name) + " *" * group.too_small,
+                shortened(name) + " *" * group.too_small,
                 *([f"{group.rows:,}", f"{group.positives:,}"] if counts else []),
                 *(display.cell(attrgetter(path)(group)) for path in paths),
             ]
@@ -125,7 +138,7 @@ def _groups(result: "Evaluation") -> list[Section]:
                 "answered rows of it."
             )
         )
-    claims = [claim for name, group in result.groups.items() for claim in _claims(_cut(name), group)]
+    claims = [claim for name, group in result.groups.items() for claim in _claims(shortened(name), group)]
     if claims:
         blocks.append(Bullets(claims))
     elif any(group.contrasts for group in result.groups.values()):
@@ -175,7 +188,7 @@ def _mistakes(result: "Evaluation", positive: bool) -> Block:
     caption = f"{kind}: {counted(count, 'row')}" + (
         f", of which the first {len(rows)}" if count > len(rows) else ""
     )
-    return Table(shown, [[_cut(row[name]) for name in shown] for row in rows], caption=caption)
+    return Table(shown, [[shortened(row[name]) for name in shown] for row in rows], caption=caption)
 
 
 def _repeat(result: "Evaluation") -> Table:
@@ -191,8 +204,3 @@ def _repeat(result: "Evaluation") -> Table:
     )
     libraries = ", ".join(f"{name} {version}" for name, version in versions().items())
     return Table([], [*rows, ["Options", options], ["Versions", libraries]])
-
-
-def _cut(value: object) -> str:
-    text = "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."

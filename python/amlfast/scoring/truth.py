@@ -107,7 +107,7 @@ class Truth:
             )
         population = self.sample.population
         if population.base_rate is None:
-            return BaseRate(None, "the sample's source does not have the population's class ratio")
+            return BaseRate(None, "the sample was drawn from a part that split rebalanced")
         return BaseRate(
             population.base_rate,
             f"scanned: {population.positives:,} of {counted(population.rows, 'valid row')} in "

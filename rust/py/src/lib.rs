@@ -1,5 +1,6 @@
 //! The Python binding of `amlfast-core`. `amlfast/engine/pure/scan.py` documents the interface.
 
+mod keys;
 mod plan;
 
 use std::fs::File;
@@ -158,6 +159,8 @@ fn kernels() -> Vec<&'static str> {
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::keys::{KeyIndex, gather, hash_keys, pack_keys};
     #[pymodule_export]
     use super::{Scan, columns, kernels};
 }

@@ -59,8 +59,11 @@ def _mix(value: int) -> int:
 
 
 def hash_text(text: str) -> int:
+    return hash_bytes(text.encode())
+
+
+def hash_bytes(data: bytes) -> int:
     """64 bits, never zero, and not cryptographic."""
-    data = text.encode()
     state = _mix(int.from_bytes(data[:8], "little") + len(data) * _ODD & _MASK)
     for at in range(8, max(len(data), 9), 8):
         state = _mix(state ^ int.from_bytes(data[at : at + 8], "little"))

@@ -1,0 +1,236 @@
+"""`audit`: count what the test rows share with the training rows.
+
+One pass over each side keeps a hash of every row and the whole key of every group. Rows whose hashes
+meet are read again and compared whole, so a collision costs time and never changes a count.
+"""
+
+import contextlib
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+import numpy as np
+
+from amlfast import engine
+from amlfast.dataset.auditing.overlap import EXAMPLES, Keys, Overlap, overlap, packed
+from amlfast.dataset.auditing.result import Audit
+from amlfast.dataset.auditing.sides import Rows, open_sides
+from amlfast.dataset.keys import (
+    ACCOUNT,
+    GroupKey,
+    KeyNames,
+    comparable,
+    hashes,
+    ids,
+    key_choices,
+    roles,
+    time_value,
+    times,
+    verdicts,
+)
+from amlfast.dataset.kinds import By, check_kind, need_time
+from amlfast.dataset.passes import Scratch
+from amlfast.engine.arrays import Array, refuse_destroyed_ids
+from amlfast.engine.batch import Batch
+from amlfast.errors import DataError, OptionError, SchemaError
+from amlfast.reading.layout import Layout, export_name
+from amlfast.reading.options import ReadKeywords, ReadOptions
+from amlfast.reading.parts import split_of
+from amlfast.reading.plan import POSITIVE
+from amlfast.reading.sources import Source
+from amlfast.sampling.sample import Sample
+from amlfast.wording import listed
+
+
+def audit(
+    train: Source | Sample,
+    test: Source | Sample,
+    *,
+    by: By | None = None,
+    key: KeyNames | None = None,
+    cell: float | None = None,
+    **options: Unpack[ReadKeywords],
+) -> Audit:
+    """Count duplicate rows, shared groups and overlap in time between two sets of rows. A leak never raises.
+
+    Each side is a source, a `Sample` or the path of a saved one. `key` and `cell` name the groups as
+    for `split`; the default is the schema's accounts, on either side of a payment. `by` is the kind of
+    split, which decides whether an overlap fails the audit or is only reported. For the parts of one
+    split, its manifest gives all three.
+    """
+    check_kind(by, key, cell)
+    settings = ReadOptions.of(options)
+    threads = settings.threads or engine.default_threads()
+    with contextlib.closing(Scratch()) as scratch:
+        sides = open_sides(train, test, settings, scratch)
+        layout, where = sides[0].passes.layout, sides[0].passes.name
+        columns, ignored = _columns(sides)
+        record = split_of([*sides[0].passes.given, *sides[1].passes.given])
+        splits_key = GroupKey.of(record.key, record.cell, layout, where) if record and record.key else None
+        group_key = splits_key or _accounts(layout) if key is None else GroupKey.of(key, cell, layout, where)
+        if by == "time":
+            need_time(layout, where)
+        if by == "group" and group_key is None:
+            raise OptionError(f'{where}: by="group" needs key=. {key_choices(layout)}')
+        needed = [name for side in (group_key.sides if group_key else ()) for name in side]
+        if lacking := [name for name in (*needed, *map(export_name, layout.schema.time)) if name in ignored]:
+            raise SchemaError(f"{sides[1].passes.name} has no column like {listed(lacking)} of {where}.")
+
+        earlier = _Gathered.of(sides[0], columns, group_key, None, scratch)
+        later = _Gathered.of(sides[1], columns, group_key, earlier.last, scratch)
+        last_ids = [side.last_id for side in sides]
+        duplicates = overlap(earlier.rows, later.rows, last_ids, threads)
+        if duplicates.keys:
+            marks = (duplicates.train_marks, duplicates.test_marks)
+            whole = [_whole_rows(*each, columns, scratch) for each in zip(sides, marks, strict=True)]
+            duplicates = overlap(whole[0], whole[1], last_ids, threads)
+        groups = overlap(earlier.groups, later.groups, last_ids, threads) if group_key else None
+        examples, positives = _examples(sides, duplicates, groups, group_key, later.early_ids)
+
+    timed = earlier.last is not None
+    return Audit(
+        train=sides[0].side(),
+        test=sides[1].side(),
+        by=by or (record.by if record else None),
+        split=record.summary if record else None,
+        duplicate_rows=duplicates.test_rows,
+        duplicate_positives=positives,
+        columns=columns,
+        ignored_columns=ignored,
+        key=group_key,
+        keeps_groups_apart=by in ("group", "space") if by else group_key == splits_key is not None,
+        shared_groups=groups.keys if groups else None,
+        shared_group_rows=groups.test_rows if groups else None,
+        time_overlap=later.early if timed else None,
+        train_ends=time_value(earlier.last) if timed else None,
+        test_starts=time_value(later.first) if timed else None,
+        examples=examples,
+        protected_paths=[*sides[0].files, *sides[1].files, *([record.path] if record else [])],
+    )
+
+
+def _accounts(layout: Layout) -> GroupKey | None:
+    sides = roles(layout).get(ACCOUNT)
+    return GroupKey((ACCOUNT,), sides) if sides else None
+
+
+def _columns(sides: list[Rows]) -> tuple[list[str], list[str]]:
+    """The columns that both sides have, and the others."""
+    one, other = (side.passes.layout.kinds for side in sides)
+    shared = [key for key, kind in one.items() if other.get(key) == kind]
+    if len(shared) < 2:
+        raise SchemaError(
+            f"{sides[0].passes.name} and {sides[1].passes.name} have no column in common besides the label, "
+            "so their rows cannot be compared."
+        )
+    return shared, [key for key in {**one, **other} if key not in shared]
+
+
+@dataclass
+class _Gathered:
+    """What the first pass keeps of one side."""
+
+    rows: Keys
+    groups: Keys
+    first: Any = None
+    last: Any = None
+    # The rows that are no later than the end of training, and the first of their ids.
+    early: int = 0
+    early_ids: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, side: Rows, columns: list[str], key: GroupKey | None, end: Any, scratch: Scratch
+    ) -> "_Gathered":
+        found, layout, where = cls(Keys(scratch), Keys(scratch)), side.passes.layout, side.passes.name
+        # Destroyed account numbers would make strangers' rows look like duplicates, whatever the key.
+        accounts = [name for names in roles(layout).get(ACCOUNT, ()) for name in names]
+
+        def work(batch: Batch) -> tuple[list[bytes], list[list[bytes]], Array, Array | None]:
+            if key != _accounts(layout):
+                refuse_destroyed_ids(batch, accounts, where)
+            row_ids = ids(batch)
+            groups = [
+                packed(cells, row_ids, ~missing, index)
+                for index, (cells, missing) in enumerate(key.read(batch, where) if key else ())
+            ]
+            rows = packed([("hash", hashes(comparable(batch, columns), len(batch)).tobytes())], row_ids)
+            return rows, groups, row_ids, times(batch) if layout.schema.time else None
+
+        side.passes.run(work, lambda seen: found._add(*seen, end))
+        found.rows.flush()
+        found.groups.flush()
+        counts = side.passes.survey.population
+        if not counts.rows + counts.unlabelled:
+            raise DataError(f"{where} has no rows to audit. It has {counts}.")
+        return found
+
+    def _add(
+        self, rows: list[bytes], groups: list[list[bytes]], row_ids: Array, at: Array | None, end: Any
+    ) -> None:
+        self.rows.add(rows)
+        for buckets in groups:
+            self.groups.add(buckets)
+        if at is None:
+            return
+        first, last = at.min().item(), at.max().item()
+        self.first = first if self.first is None else min(first, self.first)
+        self.last = last if self.last is None else max(last, self.last)
+        if end is not None:
+            early = row_ids[at <= end]
+            self.early += len(early)
+            self.early_ids += early[: EXAMPLES - len(self.early_ids)].tolist()
+
+
+def _whole_rows(side: Rows, marks: Array, columns: list[str], scratch: Scratch) -> Keys:
+    def work(batch: Batch) -> list[bytes] | None:
+        wanted = marks.take(ids(batch), mode="clip")
+        return packed(comparable(batch, columns), ids(batch), wanted) if wanted.any() else None
+
+    keys = Keys(scratch)
+    side.passes.run(work, lambda buckets: keys.add(buckets) if buckets else None)
+    return keys
+
+
+def _examples(
+    sides: list[Rows], duplicates: Overlap, groups: Overlap | None, key: GroupKey | None, early: list[int]
+) -> tuple[dict[str, list[dict[str, Any]]], int]:
+    """The examples, and how many of the duplicates are suspicious."""
+    train, test = sides
+    shared = groups.examples if groups else []
+    wanted = [*(meeting.test_id for meeting in (*duplicates.examples, *shared)), *early]
+    rows: dict[int, dict[str, Any]] = {}
+    positives: list[int] = []
+
+    def work(batch: Batch) -> tuple[Batch, int]:
+        row_ids = ids(batch)
+        places = np.flatnonzero(np.isin(row_ids, wanted)).tolist() if row_ids[0] <= max(wanted) else []
+        marked = duplicates.test_marks.take(row_ids, mode="clip") & (verdicts(batch) == POSITIVE)
+        return Batch.of(batch.layout, batch.pick(places)), int(np.count_nonzero(marked))
+
+    def take(seen: tuple[Batch, int]) -> None:
+        positives.append(seen[1])
+        if len(picked := seen[0]):
+            values = picked.values()
+            for place, row_id in enumerate(ids(picked).tolist()):
+                rows[row_id] = {name: column[place] for name, column in values.items()}
+
+    if wanted:
+        test.passes.run(work, take)
+
+    def pair(test_id: int, train_id: int) -> dict[str, int]:
+        return {"test_id": test.source_id(test_id), "train_id": train.source_id(train_id)}
+
+    return {
+        "duplicate_rows": [
+            {**pair(each.test_id, each.train_id), "row": rows[each.test_id]} for each in duplicates.examples
+        ],
+        "shared_groups": [
+            {
+                **pair(each.test_id, each.train_id),
+                "group": {name: rows[each.test_id][name] for name in key.sides[each.test_side]},
+            }
+            for each in shared
+            if key
+        ],
+        "time_overlap": [{"test_id": test.source_id(row_id), "row": rows[row_id]} for row_id in early],
+    }, sum(positives)

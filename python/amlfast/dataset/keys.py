@@ -1,0 +1,189 @@
+"""What makes two rows the same row, or rows of the same group.
+
+Cells are compared by value where the schema gives a type: bank `010` is bank `10`, `1.50` is `1.5`,
+and a time is the same in any format. Other cells are compared as text.
+"""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from amlfast import engine
+from amlfast.engine.arrays import Array, arrays, moments, refuse_destroyed_ids, time_readings
+from amlfast.engine.batch import Batch
+from amlfast.engine.pure import keys as pure
+from amlfast.engine.pure.columns import NO_MOMENT, Reading
+from amlfast.engine.pure.keys import STOP, Cells
+from amlfast.errors import OptionError
+from amlfast.reading import cells
+from amlfast.reading.binding import folded
+from amlfast.reading.layout import Layout, export_name
+from amlfast.wording import listed, printable, quoted
+
+KeyNames = str | Sequence[str]
+
+ACCOUNT = "account"
+_TYPED: dict[str, Reading] = {"number": "number", "date": "moment", "time": "moment", "datetime": "moment"}
+
+
+def core() -> Any:
+    """The Rust core, or its twin `engine.pure.keys`."""
+    return engine.native() or pure
+
+
+def ids(batch: Batch) -> Array:
+    return np.frombuffer(batch.ids, np.int64)
+
+
+def verdicts(batch: Batch) -> Array:
+    return np.frombuffer(batch.verdicts, np.uint8)
+
+
+def times(batch: Batch) -> Array:
+    return moments(arrays(batch, time_readings(batch.layout)))
+
+
+def time_value(moment: Any) -> str | int | float:
+    """One of `times`, as `since=` takes it."""
+    if isinstance(moment, float):
+        return int(moment) if moment.is_integer() else float(moment)
+    return (cells.EPOCH + int(moment) * cells.MICROSECOND).isoformat()
+
+
+def hashes(columns: Sequence[Cells], rows: int) -> Array:
+    return np.frombuffer(core().hash_keys(columns, rows), np.uint64)
+
+
+def comparable(batch: Batch, keys: Sequence[str]) -> list[Cells]:
+    """Columns in which equal values have equal bytes."""
+    layout = batch.layout
+    others = [key for key in keys if layout.exports[key] != layout.plan.label]
+    wanted = [(key, _TYPED.get(layout.kinds[key], "text")) for key in others]
+    found: dict[str, Cells] = {}
+    is_ascii = batch.data.isascii()
+    for (key, reading), data in zip(wanted, batch.columns(wanted), strict=True):
+        if reading == "number":
+            data = _words(np.frombuffer(data))
+        elif reading == "text":
+            if not _is_plain(batch, key, data, is_ascii):
+                data = b"".join(_spelled(value) + STOP for value in batch.values([key])[key])
+            reading = "code" if layout.kinds[key] in ("digits", "integer") else "text"
+        found[key] = (reading, data)
+    return [found.get(key) or ("hash", verdicts(batch).astype(np.uint64).tobytes()) for key in keys]
+
+
+def _words(numbers: Array) -> bytes:
+    return (numbers + 0.0).tobytes()  # Minus zero becomes zero.
+
+
+def _spelled(value: Any) -> bytes:
+    return b"" if value is None else str(int(value) if isinstance(value, bool) else value).encode()
+
+
+def _is_plain(batch: Batch, key: str, data: bytes, is_ascii: bool) -> bool:
+    """Whether all texts already stand as `_spelled` would write their values, but for leading zeros."""
+    plan = batch.layout.plan
+    column = plan.columns[batch.layout.exports[key]]
+    if not column.required and any(text.encode() + STOP in data for text in plan.missing):
+        return False
+    if column.kind == "integer":
+        return not data.translate(None, b"-0123456789" + STOP) and b"-0" not in data
+    if column.kind == "boolean":
+        usual = column.required and "1" in column.true and "0" not in column.true
+        return usual and len(data) == 2 * len(batch) and not data.translate(None, b"01" + STOP)
+    return is_ascii or unicodedata.is_normalized("NFC", data.decode(errors="surrogateescape"))
+
+
+def _missing(column: Cells) -> Array | bool:
+    reading, data = column
+    if reading in ("text", "code"):
+        stops = np.frombuffer(STOP + data, np.uint8) == STOP[0]
+        empty = stops[1:] & stops[:-1]
+        return empty[stops[1:]] if empty.any() else False
+    missing: Array = (
+        np.isnan(np.frombuffer(data)) if reading == "number" else np.frombuffer(data, np.int64) == NO_MOMENT
+    )
+    return missing
+
+
+@dataclass(frozen=True)
+class GroupKey:
+    """The columns that name a row's group. A row has two accounts, so that key has two `sides`."""
+
+    # As `key=` takes it.
+    names: tuple[str, ...]
+    sides: tuple[tuple[str, ...], ...]
+    # The edge of a grid cell, if the columns are coordinates.
+    cell: float | None = None
+
+    @classmethod
+    def of(cls, given: KeyNames, cell: float | None, layout: Layout, where: str) -> "GroupKey":
+        names = [given] if isinstance(given, str) or not isinstance(given, Sequence) else list(given)
+        if not names or not all(isinstance(name, str) for name in names):
+            raise OptionError(f"key must be a column's name or a list of them, not {printable(repr(given))}.")
+        if cell is not None:
+            if isinstance(cell, bool) or not isinstance(cell, int | float) or not 0 < cell < math.inf:
+                raise OptionError(f"cell must be a number above 0, not {printable(repr(cell))}.")
+            if len(names) != 2:
+                raise OptionError("A grid needs two coordinate columns for key=, such as lat and long.")
+        elif len(names) == 1 and names[0] not in layout.exports and names[0] in roles(layout):
+            return cls((names[0],), roles(layout)[names[0]])
+        keys = tuple(_column(name, layout, where) for name in names)
+        if len(set(keys)) < len(keys):
+            raise OptionError(f"key names one column twice: {listed(names)}.")
+        return cls(keys, (keys,), cell and float(cell))
+
+    def __str__(self) -> str:
+        """What one group is called."""
+        if self.cell:
+            return f"{self.cell:g} by {self.cell:g} cell of {' and '.join(map(quoted, self.names))}"
+        return self.names[0] if self.names != self.sides[0] else f"value of {listed(self.names)}"
+
+    def read(self, batch: Batch, where: str) -> list[tuple[list[Cells], Array]]:
+        """For each side its columns, and the rows in which one of them is missing."""
+        keys = list(dict.fromkeys(key for side in self.sides for key in side))
+        columns: list[Cells]
+        if self.cell:
+            with np.errstate(over="ignore"):
+                places = [each / self.cell for each in arrays(batch, [(key, "number") for key in keys])]
+            columns = [("number", _words(np.floor(place))) for place in places]
+        else:
+            refuse_destroyed_ids(batch, keys, where)
+            columns = comparable(batch, keys)
+        layout, found = batch.layout, []
+        for side in self.sides:
+            own, missing = [columns[keys.index(key)] for key in side], np.zeros(len(batch), bool)
+            for key, column in zip(side, own, strict=True):
+                if self.cell or not layout.plan.columns[layout.exports[key]].required:
+                    missing |= _missing(column)
+            found.append((own, missing))
+        return found
+
+
+def roles(layout: Layout) -> dict[str, tuple[tuple[str, ...], ...]]:
+    """The keys that the schema names: the sender, the receiver, and an account on either side."""
+    sides = {entity.role: tuple(map(export_name, entity.key)) for entity in layout.schema.entities}
+    either = {ACCOUNT: tuple(sides.values())} if sides else {}
+    return {role: (side,) for role, side in sides.items()} | either
+
+
+def key_choices(layout: Layout) -> str:
+    named = f" The schema also names {listed(roles(layout))}." if roles(layout) else ""
+    return f"The columns are {listed(layout.exports, 40)}.{named}"
+
+
+def _column(name: str, layout: Layout, where: str) -> str:
+    if name in layout.exports:
+        return name
+    spellings = {key: (key, layout.header.names[index]) for key, index in layout.exports.items()}
+    found = [key for key, each in spellings.items() if name in each] or [
+        key for key, each in spellings.items() if folded(name) in map(folded, each)
+    ]
+    if len(found) == 1:
+        return found[0]
+    problem = f"could be any of {listed(found)}" if found else "is not a column"
+    raise OptionError(f"{where}: the key {quoted(name)} {problem}. {key_choices(layout)}")

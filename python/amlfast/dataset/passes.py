@@ -1,0 +1,110 @@
+"""Reading a source more than once, and keeping on disk what is learnt in between."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from amlfast.engine.arrays import each_batch
+from amlfast.engine.batch import Batch
+from amlfast.engine.survey import Survey, name_of, require_same_bytes
+from amlfast.errors import OptionError, OutputError
+from amlfast.reading.content import open_content
+from amlfast.reading.layout import Layouts
+from amlfast.reading.options import ReadOptions
+from amlfast.reading.parts import as_source_was_read
+from amlfast.reading.sources import Shard
+from amlfast.sampling.manifest import Origin
+
+Summary = TypeVar("Summary")
+# Where some bytes stand in a `Scratch`, and how many they are.
+Stretch = tuple[int, int]
+
+IN_MEMORY = 32 << 20
+
+
+class Scratch:
+    """Room for what may not fit in memory. Only the user can read it, and it ends with the work."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder, self._size, self._lock = folder, 0, threading.Lock()
+        self._stack = contextlib.ExitStack()
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY, dir=str(folder) if folder else None)  # noqa: SIM115
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._file.close()
+        self._stack.close()
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Left as it is, an `OSError` here would pass for one in reading the source."""
+        try:
+            yield
+        except OSError as error:
+            where = "beside the parts" if self._folder else "in the temporary folder, which TMPDIR names"
+            raise OutputError(f"Cannot keep working data {where}: {error.strerror or error}.") from error
+
+    def put(self, data: bytes) -> Stretch:
+        with self._lock, self.guarded():
+            self._file.seek(self._size)
+            self._size += self._file.write(data)
+            return self._size - len(data), len(data)
+
+    def get(self, stretch: Stretch) -> bytes:
+        with self._lock, self.guarded():
+            self._file.seek(stretch[0])
+            return self._file.read(stretch[1])
+
+    def new_path(self) -> Path:
+        with self.guarded():
+            return Path(self._stack.enter_context(tempfile.TemporaryDirectory(dir=self._folder)), "rows")
+
+
+class Passes:
+    """A source that gives the same rows each time. What can be read only once is copied first."""
+
+    def __init__(self, shards: Sequence[Shard], options: ReadOptions, scratch: Scratch) -> None:
+        if options.executor is not None:
+            raise OptionError("executor= is for sample, check and profile. Leave it out here.")
+        self.given, self.name = list(shards), name_of(list(shards))
+        self.options = as_source_was_read(shards, options)
+        self._shards = [shard if shard.can_reread else _copied(shard, scratch) for shard in shards]
+        self._surveys: list[Survey] = []
+        first = self._shards[0]
+        with open_content(first, self.options.recoding) as content:
+            self.layout = Layouts(self.options).next(content, first.shown)
+
+    @property
+    def survey(self) -> Survey:
+        """Of the first pass."""
+        return self._surveys[0]
+
+    @property
+    def origins(self) -> list[Origin]:
+        return [Origin.of(each.shard, each.size, each.crc32) for each in self.survey.scanned]
+
+    def count(self) -> None:
+        """A pass that only checks and counts."""
+        self._accept(Survey(self._shards, self.options))
+
+    def run(self, work: Callable[[Batch], Summary], take: Callable[[Summary], None]) -> None:
+        """A pass, as in `each_batch`."""
+        self._accept(each_batch(self._shards, self.options, work, take))
+
+    def _accept(self, survey: Survey) -> None:
+        if not self._surveys:
+            survey.accept()
+            self._surveys.append(survey)
+        require_same_bytes(self.survey, survey)
+
+
+def _copied(shard: Shard, scratch: Scratch) -> Shard:
+    path = scratch.new_path()
+    with scratch.guarded(), open(path, "xb") as file, open_content(shard, None) as content:
+        for chunk in content.after(0):
+            with scratch.guarded():
+                file.write(chunk)
+    return Shard(shard.name, path)

@@ -1,0 +1,76 @@
+"""Keys made of several cells, and copies of chosen records: the row-by-row work of split and audit."""
+
+import struct
+import sys
+from array import array
+from collections.abc import Iterator, Sequence
+
+from amlfast.engine.pure.columns import Reading, hash_bytes
+
+BUCKETS = 256
+UNKNOWN = -1
+STOP = b"\xff"
+# One cell for each row. Under "text" each ends with STOP; "code" is the same, but leading zeros do
+# not count; under any other reading each is eight bytes.
+Cells = tuple[Reading, bytes]
+
+_HEAD = struct.Struct("<8sI")
+
+
+def _keys(columns: Sequence[Cells]) -> Iterator[tuple[int, bytes]]:
+    """Each row's hash and key."""
+
+    def cut(reading: Reading, data: bytes) -> list[bytes]:
+        if reading not in ("text", "code"):
+            return [data[at : at + 8] for at in range(0, len(data), 8)]
+        texts = data.split(STOP)[:-1]
+        return [((text.lstrip(b"0") or text[-1:]) if reading == "code" else text) + STOP for text in texts]
+
+    for cells in zip(*(cut(*column) for column in columns), strict=True):
+        state = 0
+        for cell in cells:
+            state = ((state << 23 | state >> 41) * 5 + hash_bytes(cell)) % 2**64
+        yield state, b"".join(cells)
+
+
+def hash_keys(columns: Sequence[Cells], rows: int) -> bytes:
+    """A uint64 for each row, equal where the keys are."""
+    return array("Q", (state for state, _ in _keys(columns))).tobytes()
+
+
+def pack_keys(columns: Sequence[Cells], tags: bytes) -> list[bytes]:
+    """Each row's uint64 tag and key, in the bucket that its key decides. A tag of zero leaves it out."""
+    buckets = [bytearray() for _ in range(BUCKETS)]
+    for tag, (state, key) in zip(memoryview(tags).cast("Q"), _keys(columns), strict=True):
+        if tag:
+            buckets[state >> 56] += _HEAD.pack(tag.to_bytes(8, sys.byteorder), len(key)) + key
+    return list(map(bytes, buckets))
+
+
+class KeyIndex:
+    """Numbers distinct keys from zero. Keys are compared whole, so no hash decides a result."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[bytes, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def number(self, packed: bytes, learn: bool) -> tuple[bytes, bytes]:
+        """The tag of each packed key, and its number as an int64: UNKNOWN if it is new and not learnt."""
+        tags, numbers, end = bytearray(), array("q"), 0
+        while end < len(packed):
+            tag, length = _HEAD.unpack_from(packed, end)
+            end += _HEAD.size + length
+            key = packed[end - length : end]
+            if learn:
+                self._numbers.setdefault(key, len(self))
+            tags += tag
+            numbers.append(self._numbers.get(key, UNKNOWN))
+        return bytes(tags), numbers.tobytes()
+
+
+def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:
+    """The records of a batch at the uint32 places `rows`, each followed by `ending`."""
+    bounds = [0, *memoryview(ends).cast("I")]
+    return b"".join(data[bounds[row] : bounds[row + 1] - 1] + ending for row in memoryview(rows).cast("I"))

@@ -1,0 +1,59 @@
+"""What an evaluation keeps of an audit: its counts and findings, and none of its rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amlfast.dataset.auditing.result import Audit
+from amlfast.errors import OptionError, SourceError
+from amlfast.scoring.tables import is_path, read_report
+from amlfast.scoring.truth import Truth
+from amlfast.wording import printable
+
+
+@dataclass(frozen=True)
+class Leakage:
+    ok: bool
+    summary: str
+    split: str | None
+    # What was compared with what, and a name and a text for each check.
+    sides: str
+    findings: Sequence[tuple[str, str]]
+    # Whether the scored rows come from the audited test rows. None if they are no sample.
+    covers_sample: bool | None
+    saved: Mapping[str, Any]
+    files: Sequence[Path]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.saved, "covers_sample": self.covers_sample}
+
+
+def read_audit(given: Any, truth: Truth) -> Leakage:
+    """From an `Audit`, or the .json file that one was saved as."""
+    if isinstance(given, Audit):
+        saved, files = given.to_dict(), list(given.protected_paths)
+    elif is_path(given):
+        saved, files = read_report(given, "audit"), [Path(given).expanduser().absolute()]
+    else:
+        raise OptionError(
+            f"audit must be what amlfast.audit gave, or its saved .json file, not {type(given).__name__}."
+        )
+
+    def contents(sources: Any) -> set[tuple[int, str]]:
+        return {(source["bytes"], source["crc32"]) for source in sources}
+
+    drawn_from = None if truth.sample is None else contents(truth.sample.manifest["sources"])
+    try:
+        return Leakage(
+            ok=saved["ok"] is True,
+            summary=str(saved["summary"]),
+            split=saved["split"] or saved["by"],
+            sides=f"{saved['train']['name']} against {saved['test']['name']}",
+            findings=[(each["title"], f"{each['status']}: {each['text']}") for each in saved["findings"]],
+            covers_sample=None if drawn_from is None else drawn_from <= contents(saved["test"]["sources"]),
+            saved={name: value for name, value in saved.items() if name != "examples"},
+            files=files,
+        )
+    except (KeyError, TypeError):
+        raise SourceError(f"{printable(str(given))} is damaged. Run the audit again.") from None

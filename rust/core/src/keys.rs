@@ -1,0 +1,158 @@
+//! Keys made of several cells: hashing them, spreading them over buckets, and telling them apart.
+//!
+//! `amlfast/engine/pure/keys.py` is the specification.
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use crate::hash::{hash, leading_zeros, word};
+
+const BUCKETS: usize = 256;
+/// The number of a key that is not in an index.
+const UNKNOWN: i64 = -1;
+/// Ends each text. UTF-8 never holds it.
+const STOP: u8 = 0xFF;
+
+/// One cell for each row.
+#[derive(Clone, Copy)]
+pub enum Cells<'a> {
+    /// Eight bytes each.
+    Words(&'a [u8]),
+    /// Texts, each followed by `STOP`.
+    Texts(&'a [u8]),
+    /// As `Texts`, whose leading zeros do not count.
+    Codes(&'a [u8]),
+}
+
+/// Appends `bytes[..len]`. A copy of a fixed size is much faster than a call to `memcpy`.
+#[inline(always)]
+fn append(to: &mut Vec<u8>, bytes: &[u8], len: usize) {
+    match bytes.first_chunk::<32>() {
+        Some(chunk) if len <= 32 => {
+            to.extend_from_slice(chunk);
+            to.truncate(to.len() - (32 - len));
+        }
+        _ => to.extend_from_slice(&bytes[..len]),
+    }
+}
+
+#[inline(always)]
+fn text_len(bytes: &[u8]) -> usize {
+    if let Some(chunk) = bytes.first_chunk() {
+        const ONES: u128 = u128::MAX / 0xFF;
+        let chunk = u128::from_le_bytes(*chunk);
+        let stops = (!chunk).wrapping_sub(ONES) & chunk & ONES << 7;
+        if stops != 0 {
+            return stops.trailing_zeros() as usize / 8;
+        }
+    }
+    memchr::memchr(STOP, bytes).expect("each row has a text")
+}
+
+impl<'a> Cells<'a> {
+    /// Bytes that begin with the next cell, and its length with any `STOP`.
+    #[inline(always)]
+    fn next(&mut self) -> (&'a [u8], usize) {
+        let (rest, skipped, len) = match self {
+            Cells::Words(rest) => (rest, 0, 8),
+            Cells::Texts(rest) => {
+                let len = text_len(rest);
+                (rest, 0, len + 1)
+            }
+            Cells::Codes(rest) => {
+                let len = text_len(rest);
+                let zeros = leading_zeros(rest, len);
+                (rest, zeros, len + 1 - zeros)
+            }
+        };
+        let cell = &rest[skipped..];
+        *rest = &cell[len..];
+        (cell, len)
+    }
+}
+
+#[inline(always)]
+fn chain(state: u64, cell: u64) -> u64 {
+    state.rotate_left(23).wrapping_mul(5).wrapping_add(cell)
+}
+
+/// A hash of each row's key, as the bytes of an array.
+pub fn hash_keys(columns: &[Cells], rows: usize) -> Vec<u8> {
+    let mut states = vec![0; rows];
+    for mut cells in columns.iter().copied() {
+        for state in &mut states {
+            let (cell, len) = cells.next();
+            *state = chain(*state, hash(cell, len));
+        }
+    }
+    states.into_iter().flat_map(u64::to_ne_bytes).collect()
+}
+
+/// Each row's tag and key, in the bucket that its key decides. A row whose tag is zero is left out.
+pub fn pack_keys(columns: &[Cells], tags: &[u8]) -> Vec<Vec<u8>> {
+    let size = |(Cells::Words(all) | Cells::Texts(all) | Cells::Codes(all)): &Cells| all.len();
+    let expected = (columns.iter().map(size).sum::<usize>() + tags.len() / 8 * 12) / BUCKETS;
+    let mut buckets: Vec<_> = (0..BUCKETS).map(|_| Vec::with_capacity(expected * 5 / 4 + 64)).collect();
+    let (mut columns, mut cells) = (columns.to_vec(), vec![(&[][..], 0); columns.len()]);
+    for tag in tags.as_chunks::<8>().0 {
+        let (mut state, mut total) = (0, 0);
+        for (column, cell) in columns.iter_mut().zip(&mut cells) {
+            *cell = column.next();
+            (state, total) = (chain(state, hash(cell.0, cell.1)), total + cell.1);
+        }
+        if *tag != [0; 8] {
+            let bucket = &mut buckets[(state >> 56) as usize];
+            bucket.extend_from_slice(tag);
+            bucket.extend_from_slice(&(total as u32).to_le_bytes());
+            cells.iter().for_each(|&(cell, len)| append(bucket, cell, len));
+        }
+    }
+    buckets
+}
+
+/// Numbers distinct keys from zero. Keys are compared whole, so no hash decides a result.
+#[derive(Default)]
+pub struct KeyIndex {
+    table: HashTable<Known>,
+    keys: Vec<u8>,
+}
+
+struct Known {
+    hash: u64,
+    start: usize,
+    len: u32,
+    number: u32,
+}
+
+impl KeyIndex {
+    pub fn count(&self) -> usize {
+        self.table.len()
+    }
+
+    /// The tag and the number of each packed key, as the bytes of two arrays.
+    pub fn number(&mut self, mut packed: &[u8], learn: bool) -> (Vec<u8>, Vec<u8>) {
+        let (mut tags, mut numbers) = (Vec::new(), Vec::new());
+        while let Some((tag, rest)) = packed.split_first_chunk::<8>() {
+            let (len, rest) = (word(rest, 4) as usize, &rest[4..]);
+            let (key, hash, keys) = (&rest[..len], hash(rest, len), &self.keys);
+            let same =
+                |known: &Known| known.hash == hash && keys[known.start..][..known.len as usize] == *key;
+            let number = if learn {
+                let new = Known { hash, start: keys.len(), len: len as u32, number: self.table.len() as u32 };
+                match self.table.entry(hash, same, |known| known.hash) {
+                    Entry::Occupied(entry) => entry.get().number.into(),
+                    Entry::Vacant(entry) => {
+                        append(&mut self.keys, rest, len);
+                        entry.insert(new).get().number.into()
+                    }
+                }
+            } else {
+                self.table.find(hash, same).map_or(UNKNOWN, |known| known.number.into())
+            };
+            tags.extend_from_slice(tag);
+            numbers.extend_from_slice(&number.to_ne_bytes());
+            packed = &rest[len..];
+        }
+        (tags, numbers)
+    }
+}
