@@ -3,7 +3,7 @@
 pub const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 #[inline(always)]
-fn mix(value: u64) -> u64 {
+pub fn mix(value: u64) -> u64 {
     let value = (value ^ value >> 32).wrapping_mul(ODD);
     (value ^ value >> 29).wrapping_mul(ODD)
 }

@@ -1,5 +1,6 @@
 //! The Python binding of `amlfast-core`. `amlfast/engine/pure/scan.py` documents the interface.
 
+mod census;
 mod keys;
 mod plan;
 
@@ -132,6 +133,17 @@ impl Scan {
     }
 }
 
+fn reading(name: &str) -> PyResult<Reading> {
+    match name {
+        "number" => Ok(Reading::Number),
+        "moment" => Ok(Reading::Moment),
+        "hash" => Ok(Reading::Hash),
+        "code" => Ok(Reading::Code),
+        "text" => Ok(Reading::Text),
+        other => Err(PyValueError::new_err(format!("unknown reading: {other}"))),
+    }
+}
+
 #[pyfunction]
 fn columns(
     plan: &Bound<PyAny>,
@@ -140,15 +152,8 @@ fn columns(
     wanted: Vec<(usize, String)>,
 ) -> PyResult<Vec<Vec<u8>>> {
     let (py, plan) = (plan.py(), plan::plan(plan)?);
-    let reading = |(index, name): (usize, String)| match name.as_str() {
-        "number" => Ok((index, Reading::Number)),
-        "moment" => Ok((index, Reading::Moment)),
-        "hash" => Ok((index, Reading::Hash)),
-        "code" => Ok((index, Reading::Code)),
-        "text" => Ok((index, Reading::Text)),
-        other => Err(PyValueError::new_err(format!("unknown reading: {other}"))),
-    };
-    let wanted = wanted.into_iter().map(reading).collect::<PyResult<Vec<_>>>()?;
+    let typed = |(index, name): (usize, String)| Ok((index, reading(&name)?));
+    let wanted = wanted.into_iter().map(typed).collect::<PyResult<Vec<_>>>()?;
     detached(py, || Ok(amlfast_core::columns(&plan, data, rows, &wanted)))
 }
 
@@ -162,5 +167,5 @@ mod _native {
     #[pymodule_export]
     use super::keys::{KeyIndex, gather, hash_keys, pack_keys};
     #[pymodule_export]
-    use super::{Scan, columns, kernels};
+    use super::{Scan, census::census, columns, kernels};
 }

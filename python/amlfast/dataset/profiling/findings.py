@@ -63,7 +63,8 @@ def about_rules(
         text = f"There is no {absent} row, so the classes cannot be compared."
         yield Finding("one_class", f"{text} Check the label column and its values.")
     elif best:
-        text = f"The best one-column rule{other} is {_said(best)}: balanced accuracy {share(best.balanced_accuracy)}."
+        text = f"The best one-column rule{other} is {_said(best)}: "
+        text += f"balanced accuracy {share(best.balanced_accuracy)}."
         advice = "A model or a judge has to beat that, not 50%."
         yield Finding("rule", f"{text} It {_flags(best)}. {advice}", (best.column,))
     else:

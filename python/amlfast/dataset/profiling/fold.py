@@ -7,11 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from amlfast.dataset.profiling import tallies
-from amlfast.dataset.profiling.buckets import Buckets, ordinals
+from amlfast.dataset.profiling.buckets import Buckets
+from amlfast.dataset.profiling.census import take_census
 from amlfast.dataset.profiling.moments import Numbers, Pairs
 from amlfast.dataset.profiling.tallies import SEPARATOR, Exact, Sizes, Tally
 from amlfast.dataset.profiling.witnesses import Witnesses
-from amlfast.engine.arrays import Array, arrays, combined, moments, time_readings
+from amlfast.engine.arrays import Array, arrays, moments, time_readings
 from amlfast.engine.batch import Batch
 from amlfast.engine.pure.columns import NO_MOMENT, Reading
 from amlfast.reading.layout import Layout
@@ -55,25 +56,13 @@ def correlated(layout: Layout) -> list[str]:
     return [subject.key for subject in subjects(layout) if subject.numeric][:MOST_CORRELATED]
 
 
-def is_present(cells: Array, reading: Reading) -> Array:
-    present: Array = (
-        cells == cells if reading == "number" else cells != (NO_MOMENT if reading == "moment" else 0)
-    )
-    return present
-
-
-def keys_of(cells: Array, reading: Reading) -> Array:
-    """What a tally counts for each of these cells."""
-    return ordinals(cells) if reading == "number" else cells.view(np.int64)
-
-
 @dataclass(frozen=True, slots=True)
 class Cells:
     """The cells that are not missing, in one class of one column. There is at least one."""
 
     count: int
     tally: Tally
-    # For dates and times, these are microseconds.
+    # For dates and times, only the least and the greatest, as microseconds.
     numbers: Numbers | None
 
     def merge(self, other: "Cells", sizes: Sizes) -> "Cells":
@@ -156,18 +145,30 @@ def _summarise(batch: Batch) -> Summary:
     classes = {label: rows for label in range(3) if len(rows := (verdicts == label).nonzero()[0])}
     columns, times = subjects(layout), time_readings(layout)
     summary = Summary(Sizes.for_width(max(len(columns), 1)), {}, {}, None, None)
-    hashes, step = np.zeros(len(batch), np.uint64), max(_CELLS // len(batch), 1)
+    fingerprints, step = bytes(8 * len(batch)), max(_CELLS // len(batch), 1)
     read: dict[tuple[str, Reading], Array] = {}
     for start in range(0, len(columns), step):
         group = columns[start : start + step]
         wanted: list[tuple[str, Reading]] = [(each.key, each.reading) for each in group]
         wanted += [(each.key, "number") for each in group if each.numeric and each.reading != "number"]
-        read = dict(zip(wanted, arrays(batch, wanted), strict=True))
-        summary.cells |= _cells_of(batch, group, read, classes, summary.sizes)
-        # Folding one column after another gives the same hash wherever the groups are cut.
-        for each in group:
-            hashes = combined([hashes ^ _bits(read[each.key, each.reading])])
+        data = batch.columns(wanted)
+        read = {
+            each: np.frombuffer(cells, np.float64 if each[1] == "number" else np.int64)
+            for each, cells in zip(wanted, data, strict=True)
+        }
+        tallied = [(cells, each.reading) for each, cells in zip(group, data, strict=False)]
+        counted, fingerprints = take_census(tallied, batch.verdicts, summary.sizes, fingerprints)
+        names = _names(batch, group, counted)
+        for subject, of_classes in zip(group, counted, strict=True):
+            for label, (tally, _) in of_classes.items():
+                at = (subject.key, label)
+                if isinstance(tally, Exact):
+                    tally = Exact(tally.keys, tally.counts, names.get(at))
+                summary.cells[at] = Cells(
+                    tally.rows, tally, _numbers(subject, read, classes[label], summary.sizes)
+                )
 
+    hashes = np.frombuffer(fingerprints, np.uint64)
     summary.witnesses = {label: Witnesses.of(batch, rows, hashes) for label, rows in classes.items()}
     if times:
         parts = [read[each] for each in times] if read.keys() >= {*times} else arrays(batch, times)
@@ -183,61 +184,45 @@ def _summarise(batch: Batch) -> Summary:
     return summary
 
 
-def _bits(cells: Array) -> Array:
-    return (cells + 0.0 if cells.dtype == np.float64 else cells).view(np.uint64)
-
-
 def _slices(batch: Batch, rows: int) -> Iterator[Batch]:
     for start in range(0, len(batch), rows):
         yield Batch.of(batch.layout, batch.pick(range(start, min(start + rows, len(batch)))))
 
 
-def _cells_of(
-    batch: Batch,
-    group: Sequence[Subject],
-    read: dict[tuple[str, Reading], Array],
-    classes: dict[int, Array],
-    sizes: Sizes,
-) -> dict[tuple[str, int], Cells]:
-    found: dict[tuple[str, int], Cells] = {}
-    unnamed: dict[tuple[str, int], Array] = {}
-    for subject in group:
-        key, reading = subject.key, subject.reading
-        column = read[key, reading]
-        present = is_present(column, reading)
-        complete = present.all()
-        for label, members in classes.items():
-            rows = members if complete else members[present[members]]
-            if not len(rows):
-                continue
-            cells = column.take(rows)
-            if reading == "hash":
-                tally, ordered = tallies.tally(keys_of(cells, reading), sizes), cells[:0]
-                if isinstance(tally, Exact):
-                    unnamed[key, label] = rows[tallies.places_of(tally.keys, keys_of(cells, reading))]
-                if subject.numeric:
-                    ordered = read[key, "number"].take(rows)
-                    ordered = np.sort(ordered[ordered == ordered])
-            else:
-                cells.sort()
-                tally = tallies.tally(keys_of(cells, reading), sizes, in_order=True)
-                ordered = cells if subject.numeric else cells[[0, -1]].astype(np.float64)
-            numbers = Numbers.of(ordered, sizes.buckets) if len(ordered) else None
-            found[key, label] = Cells(len(rows), tally, numbers)
-    for at, names in _names(batch, unnamed):
-        if isinstance(exact := found[at].tally, Exact):
-            found[at] = Cells(found[at].count, Exact(exact.keys, exact.counts, names), found[at].numbers)
-    return found
+def _numbers(
+    subject: Subject, read: dict[tuple[str, Reading], Array], rows: Array, sizes: Sizes
+) -> Numbers | None:
+    if subject.reading == "moment":
+        cells = read[subject.key, "moment"].take(rows)
+        if (least := cells.min()) == NO_MOMENT:
+            least = cells[cells != NO_MOMENT].min()
+        return Numbers.of(np.array([least, cells.max()], np.float64), sizes.buckets)
+    if not subject.numeric:
+        return None
+    cells = read[subject.key, "number"].take(rows)
+    if not (present := cells == cells).all():
+        cells = cells.take(present.nonzero()[0])
+    cells.sort()
+    return Numbers.of(cells, sizes.buckets) if len(cells) else None
 
 
-def _names(batch: Batch, wanted: dict[tuple[str, int], Array]) -> Iterator[tuple[tuple[str, int], bytes]]:
-    """The texts of some rows of each column, from one reading of just those rows."""
+def _names(
+    batch: Batch, group: Sequence[Subject], counted: Sequence[dict[int, tuple[Tally, Array | None]]]
+) -> dict[tuple[str, int], bytes]:
+    """The texts of each exact tally of hashes, from one reading of just the rows that they first stand in."""
+    wanted = {
+        (subject.key, label): firsts
+        for subject, of_classes in zip(group, counted, strict=True)
+        for label, (_, firsts) in of_classes.items()
+        if subject.reading == "hash" and firsts is not None
+    }
     if not wanted:
-        return
+        return {}
     rows, keys = np.unique(np.concatenate(list(wanted.values()))), list({key: None for key, _ in wanted})
-    few = Batch.of(batch.layout, batch.pick(rows.tolist()))
+    few, names = Batch.of(batch.layout, batch.pick(rows.tolist())), {}
     for key, joined in zip(keys, few.columns([(key, "text") for key in keys]), strict=True):
         texts = joined.split(SEPARATOR)
         for at in ((key, label) for label in range(3) if (key, label) in wanted):
             places = rows.searchsorted(wanted[at]).tolist()
-            yield at, SEPARATOR.join([texts[place][: LONGEST_NAME + 1] for place in places])
+            names[at] = SEPARATOR.join([texts[place][: LONGEST_NAME + 1] for place in places])
+    return names

@@ -27,6 +27,8 @@ from amlfast.wording import counted, percent
 
 _OVERVIEW, _DETAILED, _PLOTTED = 40, 60, 12
 _RULES, _CATEGORIES, _PAIRS, _PERIODS, _MATRIX = 5, 20, 10, 60, 8
+# An axis cannot reach from one end of the floats to the other.
+_VAST = 1e100
 _NONE = "-"
 _APPROXIMATE = (
     "~ marks an approximate figure, and ± its error. The error of a quantile or an outlier count is a hard "
@@ -101,7 +103,8 @@ def _overview(facts: Facts, by_interest: Sequence[Column]) -> Iterator[Block]:
         if not figures.commonest:
             return _NONE
         top = figures.commonest[0]
-        return f"{_short(shown(top.value))} ({'~' * (not top.rows.exact)}{percent(top.rows.value / figures.rows)})"
+        part = "~" * (not top.rows.exact) + percent(top.rows.value / figures.rows)
+        return f"{_short(shown(top.value))} ({part})"
 
     yield Table(
         ["Column", "Kind", "Missing", "Distinct", "Range, or commonest value"],
@@ -209,7 +212,9 @@ def _detail(column: Column, plotted: bool) -> Iterator[Block]:
             if line(column.all) is not None
         ],
     )
-    if plotted and column.all.minimum != column.all.maximum:
+    sizes = [abs(edge) for each in column.all.histogram or () for edge in (each.low, each.high) if edge]
+    drawable = all(1 / _VAST < size < _VAST for size in sizes)
+    if plotted and drawable and column.all.minimum != column.all.maximum:
         yield document.Figures([_histogram(column)])
     if categories := column.categories[:_CATEGORIES]:
         yield Table(

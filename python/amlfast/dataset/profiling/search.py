@@ -101,8 +101,8 @@ class Search:
             if cuts and start < stop:
                 yield from self._rule(
                     before[:, stop] - before[:, start] + self._missing * with_missing,
-                    # Neighbouring thresholds flag nearly the same rows, so they are not many choices.
-                    len(cuts) * math.log(1 + math.log(last)),
+                    # Neighbouring thresholds flag nearly the same rows, but narrow ranges are all unlike.
+                    math.log((1 + math.log(last)) * (last if len(cuts) == 2 else 1)),
                     flags_missing=with_missing,
                     **{name: _roundest(float(highs[at - 1]), float(lows[at])) for name, at in cuts.items()},
                 )

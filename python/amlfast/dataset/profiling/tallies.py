@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amlfast.dataset.profiling.buckets import narrow, run_edges, union
+from amlfast.dataset.profiling.buckets import narrow, union
 from amlfast.engine.arrays import Array
 
 # Stands between names. UTF-8 never holds it.
@@ -36,14 +36,18 @@ class Sizes:
         return cls(1024 >> min(halvings, 3), 4096 >> halvings, 13 - halvings, 10 - min(halvings, 2))
 
 
-def scrambled(keys: Array) -> Array:
-    """64 evenly spread bits for each key."""
+def mixed(keys: Array) -> Array:
+    """A uint64 for each key, whose high bits are evenly spread."""
     state = keys.view(np.uint64)
-    state = state ^ (state >> np.uint64(32))
-    for shift in (29, 32):
-        state *= _ODD
-        state ^= state >> np.uint64(shift)
-    return state.view(np.int64)
+    for shift in (32, 29):
+        state = (state ^ state >> np.uint64(shift)) * _ODD
+    return state
+
+
+def scrambled(keys: Array) -> Array:
+    """An int64 for each key, with all its bits evenly spread."""
+    state = mixed(keys)
+    return (state ^ state >> np.uint64(32)).view(np.int64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +58,7 @@ class Sketch:
     tables: Array
 
     @classmethod
-    def of(cls, keys: Array, counts: Array | None, sizes: Sizes) -> "Sketch":
+    def of(cls, keys: Array, counts: Array, sizes: Sizes) -> "Sketch":
         hashes, bits, width = scrambled(keys), sizes.register_bits, 1 << sizes.table_bits
         # One more than the leading zeros of the last 40 bits, from the exponent of their float.
         exponents = (hashes & (2**40 - 1) | 1).astype(np.float64).view(np.int64) >> 52
@@ -66,6 +70,10 @@ class Sketch:
     def merge(self, other: "Sketch") -> "Sketch":
         tables = np.add(self.tables, other.tables, dtype=np.int64)
         return Sketch(np.maximum(self.registers, other.registers), narrow(tables, tables[0].sum()))
+
+    @property
+    def rows(self) -> int:
+        return int(self.tables[0].sum())
 
     def distinct(self) -> tuple[float, float]:
         """The number of values and its error, by Ertl's estimator, which needs no table of biases."""
@@ -97,6 +105,10 @@ class Exact:
     counts: Array
     names: bytes | None = None
 
+    @property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
     def count(self, keys: Array) -> tuple[Array, int]:
         if not len(self.keys):
             return np.zeros(len(keys), np.int64), 0
@@ -108,20 +120,6 @@ class Exact:
 
 
 Tally = Exact | Sketch
-
-
-def tally(keys: Array, sizes: Sizes, *, in_order: bool = False) -> Tally:
-    ordered = keys
-    if not in_order:
-        # The head usually shows that there are too many values, which saves sorting them all.
-        head = 4 * sizes.values
-        if len(keys) > 2 * head and len(run_edges(np.sort(keys[:head]))) > sizes.values + 1:
-            return Sketch.of(keys, None, sizes)
-        ordered = np.sort(keys)
-    edges = run_edges(ordered)
-    if len(edges) > sizes.values + 1:
-        return Sketch.of(keys, None, sizes)
-    return Exact(ordered[edges[:-1]], edges[1:] - edges[:-1])
 
 
 def merge(first: Tally, second: Tally, sizes: Sizes) -> Tally:
@@ -138,16 +136,3 @@ def merge(first: Tally, second: Tally, sizes: Sizes) -> Tally:
 
 def _sketched(values: Tally, sizes: Sizes) -> Sketch:
     return values if isinstance(values, Sketch) else Sketch.of(values.keys, values.counts, sizes)
-
-
-def places_of(wanted: Array, hashes: Array) -> Array:
-    """For each of `wanted`, which are distinct and in order, some place where it stands in `hashes`."""
-    if len(hashes) > 4096:
-        table = np.zeros(1 << 14, np.int32)
-        table[hashes & (len(table) - 1)] = np.arange(len(hashes), dtype=np.int32)
-        places: Array = table[wanted & (len(table) - 1)]
-        if (hashes[places] == wanted).all():
-            return places
-    places = np.empty(len(wanted), np.int32)
-    places[wanted.searchsorted(hashes)] = np.arange(len(hashes), dtype=np.int32)
-    return places

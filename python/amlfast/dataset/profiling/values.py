@@ -9,11 +9,12 @@ from datetime import timedelta
 import numpy as np
 
 from amlfast.dataset.profiling.buckets import from_ordinals
+from amlfast.dataset.profiling.census import keys_of
 from amlfast.dataset.profiling.figures import Value
-from amlfast.dataset.profiling.fold import LONGEST_NAME, Cells, Subject, is_present, keys_of
+from amlfast.dataset.profiling.fold import LONGEST_NAME, Cells, Subject
 from amlfast.dataset.profiling.tallies import SEPARATOR, Exact
 from amlfast.dataset.profiling.witnesses import Witnesses
-from amlfast.engine.arrays import Array, arrays
+from amlfast.engine.arrays import Array
 from amlfast.reading import cells
 from amlfast.reading.layout import Layout
 
@@ -50,11 +51,13 @@ def witnessed(witnesses: Mapping[int, Witnesses], wanted: Sequence[Subject]) -> 
         seen: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         for batch, repeats in of_class.batches():
             texts = batch.columns([(subject.key, "text") for subject in wanted])
-            read = arrays(batch, [(subject.key, subject.reading) for subject in wanted])
+            read = batch.columns([(subject.key, subject.reading) for subject in wanted])
             for subject, column, joined in zip(wanted, read, texts, strict=True):
-                rows = is_present(column, subject.reading).nonzero()[0]
-                keys, names = keys_of(column[rows], subject.reading).tolist(), joined.split(SEPARATOR)
-                for key, row, times in zip(keys, rows.tolist(), repeats[rows].tolist(), strict=True):
+                keys, present = keys_of(column, subject.reading)
+                rows, names = present.nonzero()[0], joined.split(SEPARATOR)
+                for key, row, times in zip(
+                    *(each.tolist() for each in (keys[rows], rows, repeats[rows])), strict=True
+                ):
                     seen[subject.key][key] += times
                     if seen[subject.key][key] >= _WITNESSED:
                         found[subject.key][key] = names[row]

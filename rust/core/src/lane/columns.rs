@@ -43,7 +43,7 @@ fn columns_with<S: Simd>(
     let mut probes: Vec<_> =
         wanted.iter().map(|&(index, _)| Probe::new(plan, &plan.columns[index], true)).collect();
     let (mut grid, mut row_starts, mut ends) = (Grid::default(), Positions::default(), Positions::default());
-    let (mut firsts, mut starts, mut lens) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut firsts, mut starts, mut lens, mut filled) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     // Enough rows at a time that going through the columns costs little.
     let mut window = WINDOW.max(data.len() / rows.max(1) * 32).min(1 << 20);
     while !data.is_empty() {
@@ -75,14 +75,14 @@ fn columns_with<S: Simd>(
             }
             lens.clear();
             lens.extend(firsts.iter().zip(&starts).map(|(first, start)| ends[first + index] - start));
-            let cells = Cells { plan, data, starts: &starts, lens: &lens };
+            let mut cells = Cells { plan, data, starts: &starts, lens: &lens, filled: &mut filled };
             match reading {
                 Reading::Text => cells.each(|_, text, len| {
                     array.extend_from_slice(&text[..len]);
                     array.push(0xFF);
                 }),
                 Reading::Moment => {
-                    let slots = grow(array, starts.len());
+                    let slots = grow(array, starts.len(), 0);
                     probe.each::<S, true>(
                         simd,
                         data,
@@ -112,7 +112,7 @@ fn columns_with<S: Simd>(
                         |text, len| number::parse(text, len, &column, plan).unwrap_or(f64::NAN).to_bits(),
                     );
                 }
-                Reading::Hash => cells.fill(array, 0, hash),
+                Reading::Hash => cells.fill(array, 0, #[inline(always)] |text, len| hash(text, len)),
                 Reading::Code => cells.fill(
                     array,
                     0,
@@ -130,10 +130,14 @@ fn columns_with<S: Simd>(
 }
 
 #[inline(always)]
-fn grow(array: &mut Vec<u8>, rows: usize) -> &mut [[u8; 8]] {
+fn grow(array: &mut Vec<u8>, rows: usize, value: u64) -> &mut [[u8; 8]] {
     let before = array.len();
     array.resize(before + rows * 8, 0);
-    array[before..].as_chunks_mut().0
+    let slots = array[before..].as_chunks_mut().0;
+    if value != 0 {
+        slots.fill(value.to_ne_bytes());
+    }
+    slots
 }
 
 /// One column of a window.
@@ -142,6 +146,8 @@ struct Cells<'a> {
     data: &'a [u8],
     starts: &'a [u32],
     lens: &'a [u32],
+    /// Room for the rows whose cell is not empty.
+    filled: &'a mut Vec<u32>,
 }
 
 impl Cells<'_> {
@@ -159,15 +165,38 @@ impl Cells<'_> {
     }
 
     #[inline(always)]
-    fn fill(&self, array: &mut Vec<u8>, missing: u64, value: impl Fn(&[u8], usize) -> u64) {
-        let slots = grow(array, self.starts.len());
-        self.each(
-            #[inline(always)]
-            |row, text, len| {
-                let absent =
-                    len == 0 || self.plan.missing.iter().any(|known| known.as_bytes() == &text[..len]);
-                slots[row] = if absent { missing } else { value(text, len) }.to_ne_bytes();
-            },
-        );
+    fn fill(&mut self, array: &mut Vec<u8>, missing: u64, value: impl Fn(&[u8], usize) -> u64) {
+        let slots = grow(array, self.starts.len(), missing);
+        // Empty cells are set aside without a branch, which in a sparse column could not be predicted.
+        let mut count = 0;
+        self.filled.resize(self.lens.len(), 0);
+        for (row, &len) in self.lens.iter().enumerate() {
+            self.filled[count] = row as u32;
+            count += usize::from(len > 0);
+        }
+        // Bit `n` is set if a text of `n` bytes, modulo 64, may stand for a missing value.
+        let doubtful = self.plan.missing.iter().fold(1u64, |lens, text| lens | 1 << (text.len() % 64));
+        for row in self.filled[..count].iter().map(|&row| row as usize) {
+            let (field, len) = (&self.data[self.starts[row] as usize..], self.lens[row] as usize);
+            // With a fixed size, reading a short and bare cell needs no further check of bounds.
+            let found = match field.first_chunk::<32>() {
+                Some(text)
+                    if len <= 16 && doubtful >> len & 1 == 0 && text[0].min(text[(len - 1) % 16]) >= b'#' =>
+                {
+                    value(text, len)
+                }
+                _ => record::with_text(
+                    field,
+                    len,
+                    #[inline(always)]
+                    |text, len| {
+                        let absent = doubtful >> (len % 64) & 1 == 1
+                            && (len == 0 || self.plan.missing.iter().any(|known| known.as_bytes() == &text[..len]));
+                        if absent { missing } else { value(text, len) }
+                    },
+                ),
+            };
+            slots[row] = found.to_ne_bytes();
+        }
     }
 }
