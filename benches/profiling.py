@@ -14,7 +14,6 @@ import polars as pl
 import amlfast
 import files
 import peers
-from amlfast.dataset.profiling.distributions import QUANTILES
 from timing import peak_megabytes, race, table, warm
 
 LARGE = 3_000_000_000

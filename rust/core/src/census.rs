@@ -47,7 +47,8 @@ pub fn census(
             count(|| rows().filter(|&(_, key)| key != missing), keys.len() / 16, sizes)
         } else {
             let rows = || (first..).zip(keys.iter().copied()).zip(verdicts);
-            let wanted = |&((_, key), &verdict): &((_, i64), &u8)| (verdict == class as u8) & (key != missing);
+            let wanted =
+                |&((_, key), &verdict): &((_, i64), &u8)| (verdict == class as u8) & (key != missing);
             count(|| rows().filter(wanted).map(|(cell, _)| cell), keys.len(), sizes)
         }
     })

@@ -20,11 +20,14 @@ pub fn census(
 ) -> PyResult<(Counted, Vec<u8>)> {
     let readings = columns.iter().map(|(_, name)| reading(name)).collect::<PyResult<Vec<_>>>()?;
     let arrays = |found| match found {
-        Census::Exact(keys, counts, firsts) => [keys, counts, firsts].map(|all| cast_slice(&all).to_vec()).into(),
+        Census::Exact(keys, counts, firsts) => {
+            [keys, counts, firsts].map(|all| cast_slice(&all).to_vec()).into()
+        }
         Census::Sketch(registers, tables) => vec![registers, cast_slice(&tables).to_vec()],
     };
     detached(py, || {
-        let mut rows: Vec<_> = fingerprints.as_chunks().0.iter().map(|&row| u64::from_ne_bytes(row)).collect();
+        let mut rows: Vec<_> =
+            fingerprints.as_chunks().0.iter().map(|&row| u64::from_ne_bytes(row)).collect();
         let counted = (columns.iter().zip(readings))
             .map(|((cells, _), how)| amlfast_core::census(cells, how, verdicts, sizes, &mut rows).map(arrays))
             .collect();

@@ -19,7 +19,8 @@ from amlfast.dataset.splitting.lottery import Lottery
 from amlfast.dataset.splitting.placement import Placement
 from amlfast.engine.arrays import Array
 from amlfast.engine.batch import Batch
-from amlfast.engine.survey import BATCH_BYTES, Scanned
+from amlfast.engine.parts import BATCH_BYTES
+from amlfast.engine.survey import Scanned
 from amlfast.errors import DataError, SourceError
 from amlfast.reading.plan import NEGATIVE, POSITIVE
 

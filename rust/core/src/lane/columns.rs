@@ -112,7 +112,12 @@ fn columns_with<S: Simd>(
                         |text, len| number::parse(text, len, &column, plan).unwrap_or(f64::NAN).to_bits(),
                     );
                 }
-                Reading::Hash => cells.fill(array, 0, #[inline(always)] |text, len| hash(text, len)),
+                Reading::Hash => cells.fill(
+                    array,
+                    0,
+                    #[inline(always)]
+                    |text, len| hash(text, len),
+                ),
                 Reading::Code => cells.fill(
                     array,
                     0,
@@ -191,7 +196,8 @@ impl Cells<'_> {
                     #[inline(always)]
                     |text, len| {
                         let absent = doubtful >> (len % 64) & 1 == 1
-                            && (len == 0 || self.plan.missing.iter().any(|known| known.as_bytes() == &text[..len]));
+                            && (len == 0
+                                || self.plan.missing.iter().any(|known| known.as_bytes() == &text[..len]));
                         if absent { missing } else { value(text, len) }
                     },
                 ),

@@ -33,7 +33,7 @@ impl Watch {
     #[inline(always)]
     pub fn may_hold(&self, data: &[u8], len: usize) -> bool {
         let place = match (data[..len].first_chunk::<8>(), data[..len].last_chunk::<8>()) {
-            (Some(&first @ [b'1'.., ..]), Some(&last @ [.., b'#'..])) => {
+            (Some(&first @ [b'1'..=u8::MAX, ..]), Some(&last @ [.., b'#'..=u8::MAX])) => {
                 place(u64::from_le_bytes(first), u64::from_le_bytes(last))
             }
             _ => record::with_text(data, len, place_of),
