@@ -38,7 +38,7 @@ class Sizes:
 
 def mixed(keys: Array) -> Array:
     """A uint64 for each key, whose high bits are evenly spread."""
-    state = keys.view(np.uint64)
+    state: Array = keys.view(np.uint64)
     for shift in (32, 29):
         state = (state ^ state >> np.uint64(shift)) * _ODD
     return state
