@@ -1,9 +1,11 @@
-"""The benchmark inputs. All are synthetic, are made on first use, and are kept in `DATA`."""
+"""The benchmark inputs. All but `real_excerpts` are synthetic. They are made on first use, and are kept in `DATA`."""
 
+import os
 import shutil
 import subprocess
 import zipfile
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -277,6 +279,32 @@ FORMS = {
     "394 sparse columns": lambda: shaped(sparse, "isFraud", 20_000, declare=True),
     "long quoted text with newlines": lambda: shaped(prose, "label", 30_000, declare=True),
 }
+
+
+def real_excerpts():
+    """Public data, if AMLFAST_TEST_DATA names a folder that holds it."""
+    if not (folder := os.environ.get("AMLFAST_TEST_DATA")):
+        return
+
+    def excerpt(name):
+        return repeated(Path(name).stem, Path(folder, name).read_text)
+
+    yield "HI-Small head", Case(excerpt("amlworld/HI-Small_head.csv"), AMLWORLD)
+    path = excerpt("amlworld/HI-Small_all_positives.csv")
+    yield "HI-Small from pandas", Case(path, AMLWORLD, time_format="%Y-%m-%d %H:%M:%S")
+    types = {**pl.DataFrame(paysim(Columns(9))).schema, **BALANCES}
+    yield "PaySim head", Case(excerpt("paysim/paysim_head.csv"), types, "isFraud")
+
+
+def shards(count=2000):
+    def write(folder):
+        folder.mkdir()
+        header, *lines = amlworld().path.read_bytes().splitlines(keepends=True)
+        for index in range(count):
+            part = lines[len(lines) * index // count : len(lines) * (index + 1) // count]
+            (folder / f"part-{index:04}.csv").write_bytes(header + b"".join(part))
+
+    return sorted(made(f"{count}-shards", write).iterdir())
 
 
 def packed(suffix):

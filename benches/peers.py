@@ -32,7 +32,7 @@ def polars_forms(case):
         *(pl.col(name).str.to_datetime(case.time_format, strict=False) for name in stamps),
     )
     late = replace(case, types=case.types | dict.fromkeys(stamps, pl.String), conversions=conversions)
-    return {"reader": partial(polars_check, case), "to_datetime": partial(polars_check, late)}
+    return {"Polars, reader": partial(polars_check, case), "Polars, to_datetime": partial(polars_check, late)}
 
 
 def duckdb_table(case, path=None):

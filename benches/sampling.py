@@ -26,9 +26,9 @@ def with_environment(job, **variables):
     return mock.patch.dict(os.environ, variables)(lambda: job())
 
 
-def xan(case):
+def xan(case, per_class=150):
     """From crates.io. It checks no cell."""
-    words = ["sample", 150, "-g", list(case.types).index(case.label), "--seed", 42]
+    words = ["sample", per_class, "-g", list(case.types).index(case.label), "--seed", 42]
     delimiter = case.polars_options.get("separator", ",")
     return (
         {"xan sample -g": command("xan", *words, "-d", delimiter, case.path)} if shutil.which("xan") else {}
@@ -46,6 +46,7 @@ def headline():
                 sys.executable, "-m", "amlfast", "sample", case.path, "--seed", 42
             ),
             "amlfast.sample, one thread": partial(ours, threads=1),
+            "amlfast.sample, AVX2 kernel": with_environment(ours, AMLFAST_KERNEL="avx2"),
             "amlfast.sample, SSE2 kernel": with_environment(ours, AMLFAST_KERNEL="sse2"),
             "Polars": partial(peers.polars_check, case),
             **xan(case),
@@ -61,14 +62,6 @@ def headline():
         for name, took in best.items()
     )
     table("A 3 GB AMLworld-shaped file", ["", "Seconds", "GB/s", "Time against amlfast"], rows)
-
-
-def memory():
-    def row(size):
-        code = f"import amlfast; amlfast.sample({str(files.amlworld(size).path)!r}, 42)"
-        return f"{size // 10**6:,} MB", f"{peak_megabytes(code):.0f}"
-
-    table("Peak memory of the whole process", ["File", "MB"], map(row, (files.SIZE, LARGE)))
 
 
 def twin():
@@ -136,4 +129,4 @@ def start_up():
     )
 
 
-BENCHES = [headline, memory, twin, forms, archives, start_up]
+BENCHES = [headline, twin, forms, archives, start_up]

@@ -24,8 +24,7 @@ def backend(request, monkeypatch):
 @pytest.fixture(scope="session")
 def real_data():
     """Excerpts of public data sets, which are not part of the project. See docs/architecture.md."""
-    named = os.environ.get("AMLFAST_TEST_DATA")
-    folder = Path(named or Path(__file__).parents[2] / "shared" / "data")
+    folder = Path(os.environ.get("AMLFAST_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
     if not folder.is_dir():
-        (pytest.fail if named else pytest.skip)(f"the real data is not in {folder}")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the real data is not in {folder}")
     return folder

@@ -34,6 +34,15 @@ def _reads(read: Reader, text: str) -> bool:
     return True
 
 
+def may_show_marks(head: bytes, delimiter: str) -> bool:
+    """False only if no number in `head` has a point or a comma, which spares cutting all its rows."""
+    beside_digit, within_quotes = r"{0}(?:\d|(?<=\d{0}))", r'"[^"\r\na-df-z{0}]*+{0}[^"\r\na-df-z]*+"'
+    return any(
+        re.search((within_quotes if mark == delimiter else beside_digit).format(f"\\{mark}").encode(), head)
+        for mark in ".,"
+    )
+
+
 def number_marks(cells: Iterable[Cell], delimiter: str, earlier: Marks | None, where: str) -> Marks:
     """`earlier` is what an earlier shard showed."""
     readers = {mark: number_reader(Column("number", symbols=True), mark, True) for mark in ".,"}

@@ -15,7 +15,7 @@ from amlfast.errors import OptionError, SchemaError
 from amlfast.reading import cells
 from amlfast.reading.binding import bind, choose_schema, familiarity, folded
 from amlfast.reading.content import Content
-from amlfast.reading.conventions import Cell, Marks, day_order, number_marks
+from amlfast.reading.conventions import Cell, Marks, day_order, may_show_marks, number_marks
 from amlfast.reading.header import Header, find_header, used
 from amlfast.reading.options import Instant, ReadOptions
 from amlfast.reading.plan import Column, Kind, Plan
@@ -99,10 +99,11 @@ class Layouts:
 
         alike = last and last.plan.delimiter == header.delimiter
         earlier = Marks(last.plan.decimal, last.plan.thousands) if last and alike else None
+        numerals = cells_of("number", "integer") if may_show_marks(head, header.delimiter) else ()
         marks = (
             Marks(options.decimal, thousands=True)
             if options.decimal
-            else number_marks(cells_of("number", "integer"), header.delimiter, earlier, where)
+            else number_marks(numerals, header.delimiter, earlier, where)
         )
         dayfirst = options.dayfirst
         if dayfirst is None:

@@ -8,13 +8,15 @@ the first CR or LF outside quotes. Spaces and tabs around a value are not part o
 import functools
 import re
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 from amlfast import limits
 
 PADDING = " \t"
+_PADDINGS = repeat(PADDING)
 _QUOTE = ord('"')
 # The text of a quoted field, up to the quote that closes it.
-_INSIDE = r'[^"]*(?:""[^"]*)*'
+_INSIDE = r'[^"]*+(?:""[^"]*+)*+'
 
 
 class Fault(Exception):
@@ -33,13 +35,12 @@ def _field(delimiter: str) -> re.Pattern[str]:
     return re.compile(rf'{mark}(?: *"({_INSIDE})("?)([^{mark}]*)|([^{mark}]*))')
 
 
-def _fields(record: str, delimiter: str) -> Iterator[tuple[str | None, ...]]:
-    return (match.groups() for match in _field(delimiter).finditer(delimiter + record))
-
-
-def _ends_inside_quotes(line: bytes, delimiter: str, starts_inside: bool) -> bool:
-    text = '"' * starts_inside + line.decode("latin-1")
-    return any(closer == "" for _, closer, _, _ in _fields(text, delimiter))
+@functools.cache
+def _open_quote(delimiter: str) -> re.Pattern[bytes]:
+    """Matches a line that ends inside quotes."""
+    mark = re.escape(delimiter)
+    field = rf'(?: *+"{_INSIDE}"|(?! *+"))[^{mark}]*+{mark}'
+    return re.compile(rf'(?:{field})*+ *+"{_INSIDE}\Z'.encode())
 
 
 def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
@@ -58,7 +59,7 @@ def split_records(
     chunks: Iterable[bytes], delimiter: str, line: int = 1, limit: int = limits.RECORD_BYTES
 ) -> Iterator[tuple[int, str, int]]:
     """Yield each record's first line number, its text, and the length of its line break, if any."""
-    unfinished = bytearray()
+    unfinished, ends_inside_quotes = bytearray(), _open_quote(delimiter).match
     first = line
     for number, whole in enumerate(_lines(chunks, limit), line):
         record = whole.rstrip(b"\r\n")
@@ -68,7 +69,7 @@ def split_records(
         if len(unfinished) + len(record) > limit:
             raise Fault("open_quote" if unfinished else "long_record", first)
         if unfinished or _QUOTE in record:
-            if _ends_inside_quotes(record, delimiter, bool(unfinished)):
+            if ends_inside_quotes(b'"' + record if unfinished else record):
                 unfinished += whole
                 continue
             record, unfinished = bytes(unfinished) + record, bytearray()
@@ -93,9 +94,10 @@ def split_cells(record: str, delimiter: str, most: int = limits.COLUMNS) -> list
     record can take and still shows that it is too long and whether it is blank.
     """
     if '"' not in record and (len(record) <= most or record.count(delimiter) <= most):
-        return [cell.strip(PADDING) for cell in record.split(delimiter)]
+        return list(map(str.strip, record.split(delimiter), _PADDINGS))
     cells: list[str] = []
-    for inside, closer, after, plain in _fields(record, delimiter):
+    for field in _field(delimiter).finditer(delimiter + record):
+        inside, closer, after, plain = field.groups()
         if inside is not None and (not closer or (after or "").strip(" ")):
             return None
         text = (plain or (inside or "").replace('""', '"')).strip(PADDING)

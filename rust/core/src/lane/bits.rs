@@ -5,6 +5,9 @@
 //! fields there are. The loops are plain so that the compiler vectorises them for each kernel,
 //! which it can only do if they are inlined into the dispatched function.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{mask8x64, u8x64, u64x8};
+
 /// Sets `target` to `make(a, b)`, word by word.
 #[inline(always)]
 pub fn combine(target: &mut Vec<u64>, a: &[u64], b: &[u64], make: impl Fn(u64, u64) -> u64) {
@@ -40,38 +43,61 @@ pub fn advanced(word: u64, before: u64) -> u64 {
     word << 1 | before >> 63
 }
 
-/// What one move hands from each word to the next.
-#[derive(Default)]
-pub struct Carry(u64);
+/// Eight words of a stream. Every stream is a whole number of these.
+pub type Words<S> = u64x8<S>;
 
-impl Carry {
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, stream: &[u64], at: usize) -> Words<S> {
+    Words::from_slice(simd, &stream[at..at + 8])
+}
+
+/// What one move hands from each word to the next. Compilers do not vectorise a chain of these.
+#[derive(Clone, Copy)]
+pub struct Carry<S: Simd>(Words<S>);
+
+impl<S: Simd> Carry<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self(Words::splat(simd, 0))
+    }
+
+    /// For each of `words`, the top bit of the one before it.
+    #[inline(always)]
+    fn pass_on(&mut self, words: Words<S>) -> Words<S> {
+        std::mem::replace(&mut self.0, words).slide::<7>(words) >> 63
+    }
+
     /// Moves each marker that stands on `class` on by one byte.
     #[inline(always)]
-    pub fn step(&mut self, markers: u64, class: u64) -> u64 {
+    pub fn step(&mut self, markers: Words<S>, class: Words<S>) -> Words<S> {
         let moving = markers & class;
-        markers ^ moving | advanced(moving, std::mem::replace(&mut self.0, moving))
+        (markers ^ moving) | (moving << 1) | self.pass_on(moving)
     }
 
     /// Moves each marker to the first byte that is not in `class`, by letting an addition carry it.
     ///
     /// A carry crosses one word boundary at most, so no word of `class` may be all ones.
     #[inline(always)]
-    pub fn run(&mut self, markers: u64, class: u64) -> u64 {
-        let sum = markers.wrapping_add(class);
-        sum.wrapping_add(std::mem::replace(&mut self.0, class & !sum) >> 63) & !class
+    pub fn run(&mut self, markers: Words<S>, class: Words<S>) -> Words<S> {
+        let sum = markers + class;
+        (sum + self.pass_on(class & !sum)) & !class
     }
 }
 
 #[inline(always)]
-pub fn step(markers: &mut [u64], class: &[u64]) {
-    let mut carry = Carry::default();
-    markers.iter_mut().zip(class).for_each(|(word, &class)| *word = carry.step(*word, class));
+pub fn step<S: Simd>(simd: S, markers: &mut [u64], class: &[u64]) {
+    let mut carry = Carry::new(simd);
+    for (words, class) in markers.as_chunks_mut::<8>().0.iter_mut().zip(class.as_chunks::<8>().0) {
+        carry.step(load(simd, words, 0), load(simd, class, 0)).store_array(words);
+    }
 }
 
 #[inline(always)]
-pub fn run(markers: &mut [u64], class: &[u64]) {
-    let mut carry = Carry::default();
-    markers.iter_mut().zip(class).for_each(|(word, &class)| *word = carry.run(*word, class));
+pub fn run<S: Simd>(simd: S, markers: &mut [u64], class: &[u64]) {
+    let mut carry = Carry::new(simd);
+    for (words, class) in markers.as_chunks_mut::<8>().0.iter_mut().zip(class.as_chunks::<8>().0) {
+        carry.run(load(simd, words, 0), load(simd, class, 0)).store_array(words);
+    }
 }
 
 /// Each bit becomes the parity of the bits up to and including it.
@@ -94,7 +120,7 @@ pub struct Positions {
 impl Positions {
     /// `expected`, about how many bits are set, only picks the fastest way.
     #[inline(always)]
-    pub fn find(&mut self, bits: &[u64], expected: usize) {
+    pub fn find<S: Simd>(&mut self, simd: S, bits: &[u64], expected: usize) {
         if self.list.len() < bits.len() * 64 + 64 {
             self.list.resize(bits.len() * 64 + 64, 0);
         }
@@ -109,6 +135,7 @@ impl Positions {
             }
             ..=12 if self.append_singles(bits) => {}
             ..=12 => self.append::<1>(bits, 0),
+            _ if S::u8s::LEN == 64 => self.append_compressed(simd, bits),
             13..=28 => self.append::<2>(bits, 0),
             _ => self.append::<4>(bits, 0),
         }
@@ -132,6 +159,26 @@ impl Positions {
         }
         self.len = len;
         true
+    }
+
+    /// For CPUs that can pack the chosen bytes of 64 in one instruction.
+    #[inline(always)]
+    fn append_compressed<S: Simd>(&mut self, simd: S, bits: &[u64]) {
+        let places = u8x64::load_array(simd, std::array::from_fn(|place| place as u8));
+        let (list, mut len) = (self.list.as_mut_slice(), 0);
+        for (index, &word) in bits.iter().enumerate() {
+            let (near, far) = places.compress(mask8x64::from_bitmask(simd, word)).widen();
+            let (base, count) = (index as u32 * 64, word.count_ones() as usize);
+            let slots = &mut list[len..len + 64];
+            (near.widen().0 + base).store_slice(&mut slots[..16]);
+            if count > 16 {
+                (near.widen().1 + base).store_slice(&mut slots[16..32]);
+                (far.widen().0 + base).store_slice(&mut slots[32..48]);
+                (far.widen().1 + base).store_slice(&mut slots[48..]);
+            }
+            len += count;
+        }
+        self.len = len;
     }
 
     /// Writes `N` positions at a time: writing past the count is cheaper than a mispredicted branch.

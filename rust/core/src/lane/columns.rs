@@ -52,8 +52,8 @@ fn columns_with<S: Simd>(
             window *= 2;
             continue;
         }
-        row_starts.find(&grid.rows, row_starts.list().len());
-        ends.find(&grid.ends, usize::MAX >> 8);
+        row_starts.find(simd, &grid.rows, row_starts.list().len());
+        ends.find(simd, &grid.ends, usize::MAX >> 8);
         let (row_starts, ends) = (row_starts.list(), ends.list());
         // The index in `ends` of each row's first field. Only trailing fields are optional.
         firsts.clear();

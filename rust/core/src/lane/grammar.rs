@@ -6,7 +6,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::bits::{Carry, advanced, any, any_outside, combine, run, step, update, update2};
+use super::bits::{Carry, Words, advanced, any, any_outside, combine, load, run, step, update, update2};
 use super::grid::Grid;
 use super::sorting::{classify, equal_to};
 use crate::plan::Kind;
@@ -102,39 +102,42 @@ fn runnable(class: u64) -> u64 {
 /// Whether every marked cell is digits, perhaps after a sign, with a fraction or in quotes. This is
 /// the usual case of `Grammar::numeral`, in one pass that writes nothing.
 #[inline(always)]
-fn all_plain<const SIGNS: bool, const FRACTIONS: bool, const QUOTES: bool>(
+fn all_plain<S: Simd, const SIGNS: bool, const FRACTIONS: bool, const QUOTES: bool>(
+    simd: S,
     grid: &Grid,
     markers: &[u64],
     signs: &[u64],
     required: bool,
 ) -> bool {
-    let [mut open, mut sign, mut whole, mut point, mut fraction, mut close] = <[Carry; 6]>::default();
-    let len = markers.len();
+    let [mut open, mut sign, mut whole, mut point, mut fraction, mut close] = [Carry::new(simd); 6];
+    let len = markers.len() / 8 * 8;
     let (ends, all_digits, round) =
         (&grid.ends[..len], &grid.sorted.digits[..len], &grid.sorted.round[..len]);
     let (signs, quotes) =
         (if SIGNS { &signs[..len] } else { ends }, if QUOTES { &grid.quotes[..len] } else { ends });
-    let mut stuck = 0;
-    for (at, &first) in markers.iter().enumerate() {
-        let digits = runnable(all_digits[at]);
-        let mut marks = if required { first } else { first & !ends[at] };
+    let (none, optional) = (Words::splat(simd, 0), if required { 0 } else { u64::MAX });
+    let mut stuck = none;
+    for at in (0..len / 8).map(|index| index * 8) {
+        let (ends, all_digits) = (load(simd, ends, at), load(simd, all_digits, at));
+        let digits = all_digits.simd_eq(u64::MAX).select(none, all_digits);
+        let mut marks = load(simd, markers, at) & !(ends & optional);
         if QUOTES {
-            marks = open.step(marks, quotes[at]);
+            marks = open.step(marks, load(simd, quotes, at));
         }
         if SIGNS {
-            marks = sign.step(marks, signs[at]);
+            marks = sign.step(marks, load(simd, signs, at));
         }
         stuck |= marks & !digits;
         marks = whole.run(marks, digits);
         if FRACTIONS {
-            marks = fraction.run(point.step(marks, round[at] & !(all_digits[at] | ends[at])), digits);
+            marks = fraction.run(point.step(marks, load(simd, round, at) & !(all_digits | ends)), digits);
         }
         if QUOTES {
-            marks = close.step(marks, quotes[at]);
+            marks = close.step(marks, load(simd, quotes, at));
         }
-        stuck |= marks & !ends[at];
+        stuck |= marks & !ends;
     }
-    stuck == 0
+    stuck.simd_eq(0).all_true()
 }
 
 #[derive(Default)]
@@ -155,10 +158,10 @@ impl Grammar {
     #[inline(always)]
     fn enter<S: Simd>(&mut self, simd: S, window: &[u8], grid: &Grid, markers: &mut [u64]) {
         if any_outside(markers, self.classes.get(simd, window, grid, Class::Visible)) {
-            run(markers, self.classes.get(simd, window, grid, Class::Space));
+            run(simd, markers, self.classes.get(simd, window, grid, Class::Space));
         }
         if grid.quoted {
-            step(markers, &grid.quotes);
+            step(simd, markers, &grid.quotes);
         }
     }
 
@@ -197,7 +200,7 @@ impl Grammar {
     #[inline(always)]
     pub fn empty<S: Simd>(&mut self, simd: S, window: &[u8], grid: &mut Grid, markers: &mut [u64]) {
         if grid.quoted {
-            step(markers, &grid.quotes);
+            step(simd, markers, &grid.quotes);
         }
         self.leave(simd, window, grid, markers);
     }
@@ -225,7 +228,7 @@ impl Grammar {
             let signs =
                 if form.signed && any_outside(markers, &grid.sorted.digits) { class!(Minus) } else { &[] };
             macro_rules! with_constants {
-                ([$($known:literal)*]) => { all_plain::<$($known),*>(grid, markers, signs, form.required) };
+                ([$($known:literal)*]) => { all_plain::<S, $($known),*>(simd, grid, markers, signs, form.required) };
                 ([$($known:literal)*] $next:expr $(, $rest:expr)*) => {
                     if $next { with_constants!([$($known)* true] $($rest),*) } else { with_constants!([$($known)* false] $($rest),*) }
                 };
@@ -248,19 +251,19 @@ impl Grammar {
                 update(markers, &self.empties, |markers, empties| markers ^ empties);
             }
             if form.symbols {
-                step(markers, class!(Dollar));
+                step(simd, markers, class!(Dollar));
             }
             if form.signed {
-                step(markers, class!(Minus));
+                step(simd, markers, class!(Minus));
             }
             let digits = class!(Digit);
             update2(&mut grid.doubts, markers, digits, |doubts, markers, digits| doubts | markers & !digits);
         }
-        run(markers, class!(Digit));
+        run(simd, markers, class!(Digit));
         if form.kind != Kind::Digits && any_outside(markers, &grid.ends) {
-            step(markers, class!(Point));
+            step(simd, markers, class!(Point));
             let fraction = if fractions { Class::Digit } else { Class::Zero };
-            run(markers, self.classes.get(simd, window, grid, fraction));
+            run(simd, markers, self.classes.get(simd, window, grid, fraction));
         }
         if !plain {
             update(markers, &self.empties, |markers, empties| markers | empties);
@@ -285,13 +288,13 @@ impl Grammar {
                 self.empties.clear();
                 self.empties.extend_from_slice(class!(Minus));
                 update(&mut self.empties, class!(Plus), |minus, plus| minus | plus);
-                step(&mut self.exponents, &self.empties);
+                step(simd, &mut self.exponents, &self.empties);
                 let digits = class!(Digit);
                 update2(&mut grid.doubts, &self.exponents, digits, |doubts, markers, digits| {
                     doubts | markers & !digits
                 });
-                step(&mut self.exponents, digits);
-                step(&mut self.exponents, digits);
+                step(simd, &mut self.exponents, digits);
+                step(simd, &mut self.exponents, digits);
                 update(markers, &self.exponents, |markers, exponents| markers | exponents);
             }
         }
@@ -302,10 +305,10 @@ impl Grammar {
     #[inline(always)]
     fn leave<S: Simd>(&mut self, simd: S, window: &[u8], grid: &mut Grid, markers: &mut [u64]) {
         if grid.quoted {
-            step(markers, &grid.quotes);
+            step(simd, markers, &grid.quotes);
         }
         if any_outside(markers, &grid.ends) {
-            run(markers, self.classes.get(simd, window, grid, Class::Space));
+            run(simd, markers, self.classes.get(simd, window, grid, Class::Space));
             update2(&mut grid.doubts, markers, &grid.ends, |doubts, markers, ends| doubts | markers & !ends);
         }
     }

@@ -13,6 +13,7 @@ mod probe;
 mod rules;
 mod shape;
 mod sorting;
+mod spellings;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -24,6 +25,7 @@ use self::deposit::Pattern;
 use self::grammar::Grammar;
 use self::grid::Grid;
 use self::rules::{Group, Rule};
+use self::spellings::Spellings;
 use self::watch::Watch;
 use crate::check::{self, Value, Verdict};
 use crate::piece::Piece;
@@ -45,6 +47,7 @@ pub struct Lane<'a> {
     window: usize,
     grid: Grid,
     grammar: Grammar,
+    spellings: Spellings,
     markers: Vec<u64>,
     hits: Vec<u32>,
     rows: Positions,
@@ -66,6 +69,7 @@ impl<'a> Lane<'a> {
             window: WINDOW,
             grid: Grid::default(),
             grammar: Grammar::default(),
+            spellings: Spellings::default(),
             markers: Vec::new(),
             hits: Vec::new(),
             rows: Positions::default(),
@@ -89,7 +93,7 @@ impl<'a> Lane<'a> {
             }
             self.window *= 4;
         }
-        self.rows.find(&self.grid.rows, self.rows.list().len());
+        self.rows.find(simd, &self.grid.rows, self.rows.list().len());
         piece.is_ascii &= self.grid.sorted.is_ascii;
         let (first_row, base) = (piece.verdicts.len(), piece.end as u32);
         piece.starts.extend(self.rows.list().iter().map(|start| base + start));
@@ -108,7 +112,7 @@ impl<'a> Lane<'a> {
         const WATCHED: u8 = 0x40;
         let Some((pattern, watch)) = &self.watch else { return };
         self.grid.select(simd, pattern, &mut self.markers);
-        self.cells.find(&self.markers, verdicts.len() * self.plan.watch.len());
+        self.cells.find(simd, &self.markers, verdicts.len() * self.plan.watch.len());
         let (grid, starts) = (&self.grid, self.cells.list());
         let mut hits = 0;
         self.hits.resize(starts.len() + 1, 0);
@@ -130,7 +134,7 @@ impl<'a> Lane<'a> {
 
     #[inline(always)]
     fn prove<S: Simd>(&mut self, simd: S, data: &[u8], verdicts: &mut [u8]) {
-        let Self { plan, grid, grammar, markers, rows, cells, times, .. } = self;
+        let Self { plan, grid, grammar, spellings, markers, rows, cells, times, .. } = self;
         let window = &data[..data.len().min(grid.ends.len() * 64)];
         let width = (plan.columns.len() + plan.trailing) as u32;
         let mut aligned = true;
@@ -154,7 +158,7 @@ impl<'a> Lane<'a> {
                         if *zero_passes {
                             Grammar::drop_zeros(grid, markers);
                         }
-                        cells.find(markers, *probed);
+                        cells.find(simd, markers, *probed);
                         (starts, *probed) = (cells.list(), cells.list().len());
                     }
                 }
@@ -180,22 +184,23 @@ impl<'a> Lane<'a> {
                         None => verdicts[row_of(index)] = DOUBT,
                     },
                 ),
-                Rule::Label => probe.each::<S, true>(
-                    simd,
-                    data,
-                    grid,
-                    starts,
-                    #[inline(always)]
-                    |index, value| {
-                        let class = if let Some(Value::Class(class)) = value { class as u8 } else { DOUBT };
-                        let verdict = &mut verdicts[row_of(index)];
-                        *verdict = class.max(*verdict);
-                    },
-                ),
+                Rule::Label => {
+                    let classes = spellings.classes(data, starts, |start| probe.one(data, grid, start));
+                    if paired {
+                        verdicts
+                            .iter_mut()
+                            .zip(classes)
+                            .for_each(|(verdict, &class)| *verdict = class.max(*verdict));
+                        continue;
+                    }
+                    for (index, &class) in classes.iter().enumerate() {
+                        verdicts[row_of(index)] = class.max(verdicts[row_of(index)]);
+                    }
+                }
             }
         }
 
-        cells.find(&grid.doubts, 0);
+        cells.find(simd, &grid.doubts, 0);
         for &at in cells.list() {
             verdicts[grid.row_of(at as usize)] = DOUBT;
         }

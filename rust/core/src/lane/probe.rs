@@ -25,6 +25,17 @@ const KEY_MASKS: [u128; 16] = {
 
 type Memo = [(u128, Option<Value>); 1 << MEMO_BITS];
 
+#[cold]
+fn new_memo() -> Box<Memo> {
+    Box::new([(0, None); _])
+}
+
+#[cold]
+#[inline(never)]
+fn ask(field: &[u8], column: &Column, plan: &Plan) -> Option<Value> {
+    check::cell(&record::text(field), column, plan).ok()
+}
+
 pub struct Probe<'a> {
     plan: &'a Plan,
     column: &'a Column,
@@ -52,11 +63,9 @@ impl<'a> Probe<'a> {
         mut found: impl FnMut(usize, Option<Value>),
     ) {
         if self.shapes.is_empty() {
-            let mut memo = self.memo.take().unwrap_or_else(|| Box::new([(0, None); _]));
             for (index, &start) in starts.iter().enumerate() {
-                found(index, self.recall(&mut memo, &data[start as usize..], grid.field_len(start as usize)));
+                found(index, self.one(data, grid, start as usize).1);
             }
-            self.memo = Some(memo);
             return;
         }
         let mut rest = starts;
@@ -77,32 +86,27 @@ impl<'a> Probe<'a> {
         }
     }
 
-    #[cold]
-    #[inline(never)]
-    fn ask(&self, field: &[u8]) -> Option<Value> {
-        check::cell(&record::text(field), self.column, self.plan).ok()
-    }
-
-    /// The checker's word on the first `len` bytes of `data`.
+    /// The length of the field at `start`, and the checker's word on it.
     #[inline(always)]
-    fn recall(&self, memo: &mut Memo, data: &[u8], len: usize) -> Option<Value> {
+    pub fn one(&mut self, data: &[u8], grid: &Grid, start: usize) -> (usize, Option<Value>) {
+        let (data, len, plan, column) = (&data[start..], grid.field_len(start), self.plan, self.column);
         let (Some(bytes), Some(mask)) = (data.first_chunk(), KEY_MASKS.get(len)) else {
-            return self.ask(&data[..len]);
+            return (len, ask(&data[..len], column, plan));
         };
         let key = u128::from_le_bytes(*bytes) & mask;
         let hash = (key as u64 ^ (key >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let entry = &mut memo[(hash >> (64 - MEMO_BITS)) as usize];
+        let entry = &mut self.memo.get_or_insert_with(new_memo)[(hash >> (64 - MEMO_BITS)) as usize];
         if entry.0 != key {
-            *entry = (key, self.ask(&data[..len]));
+            *entry = (key, ask(&data[..len], column, plan));
         }
-        entry.1
+        (len, entry.1)
     }
 
     /// Asks about a field, given with the byte that ends it, and keeps its shape if it is valid.
     #[inline(never)]
     fn learn(&mut self, field: &[u8]) -> Option<Value> {
         let len = field.len() - 1;
-        let value = self.ask(&field[..len])?;
+        let value = ask(&field[..len], self.column, self.plan)?;
         if let (Value::Moment(_), Some(slot)) = (value, self.shapes.get_mut(len)) {
             let at = field.iter().position(u8::is_ascii_digit)?;
             let text = &field[..at + record::text(&field[..len]).len()];

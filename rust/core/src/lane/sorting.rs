@@ -79,8 +79,8 @@ impl Sorted {
                 stream.resize(len, 0);
                 &mut stream[..len]
             });
-        let none = i8x64::splat(simd, 0);
-        let mut seen = [simd.split_i8x64(none).0; 3];
+        // Least values seen: a byte past ASCII is negative, and one that equals its XOR is zero.
+        let (mut least, mut nearest) = (i8x64::splat(simd, 0), [u8x64::splat(simd, 1); 2]);
         words(
             simd,
             window,
@@ -92,17 +92,13 @@ impl Sorted {
                 solid[index] = (delimiters | bytes.simd_gt(b' ' as i8)).to_bitmask();
                 digits[index] = (bytes + (i8::MAX - b'9' as i8)).simd_gt(i8::MAX - 10).to_bitmask();
                 round[index] = (is(b'0') | is(decimal)).to_bitmask();
-                for (seen, found) in seen.iter_mut().zip([bytes, is(b'"').to_vector(), is(b'\r').to_vector()])
-                {
-                    let (low, high) = simd.split_i8x64(found);
-                    *seen |= low | high;
-                }
+                least = least.min(bytes);
+                let bytes: u8x64<S> = bytes.bitcast();
+                nearest = [nearest[0].min(bytes ^ b'"'), nearest[1].min(bytes ^ b'\r')];
             },
         );
-        let [high, quotes, returns] = seen.map(
-            #[inline(always)]
-            |seen| seen.simd_lt(0).any_true(),
-        );
-        (self.is_ascii, self.has_quotes, self.has_returns) = (!high, quotes, returns);
+        self.is_ascii = !least.simd_lt(0).any_true();
+        self.has_quotes = nearest[0].simd_eq(0).any_true();
+        self.has_returns = nearest[1].simd_eq(0).any_true();
     }
 }
