@@ -1,4 +1,4 @@
-"""The benchmark inputs. All but `real_excerpts` are synthetic. They are made on first use, and are kept in `DATA`."""
+"""The benchmark inputs, made on first use and kept in `DATA`. All but `real_excerpts` are synthetic."""
 
 import os
 import shutil

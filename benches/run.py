@@ -8,6 +8,7 @@ import cases
 import sampling
 import scale
 import splitting
+import wide
 from amlfast.engine import kernel
 from timing import machine
 
@@ -15,6 +16,7 @@ BENCHES = {
     bench.__name__: bench
     for module in (
         sampling,
+        wide,
         cases,
         splitting,
         scale,

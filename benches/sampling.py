@@ -10,7 +10,7 @@ from unittest import mock
 import amlfast
 import files
 import peers
-from timing import command, peak_megabytes, race, table, warm
+from timing import command, race, table, warm
 
 LARGE = 3_000_000_000
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -19,10 +18,11 @@ HUGE = 17_000_000_000
 
 
 def polars_draw(case, per_class):
-    """For a sample so large that its rows are part of the cost. A hash stands in for the reservoirs."""
+    """For a sample so large that its values, as Python objects, are much of the cost. A hash stands
+    in for the reservoirs, and is told the share of rows that will do."""
     mixed = pl.col("id").hash(42)
     rows = peers.polars_scan(case).with_row_index("id").filter(mixed % 8 == 0).collect(engine="streaming")
-    return rows.sort(mixed).group_by(case.label).head(per_class)
+    return rows.sort(mixed).group_by(case.label).head(per_class).to_dict(as_series=False)
 
 
 def xan_shards(paths):
@@ -83,7 +83,9 @@ def cold():
         "Polars": partial(peers.polars_check, case),
     }
     best = race({name: evicting(job, case.path) for name, job in jobs.items()})
-    table("3 GB, not in the page cache", ["", "Seconds"], ([name, f"{took:.2f}"] for name, took in best.items()))
+    table(
+        "3 GB, not in the page cache", ["", "Seconds"], ([name, f"{took:.2f}"] for name, took in best.items())
+    )
 
 
 def huge():

@@ -81,17 +81,26 @@ def _time(parts: dict[str, str]) -> time:
     return time(hour, int(parts["M"]), int(parts["S"] or 0), int(parts["f"][:6].ljust(6, "0")))
 
 
-def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
-    """Reads `-1234.5`, `1.2E3`, `1.234,5` or `$-99.00`. An integer is a number with no fraction."""
-    point, gaps = re.escape(decimal), _GAPS + ("," if decimal == "." else ".")
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{gaps}]\d{{3}})+)" if thousands else r"\d+"
-    integer = column.kind == "integer"
+def _gaps(decimal: str) -> str:
+    return _GAPS + ("," if decimal == "." else ".")
+
+
+@functools.cache
+def number_pattern(decimal: str, thousands: bool, symbols: bool) -> re.Pattern[str]:
+    """Matches `-1234.5`, `1.2E3`, `1.234,5` or `$-99.00`."""
+    point = re.escape(decimal)
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{_gaps(decimal)}]\d{{3}})+)" if thousands else r"\d+"
     body = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
-    pattern = f"[-+]?{body}"
-    if column.symbols:
-        pattern = f"(?:[-+]?(?:{SYMBOL} ?)?|{SYMBOL} ?[-+]){body}(?:[ \u00a0]?{SYMBOL})?"
-    well_formed = re.compile(pattern, re.ASCII).fullmatch
-    to_plain = {**dict.fromkeys(map(ord, gaps + SYMBOL)), ord(decimal): "."}
+    if symbols:
+        return re.compile(f"(?:[-+]?(?:{SYMBOL} ?)?|{SYMBOL} ?[-+]){body}(?:[ \u00a0]?{SYMBOL})?", re.ASCII)
+    return re.compile(f"[-+]?{body}", re.ASCII)
+
+
+def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
+    """An integer is a number with no fraction."""
+    integer = column.kind == "integer"
+    well_formed = number_pattern(decimal, thousands, column.symbols).fullmatch
+    to_plain = {**dict.fromkeys(map(ord, _gaps(decimal) + SYMBOL)), ord(decimal): "."}
     least = -math.inf if column.minimum is None else column.minimum
     most = math.inf if column.maximum is None else column.maximum
     choices = [float(choice) for choice in column.choices]

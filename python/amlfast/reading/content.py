@@ -40,6 +40,11 @@ class Content:
 
     def peek(self, size: int) -> bytes:
         """The first `size` bytes, or all there are."""
+        if self.file and size > len(self._peeked):
+            # One read spares copies, which are much of the time that a small file takes.
+            self.stored.seek(0)
+            self._peeked = self.stored.read(min(size, self.file[1]))
+            return self._peeked
         parts, have = [self._peeked], len(self._peeked)
         while have < size and (chunk := next(self.chunks, b"")):
             parts.append(chunk)
@@ -101,7 +106,8 @@ def open_content(shard: Shard, encoding: str | None, head_only: bool = False) ->
                 file.seek(shard.start)
             if not head_only:
                 stack.enter_context(unchanged(shard))
-            content = Content(_read(shard, file), None, file)
+            direct = (str(shard.path), size) if shard.path and (size := shard.size) else None
+            content = Content(_read(shard, file), direct, file)
             kind = archives.packing(content.peek(archives.MAGIC_BYTES))
             if shard.member is not None and kind != "zip":
                 raise SourceError(f"{shard.shown}: there is no such file.")
@@ -115,7 +121,6 @@ def open_content(shard: Shard, encoding: str | None, head_only: bool = False) ->
                 content = Content(_recoded(content.after(0), encoding, shard), None, file)
             elif not kind:
                 content.plain = True
-                content.file = (str(shard.path), size) if shard.path and (size := shard.size) else None
             yield content
     except Fault as fault:
         raise SourceError(explain_fault(fault, shard, encoding)) from None

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from amlfast.errors import SourceError
-from amlfast.reading.cells import Invalid, Reader, number_reader
-from amlfast.reading.plan import Column
+from amlfast.reading.cells import number_pattern
 from amlfast.wording import quoted
 
 # So many cells that point one way end the search.
@@ -26,14 +25,6 @@ class Marks:
     thousands: bool
 
 
-def _reads(read: Reader, text: str) -> bool:
-    try:
-        read(text)
-    except Invalid:
-        return False
-    return True
-
-
 def may_show_marks(head: bytes, delimiter: str) -> bool:
     """False only if no number in `head` has a point or a comma, which spares cutting all its rows."""
     beside_digit, within_quotes = r"{0}(?:\d|(?<=\d{0}))", r'"[^"\r\na-df-z{0}]*+{0}[^"\r\na-df-z]*+"'
@@ -45,18 +36,19 @@ def may_show_marks(head: bytes, delimiter: str) -> bool:
 
 def number_marks(cells: Iterable[Cell], delimiter: str, earlier: Marks | None, where: str) -> Marks:
     """`earlier` is what an earlier shard showed."""
-    readers = {mark: number_reader(Column("number", symbols=True), mark, True) for mark in ".,"}
-    votes: Counter[str] = Counter()
+    with_point, with_comma = (number_pattern(mark, True, True).fullmatch for mark in ".,")
+    shown: list[str] = []
     open_cells: dict[str, Cell] = {}
     for column, text in cells:
         if "." in text or "," in text:
-            fitting = [mark for mark, read in readers.items() if _reads(read, text)]
-            if len(fitting) == 1:
-                votes[fitting[0]] += 1
-                if votes.total() == _ENOUGH:
-                    break
-            elif fitting:
+            point, comma = with_point(text), with_comma(text)
+            if point and comma:
                 open_cells.setdefault("," if "," in text else ".", (column, text))
+            elif point or comma:
+                shown.append("." if point else ",")
+                if len(shown) == _ENOUGH:
+                    break
+    votes = Counter(shown)
     if votes["."] != votes[","]:
         return Marks(votes.most_common(1)[0][0], thousands=len(votes) == 1)
     if earlier and earlier.thousands:

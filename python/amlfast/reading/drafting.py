@@ -21,14 +21,14 @@ _IDENTIFIER = re.compile(r"((?<![A-Za-z])(?i:id|account|bank|zip|code|num|number
 _MOST_ROWS = 2000
 
 
-def schema(source: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
-    """Draft a Table Schema document for `source`, to edit and then pass as `schema=`.
+def schema(path: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
+    """Draft a Table Schema document for `path`, to edit and then pass as `schema=`.
 
     A file that a preset fits gets that preset. Otherwise each type is a suggestion from the first
     rows, and the label, the time and any column that gives the label away are marked.
     """
     settings = ReadOptions.of(options)
-    shard = find_shards(source, settings.storage_options)[0]
+    shard = find_shards(path, settings.storage_options)[0]
     given = None if settings.schema is None else load_schema(settings.schema)
     with open_content(shard, settings.recoding) as content:
         head = content.peek(limits.HEAD_BYTES)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
-from itertools import count, islice, takewhile
+from itertools import count, islice, takewhile, tee
 
 from amlfast import limits
 from amlfast.errors import OptionError, SchemaError
@@ -83,7 +83,8 @@ class Layouts:
         )
         places = bind(schema, header.names, where)
 
-        rows = list(islice(header.rows(head), _ROWS_FOR_WIDTH))
+        for_width, for_marks, for_dates = tee(header.rows(head), 3)
+        rows = list(islice(for_width, _ROWS_FOR_WIDTH))
         width, trailing = _widths(header.names, rows)
         declared = {places[field.name]: field.column for field in schema.fields}
         columns = tuple(declared.get(index, Column()) for index in range(width))
@@ -91,15 +92,14 @@ class Layouts:
         if last:
             exports = _in_same_order(exports, last.exports, where)
 
-        def cells_of(*kinds: Kind) -> Iterator[Cell]:
-            wanted = [index for index, column in enumerate(columns) if column.kind in kinds]
-            for row in header.rows(head) if wanted else ():
-                if width <= len(row) <= width + trailing:
-                    yield from ((header.names[index], row[index]) for index in wanted)
+        def cells_of(rows: Iterator[list[str]], *kinds: Kind) -> Iterator[Cell]:
+            wanted = [(header.names[at], at) for at, column in enumerate(columns) if column.kind in kinds]
+            fitting = (row for row in rows if width <= len(row) <= width + trailing)
+            return ((name, row[at]) for row in (fitting if wanted else ()) for name, at in wanted)
 
         alike = last and last.plan.delimiter == header.delimiter
         earlier = Marks(last.plan.decimal, last.plan.thousands) if last and alike else None
-        numerals = cells_of("number", "integer") if may_show_marks(head, header.delimiter) else ()
+        numerals = cells_of(for_marks, "number", "integer") if may_show_marks(head, header.delimiter) else ()
         marks = (
             Marks(options.decimal, thousands=True)
             if options.decimal
@@ -107,7 +107,9 @@ class Layouts:
         )
         dayfirst = options.dayfirst
         if dayfirst is None:
-            dayfirst = day_order(cells_of("date", "datetime"), last.plan.dayfirst if last else None, where)
+            dayfirst = day_order(
+                cells_of(for_dates, "date", "datetime"), last.plan.dayfirst if last else None, where
+            )
         time = tuple(places[name] for name in schema.time)
         since, until = _window(options, [columns[index].kind for index in time], where)
         plan = Plan(
@@ -139,9 +141,9 @@ class Layouts:
 def _widths(names: Sequence[str], rows: list[list[str]]) -> tuple[int, int]:
     """The count of columns, and of the empty fields that trailing separators add to most rows."""
     width = used(names)
-    filled = Counter(used(row) for row in rows if width < used(row) <= len(names))
-    width = max(filled, default=width)
-    lengths = Counter(len(row) for row in rows if used(row) <= width < len(row))
+    longer = [(used(row), len(row)) for row in rows if len(row) > width]
+    width = max((filled for filled, _ in longer if width < filled <= len(names)), default=width)
+    lengths = Counter(length for filled, length in longer if filled <= width < length)
     if lengths.total() * 2 > len(rows):
         return width, lengths.most_common(1)[0][0] - width
     return width, 0

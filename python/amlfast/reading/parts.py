@@ -77,15 +77,15 @@ def read_record(folder: Path) -> SplitRecord | None:
 
 
 def _with_records(shards: Sequence[Shard]) -> Iterator[tuple[Path, SplitRecord] | None]:
-    records: dict[Path, SplitRecord | None] = {}
+    records: dict[tuple[str, ...], SplitRecord | None] = {}
     for shard in shards:
         if (file := shard.file) is None:
             yield None
             continue
         file = file.resolve() if os.path.islink(file) else file
-        if file.parent not in records:
-            records[file.parent] = read_record(file.parent)
-        yield (file, record) if (record := records[file.parent]) else None
+        if (folder := file.parts[:-1]) not in records:
+            records[folder] = read_record(file.parent)
+        yield (file, record) if (record := records[folder]) else None
 
 
 def split_of(shards: Sequence[Shard]) -> SplitRecord | None:

@@ -4,10 +4,11 @@ import glob
 import io
 import os
 import re
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import takewhile
+from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
@@ -21,8 +22,9 @@ AnyPath = TypeVar("AnyPath", bound=PurePath)
 OneSource = str | os.PathLike[str] | IO[bytes]
 Source = OneSource | Iterable[OneSource]
 
-_PACKED = r"(\.(gz|gzip|zst|zstd|bz2|xz|zip))?$"
-_TABLE_NAME = re.compile(rf"(\.[ct]sv|(?=\.zip$)){_PACKED}", re.IGNORECASE)
+_PACKING = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz|zip)", re.IGNORECASE)
+_HIDDEN = re.compile("(^|/)[._]")
+_TABLE_NAME = re.compile(rf"(\.[ct]sv|(?=\.zip$))({_PACKING.pattern})?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,30 +44,40 @@ class Shard:
     def shown(self) -> str:
         return printable(self.name)
 
-    @property
+    @cached_property
     def file(self) -> Path | None:
         """Where the shard is on disk, if that is known."""
         if self.stream is getattr(sys.stdin, "buffer", False):
             return Path("/dev/stdin")
         name = self.path or getattr(self.stream, "name", None)
-        return Path(os.path.abspath(name)) if isinstance(name, str | Path) else None
+        return _absolute(name) if isinstance(name, str | Path) else None
 
     @property
     def size(self) -> int | None:
         """Its bytes as stored, if it is a file or object that can be read from any offset."""
         if self.remote:
             return self.remote.size
-        return os.path.getsize(self.path) if self.path and os.path.isfile(self.path) else None
+        try:
+            status = os.stat(self.path or "")
+        except (OSError, ValueError):
+            return None
+        return status.st_size if stat.S_ISREG(status.st_mode) else None
 
     @property
     def can_reread(self) -> bool:
         return self.size is not None or self.start is not None or self.remote is not None
 
 
+def _absolute(path: str | Path) -> Path:
+    """Making a `Path` takes a tenth as long as scanning a small shard, so one that will do is kept."""
+    if isinstance(path, Path) and path.is_absolute() and ".." not in path.parts:
+        return path
+    return Path(os.path.abspath(path))
+
+
 def is_table_name(name: str) -> bool:
     """Whether a file in a folder or archive is a CSV file, and not a tool's marker or a hidden copy."""
-    hidden = any(part.startswith((".", "_")) for part in name.split("/"))
-    return not hidden and bool(_TABLE_NAME.search(name))
+    return not _HIDDEN.search(name) and bool(_TABLE_NAME.search(name))
 
 
 def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None) -> list[Shard]:
@@ -96,7 +108,8 @@ def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]
         return _of_url(text, storage_options)
     path = Path(os.path.expanduser(text))
     if text and os.path.isdir(path):
-        found = [file for file in path.rglob("*") if is_table_name(file.relative_to(path).as_posix())]
+        depth = len(path.parts)
+        found = [file for file in path.rglob("*") if is_table_name("/".join(file.parts[depth:]))]
         return _in_order(found, f"The folder {printable(text)} holds no .csv or .tsv file. Pass a glob.")
     if text and os.path.exists(path):
         return [Shard(path.name, path)]
@@ -146,13 +159,14 @@ def _likely_copies(files: list[AnyPath]) -> Iterator[tuple[AnyPath, AnyPath]]:
         yield zips[True], zips[False]
     unpacked: dict[str, AnyPath] = {}
     for file in files:
-        twin = unpacked.setdefault(re.sub(_PACKED, "", str(file), count=1, flags=re.IGNORECASE), file)
-        if twin != file:
+        stem, ending = os.path.splitext(file)
+        twin = unpacked.setdefault(stem if _PACKING.fullmatch(ending) else stem + ending, file)
+        if twin is not file and twin != file:
             yield twin, file
 
 
 def _in_order(paths: list[Path], if_none: str) -> list[Shard]:
-    files = [Path(os.path.abspath(path)) for path in paths if not os.path.isdir(path)]
+    files = [_absolute(path) for path in paths if not os.path.isdir(path)]
     return [Shard(name, file) for name, file in _named(files, if_none)]
 
 
@@ -171,11 +185,5 @@ def _named(paths: list[AnyPath], if_none: str) -> list[tuple[str, AnyPath]]:
             f"{printable(one.name)} and {printable(other.name)} may hold the same rows, which "
             "would count twice. Pass a list or a narrower glob."
         )
-    depth = len(
-        list(
-            takewhile(
-                lambda names: len(set(names)) == 1, zip(*(file.parent.parts for file in files), strict=False)
-            )
-        )
-    )
+    depth = len(os.path.commonprefix([file.parts[:-1] for file in files]))  # noqa: RUF071
     return [("/".join(file.parts[depth:]), file) for file in files]

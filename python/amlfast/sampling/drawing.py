@@ -1,7 +1,7 @@
 """The main job: one pass that checks every cell and draws a balanced sample."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 from amlfast import limits
 from amlfast.engine.survey import Survey, warn
@@ -9,7 +9,6 @@ from amlfast.errors import DataError, OptionError, SchemaError, ShortClassWarnin
 from amlfast.reading.layout import Layout
 from amlfast.reading.options import ReadOptions, SpreadKeywords, whole_number
 from amlfast.reading.sources import OneSource, Source, find_shards
-from amlfast.sampling.formats import Row
 from amlfast.sampling.manifest import describe
 from amlfast.sampling.rows import as_rows
 from amlfast.sampling.sample import LABELS, Sample
@@ -77,13 +76,13 @@ def sample(
 
     winners = survey.winners()
     rows = as_rows(survey, winners)
-    _add(rows, "label", [LABELS[positive] for _, positive, _ in winners])
+    rows.columns["label"] = [LABELS[positive] for _, positive, _ in winners]
     if known:
-        _add(rows, "typology", known.typologies_of(survey, winners, rows))
+        rows.columns["typology"] = known.typologies_of(survey, winners, rows)
     if history:
         from amlfast.sampling.history import histories
 
-        _add(rows, "history", histories(survey, winners, history))
+        rows.columns["history"] = histories(survey, winners, history)
     manifest = describe(survey, seed, per_class, negatives, len(rows))
     drawn = Sample(rows, replace(manifest, history=history, patterns=known.origin if known else None))
     if len(rows) < per_class + (negatives or per_class):
@@ -96,8 +95,3 @@ def sample(
             )
         )
     return drawn
-
-
-def _add(rows: list[Row], key: str, values: list[Any]) -> None:
-    for row, value in zip(rows, values, strict=True):
-        row[key] = value

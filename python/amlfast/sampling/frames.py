@@ -1,12 +1,12 @@
 """A sample as a pandas or Polars data frame, with the schema's types."""
 
+import copy
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date, datetime, time
 from typing import Any
 
 from amlfast.errors import AmlfastError
-from amlfast.sampling.formats import Row
 from amlfast.wording import install_hint
 
 _PARSERS = {"date": date.fromisoformat, "time": time.fromisoformat, "datetime": datetime.fromisoformat}
@@ -19,16 +19,15 @@ def _library(name: str) -> Any:
         raise AmlfastError(install_hint(f"to_{name}()", name)) from error
 
 
-def _column(rows: Sequence[Row], key: str, kind: str) -> tuple[list[Any], str]:
+def _column(values: list[Any], kind: str) -> tuple[list[Any], str]:
     """The values and their kind. Integers past 64 bits become text, which loses nothing."""
-    values = [row[key] for row in rows]
     if kind == "integer" and any(value is not None and not -(2**63) <= value < 2**63 for value in values):
         return [None if value is None else str(value) for value in values], "text"
     parse = _PARSERS.get(kind)
     return [value and parse(value) for value in values] if parse else values, kind
 
 
-def to_pandas(rows: Sequence[Row], kinds: Mapping[str, str]) -> Any:
+def to_pandas(columns: Mapping[str, list[Any]], kinds: Mapping[str, str]) -> Any:
     pandas = _library("pandas")
 
     def series(values: list[Any], kind: str) -> Any:
@@ -40,12 +39,13 @@ def to_pandas(rows: Sequence[Row], kinds: Mapping[str, str]) -> Any:
             "date": "datetime64[us]",
             "datetime": "datetime64[us]",
         }
-        return pandas.Series(values, dtype=types.get(kind))
+        # A frame would share nested values with the sample, which never changes.
+        return pandas.Series(copy.deepcopy(values) if kind == "nested" else values, dtype=types.get(kind))
 
-    return pandas.DataFrame({key: series(*_column(rows, key, kind)) for key, kind in kinds.items()})
+    return pandas.DataFrame({key: series(*_column(columns[key], kind)) for key, kind in kinds.items()})
 
 
-def to_polars(rows: Sequence[Row], kinds: Mapping[str, str]) -> Any:
+def to_polars(columns: Mapping[str, list[Any]], kinds: Mapping[str, str]) -> Any:
     polars = _library("polars")
     types = {
         "integer": polars.Int64,
@@ -64,4 +64,4 @@ def to_polars(rows: Sequence[Row], kinds: Mapping[str, str]) -> Any:
             )[key]
         return polars.Series(key, values, types.get(kind, polars.String))
 
-    return polars.DataFrame([series(key, *_column(rows, key, kind)) for key, kind in kinds.items()])
+    return polars.DataFrame([series(key, *_column(columns[key], kind)) for key, kind in kinds.items()])

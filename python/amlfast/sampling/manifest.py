@@ -67,6 +67,17 @@ class Manifest:
     history: int | None = None
     patterns: Origin | None = None
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The kind of value under each key of a row."""
+        return {
+            "id": "integer",
+            **self.columns,
+            "label": "text",
+            **({"typology": "text"} if self.patterns else {}),
+            **({"history": "nested"} if self.history else {}),
+        }
+
     def to_dict(self, folder: Path | None = None) -> dict[str, Any]:
         """With `folder`, the one that it is saved in, sources get paths relative to that."""
         positions = self.positions

@@ -62,7 +62,7 @@ class Patterns:
         return earlier or later
 
     def typologies_of(
-        self, survey: Survey, winners: Sequence[Winner], rows: Sequence[Row]
+        self, survey: Survey, winners: Sequence[Winner], rows: Iterable[Row]
     ) -> list[str | None]:
         """None for a normal row."""
         for _, batch in as_batches(survey, winners):

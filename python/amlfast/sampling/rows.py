@@ -1,8 +1,11 @@
 """Turning the records that a scan kept into rows of values."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import repeat
+from typing import Any
 
 from amlfast.engine.batch import Batch
 from amlfast.engine.parts import BATCH_ROWS
@@ -10,6 +13,29 @@ from amlfast.engine.pure.reservoir import Winner
 from amlfast.engine.survey import Survey
 from amlfast.reading.layout import Layout
 from amlfast.sampling.formats import Row
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows, held as columns, which take half the time and memory of dicts. One column is `id`."""
+
+    columns: dict[str, list[Any]]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], keys: Iterable[str]) -> "Rows":
+        return cls({key: [row[key] for row in rows] for key in keys})
+
+    def __len__(self) -> int:
+        return len(self.columns["id"])
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(dict, map(zip, repeat(tuple(self.columns)), zip(*self.columns.values(), strict=True)))
+
+    def at(self, index: int) -> Row:
+        return {key: values[index] for key, values in self.columns.items()}
+
+    def part(self, places: slice) -> "Rows":
+        return Rows({key: values[places] for key, values in self.columns.items()})
 
 
 def as_batches(survey: Survey, kept: Sequence[Winner]) -> Iterator[tuple[Sequence[int], Batch]]:
@@ -30,12 +56,15 @@ def as_batches(survey: Survey, kept: Sequence[Winner]) -> Iterator[tuple[Sequenc
             yield part, Batch.of(layout, [kept[place] for place in part])
 
 
-def as_rows(survey: Survey, kept: Sequence[Winner], keys: Sequence[str] | None = None) -> list[Row]:
+def as_rows(survey: Survey, kept: Sequence[Winner], keys: Sequence[str] | None = None) -> Rows:
     """Each row's id and its columns, or those of `keys`."""
-    rows: list[Row] = [{}] * len(kept)
+    columns: dict[str, list[Any]] = defaultdict(list)
+    order: list[int] = []
     for places, batch in as_batches(survey, kept):
-        columns = {"id": memoryview(batch.ids).cast("Q").tolist(), **batch.values(keys)}
-        made = map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values(), strict=True)))
-        for place, row in zip(places, made, strict=True):
-            rows[place] = row
-    return rows
+        order += places
+        for key, values in {"id": memoryview(batch.ids).cast("Q"), **batch.values(keys)}.items():
+            columns[key] += values
+    if order != list(range(len(kept))):
+        back = sorted(range(len(kept)), key=order.__getitem__)
+        columns = {key: [values[at] for at in back] for key, values in columns.items()}
+    return Rows({"id": [], **columns})

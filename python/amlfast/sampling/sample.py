@@ -18,6 +18,7 @@ from amlfast.sampling import formats, frames
 from amlfast.sampling.blinding import blind_row, case_text
 from amlfast.sampling.formats import Row
 from amlfast.sampling.manifest import Manifest, manifest_path
+from amlfast.sampling.rows import Rows
 from amlfast.wording import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _ROWS_SHOWN = 10
 class Sample(Sequence[Row]):
     """Sampled rows in random order. It never changes: each row that it gives is a new dict."""
 
-    def __init__(self, rows: list[Row], manifest: Manifest, saved_at: Path | None = None) -> None:
+    def __init__(self, rows: Rows, manifest: Manifest, saved_at: Path | None = None) -> None:
         self._rows, self._manifest, self._saved_at = rows, manifest, saved_at
 
     def __len__(self) -> int:
@@ -44,14 +45,14 @@ class Sample(Sequence[Row]):
     def __getitem__(self, index: int | slice) -> "Row | Sample":
         if isinstance(index, slice):
             manifest = replace(self._manifest, positions=self._manifest.positions[index])
-            return Sample(self._rows[index], manifest, self._saved_at)
-        return self._copy(self._rows[index])
+            return Sample(self._rows.part(index), manifest, self._saved_at)
+        return self._copy(self._rows.at(index))
 
     def __iter__(self) -> Iterator[Row]:
         return map(self._copy, self._rows)
 
     def _copy(self, row: Row) -> Row:
-        return json.loads(json.dumps(row)) if self._manifest.history else dict(row)
+        return json.loads(json.dumps(row)) if self._manifest.history else row
 
     def __eq__(self, other: object) -> bool:
         return self._rows == other._rows if isinstance(other, Sample) else NotImplemented
@@ -82,12 +83,12 @@ class Sample(Sequence[Row]):
 
     @property
     def ids(self) -> list[int]:
-        return [row["id"] for row in self._rows]
+        return list(self._rows.columns["id"])
 
     @property
     def labels(self) -> list[int]:
         """1 for each suspicious row and 0 for each normal one."""
-        return [LABELS.index(row["label"]) for row in self._rows]
+        return list(map(LABELS.index, self._rows.columns["label"]))
 
     @property
     def blind_ids(self) -> list[str]:
@@ -106,20 +107,6 @@ class Sample(Sequence[Row]):
     def _secrets(self) -> set[str]:
         schema = self._manifest.schema
         return {"id", "label", "typology", *map(export_name, (schema.label or "", *schema.revealing))}
-
-    @property
-    def _kinds(self) -> dict[str, str]:
-        manifest = self._manifest
-        added = {
-            "typology": "text" if manifest.patterns else "",
-            "history": "nested" if manifest.history else "",
-        }
-        return {
-            "id": "integer",
-            **manifest.columns,
-            "label": "text",
-            **{key: kind for key, kind in added.items() if kind},
-        }
 
     @cached_property
     def sha256(self) -> str:
@@ -140,11 +127,11 @@ class Sample(Sequence[Row]):
         ]
 
     def to_pandas(self) -> "pandas.DataFrame":
-        frame: pandas.DataFrame = frames.to_pandas(list(self), self._kinds)
+        frame: pandas.DataFrame = frames.to_pandas(self._rows.columns, self._manifest.kinds)
         return frame
 
     def to_polars(self) -> "polars.DataFrame":
-        frame: polars.DataFrame = frames.to_polars(self._rows, self._kinds)
+        frame: polars.DataFrame = frames.to_polars(self._rows.columns, self._manifest.kinds)
         return frame
 
     def save(self, path: StrPath, *, blind: bool = False, columns: Iterable[str] | None = None) -> None:
@@ -159,9 +146,9 @@ class Sample(Sequence[Row]):
         if columns is not None and not blind:
             raise OptionError("columns= chooses what a judge may see, so it needs blind=True.")
         if blind or form == "csv":
-            keys, rows = self._blinded(columns) if blind else (list(self._kinds), self._rows)
+            keys, rows = self._blinded(columns) if blind else (list(self._manifest.kinds), self._rows)
             if blind and form == "jsonl":
-                rows = [{**row, "input": case_text(row)} for row in rows]
+                rows = ({**row, "input": case_text(row)} for row in rows)
             with atomic_file(path, self.protected_paths) as file:
                 file.writelines(formats.encode(rows, keys, form))
             return
@@ -171,7 +158,7 @@ class Sample(Sequence[Row]):
             manifest = {**self._manifest.to_dict(beside.parent), "sha256": digest}
             manifest_file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
 
-    def _blinded(self, columns: Iterable[str] | None) -> tuple[list[str], list[Row]]:
+    def _blinded(self, columns: Iterable[str] | None) -> tuple[list[str], Iterable[Row]]:
         keys = self.features if columns is None else [columns] if isinstance(columns, str) else list(columns)
         allowed = [key for key in self._manifest.columns if key not in self._secrets]
         if secret := [key for key in keys if key in self._secrets]:
@@ -215,7 +202,7 @@ class Sample(Sequence[Row]):
             return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
 
         keys = ["id", "label", *list(self._manifest.columns)[:30]]
-        body = "".join(line("td", (row[key] for key in keys)) for row in self._rows[:_ROWS_SHOWN])
+        body = "".join(line("td", (row[key] for key in keys)) for row in self._rows.part(slice(_ROWS_SHOWN)))
         rest = f"<p>... and {len(self) - _ROWS_SHOWN:,} more</p>" if len(self) > _ROWS_SHOWN else ""
         return (
             # These classes keep MathJax from reading dollar signs in cells as formulas.

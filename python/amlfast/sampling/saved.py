@@ -22,6 +22,7 @@ from amlfast.reading.sources import OneSource, Source
 from amlfast.sampling import formats
 from amlfast.sampling.drawing import sample
 from amlfast.sampling.manifest import Manifest, Origin, manifest_path, read_manifest
+from amlfast.sampling.rows import Rows
 from amlfast.sampling.sample import Sample
 from amlfast.wording import listed, printable
 
@@ -44,7 +45,7 @@ def _open(path: StrPath) -> tuple[Sample, Manifest]:
             f"{shown} has changed since it was saved: its SHA-256 differs from its manifest's. "
             "Restore it, or draw it again with the manifest's seed."
         )
-    return Sample(rows, manifest, file.resolve()), manifest
+    return Sample(Rows.of(rows, rows[0] if rows else manifest.kinds), manifest, file.resolve()), manifest
 
 
 def load(path: StrPath) -> Sample:

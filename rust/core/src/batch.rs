@@ -1,11 +1,11 @@
 //! Gathering valid rows into batches, whose bounds depend on the rows alone and not on the blocks.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::check::Verdict;
 use crate::error::HostError;
 use crate::piece::{Cutter, Piece};
-use crate::record::is_newline;
 
 #[derive(Default)]
 pub struct Batch {
@@ -46,14 +46,7 @@ impl Batcher {
                 let Some(ahead) = memchr::memchr3(0, 1, 2, &piece.verdicts[row..]) else { break };
                 row += ahead;
             }
-            let start = piece.starts[row] as usize;
-            let mut end = piece.starts.get(row + 1).map_or(piece.end, |&next| next as usize);
-            if piece.has_blanks {
-                end = start + cutter.record(&data[start..]).len();
-            }
-            while is_newline(data[end - 1]) {
-                end -= 1;
-            }
+            let Range { start, end } = cutter.record(data, piece, row);
             let batch = &mut self.batch;
             if owed.end != start {
                 batch.data.extend_from_slice(&data[owed]);

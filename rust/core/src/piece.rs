@@ -1,5 +1,7 @@
 //! Turning bytes that begin at a record into one verdict per row.
 
+use std::ops::Range;
+
 use memchr::memchr2;
 
 use crate::check::{Cause, Checker, Outcome, Verdict};
@@ -53,9 +55,18 @@ impl<'a> Cutter<'a> {
         Self { plan, checker: Checker::new(plan), lane }
     }
 
-    /// The bytes of the record that `data` begins with.
-    pub fn record<'d>(&mut self, data: &'d [u8]) -> &'d [u8] {
-        &data[..self.checker.cut(data).len]
+    /// Where the record of `row` stands in the `data` of `piece`, without its line break.
+    #[inline(always)]
+    pub fn record(&mut self, data: &[u8], piece: &Piece, row: usize) -> Range<usize> {
+        let start = piece.starts[row] as usize;
+        let mut end = piece.starts.get(row + 1).map_or(piece.end, |&next| next as usize);
+        if piece.has_blanks {
+            end = start + self.checker.cut(&data[start..]).len;
+        }
+        while record::is_newline(data[end - 1]) {
+            end -= 1;
+        }
+        start..end
     }
 
     /// Fills `piece` from `data`. At the end of the file, a last record needs no line break.

@@ -1,12 +1,13 @@
 //! The sampling rule: Algorithm R for each class, on one mulberry32 stream.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 
 use crate::error::Fault;
 use crate::mulberry::Mulberry32;
 
 /// So many rows are passed over at once when none of the next draws can win.
-const RUN: usize = 32;
+const RUN: usize = 64;
 const PERIOD: u64 = 1 << 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +51,7 @@ impl Reservoirs {
         mut record: impl FnMut(usize) -> &'d [u8],
     ) -> Result<(), Fault> {
         self.wins.clear();
-        dispatch!(Level::new(), _ => self.draw(verdicts));
+        dispatch!(Level::new(), simd => self.draw(simd, verdicts));
         if self.seen[0] + self.seen[1] > PERIOD {
             return Err(Fault::TooManyRows);
         }
@@ -61,7 +62,9 @@ impl Reservoirs {
             }
             let (winner, bytes) = (&mut slots[slot], record(row));
             self.bytes = self.bytes - winner.record.len() + bytes.len();
-            (winner.id, winner.record) = (first_id + row as u64, bytes.to_vec());
+            winner.id = first_id + row as u64;
+            bytes.clone_into(&mut winner.record);
+            winner.record.shrink_to(2 * bytes.len());
             if self.bytes > self.max_bytes {
                 return Err(Fault::LargeSample);
             }
@@ -70,18 +73,19 @@ impl Reservoirs {
     }
 
     #[inline(always)]
-    fn draw(&mut self, verdicts: &[u8]) {
+    fn draw<S: Simd>(&mut self, simd: S, verdicts: &[u8]) {
         let (mut random, mut seen, capacity) = (self.random, self.seen, self.capacity);
         // `seen` only grows, so in these rows none of a class wins with a draw above its bar.
         let bars = [0, 1].map(|class| (capacity[class] << 32) / seen[class].max(1));
         for (index, run) in verdicts.chunks(RUN).enumerate() {
             if let Some(run) = run.first_chunk::<RUN>() {
-                let count = |class| run.iter().fold(0, |count, &verdict| count + u8::from(verdict == class));
-                let (negatives, positives) = (count(0), count(1));
+                let run = u8x64::load_array_ref(simd, run);
+                let negatives = run.simd_eq(0).to_bitmask().count_ones();
+                let positives = run.simd_eq(1).to_bitmask().count_ones();
                 let bar = (bars[0] * u64::from(negatives > 0)).max(bars[1] * u64::from(positives > 0));
                 let lowest = (0..RUN as u32).fold(u32::MAX, |low, ahead| low.min(random.peek(ahead)));
                 if u64::from(lowest) > bar {
-                    random.skip(u32::from(negatives + positives));
+                    random.skip(negatives + positives);
                     seen = [seen[0] + u64::from(negatives), seen[1] + u64::from(positives)];
                     continue;
                 }

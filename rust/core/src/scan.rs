@@ -22,6 +22,8 @@ use crate::tally::{RejectSink, Tally};
 
 const TICK: Duration = Duration::from_millis(50);
 const BLOCKS_PER_THREAD: usize = 4;
+/// So many take less time than starting a thread does.
+const FEW_BLOCKS: u64 = 4;
 
 /// Appends the next bytes of a stream to an empty buffer; none at its end.
 pub type Fill<'a> = dyn FnMut(&mut Vec<u8>) -> Result<(), HostError> + 'a;
@@ -96,6 +98,10 @@ impl Scan {
         };
 
         thread::scope(|scope| {
+            if blocks <= FEW_BLOCKS {
+                crew.guard(|| crew.work(&mut Cutter::new(plan, kernel)));
+                return;
+            }
             let (alive, all_done) = mpsc::channel::<()>();
             let mut workers = Vec::new();
             for _ in 0..threads {

@@ -74,7 +74,7 @@ impl Tally {
         sink: &RejectSink,
     ) -> Result<(), Error> {
         let first_id = self.count(&piece.verdicts);
-        let mut record = |row: usize| cutter.record(&data[piece.starts[row] as usize..]);
+        let mut record = |row: usize| &data[cutter.record(data, piece, row)];
         if let Some(Trace { verdicts, marks }) = &mut self.trace {
             let first = verdicts.len().next_multiple_of(MARK_ROWS) - verdicts.len();
             marks.extend(

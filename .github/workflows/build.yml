@@ -1,0 +1,68 @@
+name: Test and build
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-24.04, python: "3.11" }
+          - { os: ubuntu-24.04-arm, python: "3.14" }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      # The real data is not part of the project. Without CI, the tests that read it are skipped.
+      - run: env -u CI .ci/run
+
+  wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15-intel, macos-15, windows-2025, windows-11-arm]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - uses: PyO3/maturin-action@v1
+        with:
+          args: --release --locked --out dist
+          manylinux: auto
+      - name: Run the installed wheel
+        shell: bash
+        env:
+          AMLFAST_BACKEND: rust
+        run: |
+          python -m pip install dist/*.whl
+          python -m amlfast demo
+          AMLFAST_BACKEND=python python -m amlfast verify amlfast-demo/synthetic_sample.json
+          python -m amlfast verify tests/sampling/format_1/sample.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.os }}
+          path: dist
+
+  pure-wheel-and-sdist:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: pipx run build
+        env:
+          AMLFAST_BUILD: pure
+      - uses: actions/upload-artifact@v4
+        with:
+          name: pure-wheel-and-sdist
+          path: dist
