@@ -6,7 +6,7 @@ and a time is the same in any format. Other cells are compared as text.
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,22 @@ def verdicts(batch: Batch) -> Array:
     return np.frombuffer(batch.verdicts, np.uint8)
 
 
+def lengths(batch: Batch) -> Array:
+    return np.diff(np.frombuffer(batch.ends, np.uint32), prepend=np.uint32(0))
+
+
+def only(batch: Batch, wanted: Array) -> Batch:
+    """The rows for which `wanted` is true."""
+    rows = np.flatnonzero(wanted).astype(np.uint32)
+    return Batch(
+        batch.layout,
+        core().gather(batch.data, batch.ends, rows.tobytes(), b"\n"),
+        lengths(batch)[rows].cumsum(dtype=np.uint32).tobytes(),
+        ids(batch)[rows].tobytes(),
+        verdicts(batch)[rows].tobytes(),
+    )
+
+
 def times(batch: Batch) -> Array:
     return moments(arrays(batch, time_readings(batch.layout)))
 
@@ -58,44 +74,46 @@ def hashes(columns: Sequence[Cells], rows: int) -> Array:
     return np.frombuffer(core().hash_keys(columns, rows), np.uint64)
 
 
-def comparable(batch: Batch, keys: Sequence[str]) -> list[Cells]:
-    """Columns in which equal values have equal bytes."""
+def comparable(batch: Batch, keys: Sequence[str], codes: Collection[str] = ()) -> list[Cells]:
+    """Columns in which equal values have equal bytes. Those among `codes` compare across types."""
     layout = batch.layout
     others = [key for key in keys if layout.exports[key] != layout.plan.label]
-    wanted = [(key, _TYPED.get(layout.kinds[key], "text")) for key in others]
+    wanted = [(key, "text" if key in codes else _TYPED.get(layout.kinds[key], "text")) for key in others]
     found: dict[str, Cells] = {}
-    is_ascii = batch.data.isascii()
     for (key, reading), data in zip(wanted, batch.columns(wanted), strict=True):
         if reading == "number":
-            data = _words(np.frombuffer(data))
+            data = words(np.frombuffer(data))
         elif reading == "text":
-            if not _is_plain(batch, key, data, is_ascii):
+            if not _is_plain(batch, key, data):
                 data = b"".join(_spelled(value) + STOP for value in batch.values([key])[key])
-            reading = "code" if layout.kinds[key] in ("digits", "integer") else "text"
+            reading = "code" if key in codes or layout.kinds[key] in ("digits", "integer") else "text"
         found[key] = (reading, data)
     return [found.get(key) or ("hash", verdicts(batch).astype(np.uint64).tobytes()) for key in keys]
 
 
-def _words(numbers: Array) -> bytes:
-    return (numbers + 0.0).tobytes()  # Minus zero becomes zero.
+def words(numbers: Array) -> bytes:
+    return (numbers + 0).tobytes()  # Minus zero becomes zero.
 
 
 def _spelled(value: Any) -> bytes:
-    return b"" if value is None else str(int(value) if isinstance(value, bool) else value).encode()
+    whole = isinstance(value, bool) or (isinstance(value, float) and value.is_integer())
+    return b"" if value is None else str(int(value) if whole else value).encode()
 
 
-def _is_plain(batch: Batch, key: str, data: bytes, is_ascii: bool) -> bool:
+def _is_plain(batch: Batch, key: str, data: bytes) -> bool:
     """Whether all texts already stand as `_spelled` would write their values, but for leading zeros."""
     plan = batch.layout.plan
     column = plan.columns[batch.layout.exports[key]]
     if not column.required and any(text.encode() + STOP in data for text in plan.missing):
         return False
-    if column.kind == "integer":
+    if column.kind in ("integer", "number"):
         return not data.translate(None, b"-0123456789" + STOP) and b"-0" not in data
     if column.kind == "boolean":
         usual = column.required and "1" in column.true and "0" not in column.true
         return usual and len(data) == 2 * len(batch) and not data.translate(None, b"01" + STOP)
-    return is_ascii or unicodedata.is_normalized("NFC", data.decode(errors="surrogateescape"))
+    # Adding one turns STOP into zero, and leaves ASCII at or below 128.
+    is_ascii = (np.frombuffer(data, np.uint8) + np.uint8(1)).max(initial=0) <= 128
+    return bool(is_ascii) or unicodedata.is_normalized("NFC", data.decode(errors="surrogateescape"))
 
 
 def _missing(column: Cells) -> Array | bool:
@@ -119,6 +137,8 @@ class GroupKey:
     sides: tuple[tuple[str, ...], ...]
     # The edge of a grid cell, if the columns are coordinates.
     cell: float | None = None
+    # What each side is, if the schema names it. A card is never the merchant of the same number.
+    kinds: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, given: KeyNames, cell: float | None, layout: Layout, where: str) -> "GroupKey":
@@ -131,7 +151,7 @@ class GroupKey:
             if len(names) != 2:
                 raise OptionError("A grid needs two coordinate columns for key=, such as lat and long.")
         elif len(names) == 1 and names[0] not in layout.exports and names[0] in roles(layout):
-            return cls((names[0],), roles(layout)[names[0]])
+            return roles(layout)[names[0]]
         keys = tuple(_column(name, layout, where) for name in names)
         if len(set(keys)) < len(keys):
             raise OptionError(f"key names one column twice: {listed(names)}.")
@@ -141,34 +161,52 @@ class GroupKey:
         """What one group is called."""
         if self.cell:
             return f"{self.cell:g} by {self.cell:g} cell of {' and '.join(map(quoted, self.names))}"
-        return self.names[0] if self.names != self.sides[0] else f"value of {listed(self.names)}"
+        if len(self.kinds) > 1:
+            return " or ".join(map(printable, dict.fromkeys(self.kinds)))
+        return self.names[0] if self.kinds else f"value of {listed(self.names)}"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(key for side in self.sides for key in side))
 
     def read(self, batch: Batch, where: str) -> list[tuple[list[Cells], Array]]:
         """For each side its columns, and the rows in which one of them is missing."""
-        keys = list(dict.fromkeys(key for side in self.sides for key in side))
+        layout, keys, unlike = batch.layout, self.columns, len(set(self.kinds)) > 1
         columns: list[Cells]
         if self.cell:
             with np.errstate(over="ignore"):
                 places = [each / self.cell for each in arrays(batch, [(key, "number") for key in keys])]
-            columns = [("number", _words(np.floor(place))) for place in places]
+            columns = [("number", words(np.floor(place))) for place in places]
         else:
             refuse_destroyed_ids(batch, keys, where)
-            columns = comparable(batch, keys)
-        layout, found = batch.layout, []
-        for side in self.sides:
+            # The sender `7` is the receiver `7.0`, though the schema gives their columns two types.
+            pairs = () if unlike else zip(*self.sides, strict=False)
+            mixed = [key for pair in pairs if len({layout.kinds[key] for key in pair}) > 1 for key in pair]
+            columns = comparable(batch, keys, mixed)
+        found = []
+        for index, side in enumerate(self.sides):
             own, missing = [columns[keys.index(key)] for key in side], np.zeros(len(batch), bool)
             for key, column in zip(side, own, strict=True):
                 if self.cell or not layout.plan.columns[layout.exports[key]].required:
                     missing |= _missing(column)
+            if unlike:
+                own.insert(0, ("text", (b"%d" % index + STOP) * len(batch)))
             found.append((own, missing))
         return found
 
 
-def roles(layout: Layout) -> dict[str, tuple[tuple[str, ...], ...]]:
+def roles(layout: Layout) -> dict[str, GroupKey]:
     """The keys that the schema names: the sender, the receiver, and an account on either side."""
-    sides = {entity.role: tuple(map(export_name, entity.key)) for entity in layout.schema.entities}
-    either = {ACCOUNT: tuple(sides.values())} if sides else {}
-    return {role: (side,) for role, side in sides.items()} | either
+    entities = layout.schema.entities
+    named = {entity.role: [entity] for entity in entities} | ({ACCOUNT: [*entities]} if entities else {})
+    return {
+        name: GroupKey(
+            (name,),
+            tuple(tuple(map(export_name, entity.key)) for entity in sides),
+            kinds=tuple(entity.kind for entity in sides),
+        )
+        for name, sides in named.items()
+    }
 
 
 def key_choices(layout: Layout) -> str:

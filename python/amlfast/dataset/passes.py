@@ -10,7 +10,7 @@ from typing import TypeVar
 from amlfast.engine.arrays import each_batch
 from amlfast.engine.batch import Batch
 from amlfast.engine.survey import Survey, name_of, require_same_bytes
-from amlfast.errors import OptionError, OutputError
+from amlfast.errors import DataError, OptionError, OutputError
 from amlfast.reading.content import open_content
 from amlfast.reading.layout import Layouts
 from amlfast.reading.options import ReadOptions
@@ -84,7 +84,8 @@ class Passes:
 
     @property
     def origins(self) -> list[Origin]:
-        return [Origin.of(each.shard, each.size, each.crc32) for each in self.survey.scanned]
+        pairs = zip(self.given, self.survey.scanned, strict=True)
+        return [Origin.of(shard, each.size, each.crc32) for shard, each in pairs]
 
     def count(self) -> None:
         """A pass that only checks and counts."""
@@ -97,6 +98,8 @@ class Passes:
     def _accept(self, survey: Survey) -> None:
         if not self._surveys:
             survey.accept()
+            if not (found := survey.population).rows + found.unlabelled:
+                raise DataError(f"{self.name} has no rows to work on. It has {found}.")
             self._surveys.append(survey)
         require_same_bytes(self.survey, survey)
 

@@ -143,7 +143,8 @@ def find_objects(url: str, storage_options: Mapping[str, Any] | None) -> tuple[d
 def _serves_ranges(filesystem: Any, url: str) -> bool:
     """A web server may ignore a range and send everything."""
     headers = {**filesystem.kwargs.get("headers", {}), "Range": "bytes=0-0"}
-    with filesystem.open(url, block_size=0, headers=headers) as file:
+    # Without a size fsspec asks for one, and fails if storage_options has headers too.
+    with filesystem.open(url, block_size=0, size=2, headers=headers) as file:
         return len(file.read(2) + file.read(1)) == 1
 
 

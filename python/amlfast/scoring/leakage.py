@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.dataset.auditing.result import Audit
+from amlfast.dataset.auditing.sides import selection
 from amlfast.errors import OptionError, SourceError
 from amlfast.scoring.tables import is_path, read_report
 from amlfast.scoring.truth import Truth
@@ -29,6 +30,22 @@ class Leakage:
         return {**self.saved, "covers_sample": self.covers_sample}
 
 
+def _covers(test: Mapping[str, Any], drawn: Mapping[str, Any]) -> bool:
+    """Whether the rows of the sample with this manifest are known to be among the audited test rows."""
+
+    def contents(side: Mapping[str, Any]) -> set[tuple[int, str]]:
+        return {(source["bytes"], source["crc32"]) for source in side["sources"]}
+
+    def rows(positions: Mapping[str, int]) -> set[int]:
+        return set(range(positions["start"], positions["stop"], positions["step"]))
+
+    own = selection(drawn, drawn["options"])
+    return contents(drawn) <= contents(test) and all(
+        rows(own[name]) <= rows(value) if name == "positions" else own.get(name) == value
+        for name, value in test["selection"].items()
+    )
+
+
 def read_audit(given: Any, truth: Truth) -> Leakage:
     """From an `Audit`, or the .json file that one was saved as."""
     if isinstance(given, Audit):
@@ -40,10 +57,6 @@ def read_audit(given: Any, truth: Truth) -> Leakage:
             f"audit must be what amlfast.audit gave, or its saved .json file, not {type(given).__name__}."
         )
 
-    def contents(sources: Any) -> set[tuple[int, str]]:
-        return {(source["bytes"], source["crc32"]) for source in sources}
-
-    drawn_from = None if truth.sample is None else contents(truth.sample.manifest["sources"])
     try:
         return Leakage(
             ok=saved["ok"] is True,
@@ -51,7 +64,7 @@ def read_audit(given: Any, truth: Truth) -> Leakage:
             split=saved["split"] or saved["by"],
             sides=f"{saved['train']['name']} against {saved['test']['name']}",
             findings=[(each["title"], f"{each['status']}: {each['text']}") for each in saved["findings"]],
-            covers_sample=None if drawn_from is None else drawn_from <= contents(saved["test"]["sources"]),
+            covers_sample=None if truth.sample is None else _covers(saved["test"], truth.sample.manifest),
             saved={name: value for name, value in saved.items() if name != "examples"},
             files=files,
         )

@@ -95,7 +95,7 @@ def _experiment(result: "Evaluation") -> Table:
         return Table([], [*rows, ["Leakage audit", "not run"]])
     rows.append(["Leakage audit", f"{audit.sides}. {audit.summary}"])
     if audit.covers_sample is False:
-        rows.append(["Warning", "this sample was not drawn from the test rows that were audited"])
+        rows.append(["Warning", "this sample may hold rows besides the test rows that were audited"])
     return Table([], rows)
 
 

@@ -1,7 +1,8 @@
 """`audit`: count what the test rows share with the training rows.
 
-One pass over each side keeps a hash of every row and the whole key of every group. Rows whose hashes
-meet are read again and compared whole, so a collision costs time and never changes a count.
+One pass over each side keeps the whole key of every group, and for every row a hash that equal rows
+share. Rows whose hashes meet are read again and compared whole, so a collision costs time and never
+changes a count.
 """
 
 import contextlib
@@ -22,17 +23,19 @@ from amlfast.dataset.keys import (
     hashes,
     ids,
     key_choices,
+    only,
     roles,
     time_value,
     times,
     verdicts,
+    words,
 )
 from amlfast.dataset.kinds import By, check_kind, need_time
 from amlfast.dataset.passes import Scratch
-from amlfast.engine.arrays import Array, refuse_destroyed_ids
+from amlfast.engine.arrays import Array
 from amlfast.engine.batch import Batch
-from amlfast.errors import DataError, OptionError, SchemaError
-from amlfast.reading.layout import Layout, export_name
+from amlfast.errors import OptionError, SchemaError
+from amlfast.reading.layout import export_name
 from amlfast.reading.options import ReadKeywords, ReadOptions
 from amlfast.reading.parts import split_of
 from amlfast.reading.plan import POSITIVE
@@ -66,14 +69,14 @@ def audit(
         columns, ignored = _columns(sides)
         record = split_of([*sides[0].passes.given, *sides[1].passes.given])
         splits_key = GroupKey.of(record.key, record.cell, layout, where) if record and record.key else None
-        group_key = splits_key or _accounts(layout) if key is None else GroupKey.of(key, cell, layout, where)
+        group_key = splits_key or roles(layout).get(ACCOUNT)
+        if key is not None:
+            group_key = GroupKey.of(key, cell, layout, where)
         if by == "time":
             need_time(layout, where)
         if by == "group" and group_key is None:
             raise OptionError(f'{where}: by="group" needs key=. {key_choices(layout)}')
-        needed = [name for side in (group_key.sides if group_key else ()) for name in side]
-        if lacking := [name for name in (*needed, *map(export_name, layout.schema.time)) if name in ignored]:
-            raise SchemaError(f"{sides[1].passes.name} has no column like {listed(lacking)} of {where}.")
+        _need_on_both(sides, group_key, ignored)
 
         earlier = _Gathered.of(sides[0], columns, group_key, None, scratch)
         later = _Gathered.of(sides[1], columns, group_key, earlier.last, scratch)
@@ -100,6 +103,7 @@ def audit(
         keeps_groups_apart=by in ("group", "space") if by else group_key == splits_key is not None,
         shared_groups=groups.keys if groups else None,
         shared_group_rows=groups.test_rows if groups else None,
+        keyless_rows=(earlier.keyless, later.keyless),
         time_overlap=later.early if timed else None,
         train_ends=time_value(earlier.last) if timed else None,
         test_starts=time_value(later.first) if timed else None,
@@ -108,9 +112,16 @@ def audit(
     )
 
 
-def _accounts(layout: Layout) -> GroupKey | None:
-    sides = roles(layout).get(ACCOUNT)
-    return GroupKey((ACCOUNT,), sides) if sides else None
+def _need_on_both(sides: list[Rows], key: GroupKey | None, ignored: list[str]) -> None:
+    (one, other), names = (side.passes.layout for side in sides), [side.passes.name for side in sides]
+    if (one.schema.time, roles(one)) != (other.schema.time, roles(other)):
+        raise SchemaError(
+            f"The schemas of {' and '.join(names)} differ in their time or accounts. Read both with one."
+        )
+    keys = [*roles(one).values(), *([key] if key else [])]
+    needed = {*map(export_name, one.schema.time), *(name for each in keys for name in each.columns)}
+    if lacking := [name for name in ignored if name in needed]:
+        raise SchemaError(f"{names[1]} has no column like {listed(lacking)} of {names[0]}.")
 
 
 def _columns(sides: list[Rows]) -> tuple[list[str], list[str]]:
@@ -131,6 +142,8 @@ class _Gathered:
 
     rows: Keys
     groups: Keys
+    # The rows that belong to no group.
+    keyless: int = 0
     first: Any = None
     last: Any = None
     # The rows that are no later than the end of training, and the first of their ids.
@@ -142,36 +155,38 @@ class _Gathered:
         cls, side: Rows, columns: list[str], key: GroupKey | None, end: Any, scratch: Scratch
     ) -> "_Gathered":
         found, layout, where = cls(Keys(scratch), Keys(scratch)), side.passes.layout, side.passes.name
-        # Destroyed account numbers would make strangers' rows look like duplicates, whatever the key.
-        accounts = [name for names in roles(layout).get(ACCOUNT, ()) for name in names]
+        accounts = roles(layout).get(ACCOUNT)
 
-        def work(batch: Batch) -> tuple[list[bytes], list[list[bytes]], Array, Array | None]:
-            if key != _accounts(layout):
-                refuse_destroyed_ids(batch, accounts, where)
-            row_ids = ids(batch)
-            groups = [
-                packed(cells, row_ids, ~missing, index)
-                for index, (cells, missing) in enumerate(key.read(batch, where) if key else ())
-            ]
-            rows = packed([("hash", hashes(comparable(batch, columns), len(batch)).tobytes())], row_ids)
-            return rows, groups, row_ids, times(batch) if layout.schema.time else None
+        def work(batch: Batch) -> tuple[list[bytes], list[list[bytes]], int, Array, Array | None]:
+            row_ids, at = ids(batch), times(batch) if layout.schema.time else None
+            # Whatever the key, this refuses destroyed accounts: strangers' rows would pass for duplicates.
+            read = {each: each.read(batch, where) for each in {key, accounts} if each}
+            if accounts and at is not None:
+                # Few rows share both their time and their accounts, so the other cells can wait.
+                telling = [cells for own, _ in read[accounts] for cells in own] + [("hash", words(at))]
+            else:
+                telling = comparable(batch, columns)
+            rows = packed([("hash", hashes(telling, len(batch)).tobytes())], row_ids)
+            sides = read[key] if key else []
+            groups = [packed(own, row_ids, ~missing, index) for index, (own, missing) in enumerate(sides)]
+            keyless = np.count_nonzero(np.all([missing for _, missing in sides], axis=0)) if key else 0
+            return rows, groups, int(keyless), row_ids, at
 
-        side.passes.run(work, lambda seen: found._add(*seen, end))
+        def take(seen: tuple[list[bytes], list[list[bytes]], int, Array, Array | None]) -> None:
+            rows, groups, keyless, row_ids, at = seen
+            found.rows.add(rows)
+            for buckets in groups:
+                found.groups.add(buckets)
+            found.keyless += keyless
+            if at is not None:
+                found._add_times(row_ids, at, end)
+
+        side.passes.run(work, take)
         found.rows.flush()
         found.groups.flush()
-        counts = side.passes.survey.population
-        if not counts.rows + counts.unlabelled:
-            raise DataError(f"{where} has no rows to audit. It has {counts}.")
         return found
 
-    def _add(
-        self, rows: list[bytes], groups: list[list[bytes]], row_ids: Array, at: Array | None, end: Any
-    ) -> None:
-        self.rows.add(rows)
-        for buckets in groups:
-            self.groups.add(buckets)
-        if at is None:
-            return
+    def _add_times(self, row_ids: Array, at: Array, end: Any) -> None:
         first, last = at.min().item(), at.max().item()
         self.first = first if self.first is None else min(first, self.first)
         self.last = last if self.last is None else max(last, self.last)
@@ -183,8 +198,8 @@ class _Gathered:
 
 def _whole_rows(side: Rows, marks: Array, columns: list[str], scratch: Scratch) -> Keys:
     def work(batch: Batch) -> list[bytes] | None:
-        wanted = marks.take(ids(batch), mode="clip")
-        return packed(comparable(batch, columns), ids(batch), wanted) if wanted.any() else None
+        marked = only(batch, marks.take(ids(batch), mode="clip"))
+        return packed(comparable(marked, columns), ids(marked)) if len(marked) else None
 
     keys = Keys(scratch)
     side.passes.run(work, lambda buckets: keys.add(buckets) if buckets else None)

@@ -57,6 +57,8 @@ class Audit(Report):
     # Groups on both sides, and the test rows that belong to one. None if there is no key.
     shared_groups: int | None
     shared_group_rows: int | None
+    # The training rows, and the test rows, whose key is missing. They belong to no group.
+    keyless_rows: tuple[int, int]
     # Test rows that are no later than the last training row. None if there is no time column.
     time_overlap: int | None
     train_ends: str | int | float | None
@@ -115,11 +117,19 @@ class Audit(Report):
     def _groups(self) -> tuple[Status, str]:
         if self.key is None or self.shared_groups is None:
             return "not checked", "The schema names no accounts. Name the columns of a group as the key."
+        (train, test), lack = (
+            self.keyless_rows,
+            f"The key is missing{' or is no number' * bool(self.key.cell)}",
+        )
+        if train == self.train.rows or test == self.test.rows:
+            status: Status = "failed" if self.keeps_groups_apart else "not checked"
+            return status, f"{lack} in every {'test' if test == self.test.rows else 'training'} row."
+        left_out = f" {lack} in {counted(train + test, 'row')}, left out here." * bool(train + test)
         if not self.shared_groups:
-            return "passed", f"No {self.key} is on both sides."
+            return "passed", f"No {self.key} is on both sides.{left_out}"
         text = (
             f"The same {self.key} is on both sides in {counted(self.shared_groups, 'case')}, which touch "
-            f"{self._of_test(self.shared_group_rows or 0)}."
+            f"{self._of_test(self.shared_group_rows or 0)}.{left_out}"
         )
         if self.keeps_groups_apart:
             return "failed", f"{text} A split by {self.by} must keep them apart."
@@ -175,6 +185,7 @@ class Audit(Report):
             "summary": self.summary,
             "findings": [{"title": finding.title, **asdict(finding)} for finding in self.findings],
             **{name: getattr(self, name) for name in names},
+            "keyless_rows": dict(zip(("train", "test"), self.keyless_rows, strict=True)),
             "key": self.key and list(self.key.names),
             "cell": self.key and self.key.cell,
             "columns": list(self.columns),

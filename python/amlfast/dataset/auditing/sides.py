@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from amlfast.reading.parts import split_of
 from amlfast.reading.plan import Column
 from amlfast.reading.schema import parse_schema
 from amlfast.reading.sources import Shard, Source, find_shards
-from amlfast.sampling.manifest import manifest_path, origin_dict
+from amlfast.sampling.manifest import manifest_path, origin_dict, recorded_options
 from amlfast.sampling.sample import LABELS, Sample
 from amlfast.sampling.saved import load
 
@@ -33,6 +33,8 @@ class Side:
     # Whether `base_rate` is that of rebalanced rows, and not of any population.
     rebalanced: bool
     sources: Sequence[dict[str, Any]]
+    # Which rows of those sources these are: the window, and for a sample how it was drawn.
+    selection: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Rows:
 
     def side(self) -> Side:
         found = self.passes.survey.population
+        drawn = self.sample.manifest if self.sample is not None else {}
+        options = {**drawn.get("options", {}), **recorded_options(self.passes.options)}
         if self.sample is None:
             whole, sources = found, [origin_dict(origin, None) for origin in self.passes.origins]
         else:
@@ -68,7 +72,15 @@ class Rows:
             whole.rows,
             whole.rebalanced,
             sources,
+            selection(drawn, options),
         )
+
+
+def selection(drawn: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """From a sample's manifest, if there is one, and the recorded reading options."""
+    given = {**drawn, **options}
+    names = ("since", "until", "seed", "per_class", "negatives", "positions")
+    return {name: given[name] for name in names if name in given}
 
 
 def open_sides(

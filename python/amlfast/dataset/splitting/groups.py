@@ -41,7 +41,9 @@ class Networks:
 
     def _roots(self, places: Array) -> Array:
         while not np.array_equal(above := self._parents[places], places):
-            places = self._parents[places] = self._parents[above]
+            # Halving the path as it is walked keeps later walks short.
+            self._parents[places] = further = self._parents[above]
+            places = further
         return places
 
     def link(self, pairs: Array) -> None:

@@ -7,14 +7,14 @@ from itertools import accumulate
 
 import numpy as np
 
-from amlfast.dataset.keys import GroupKey, hashes, time_value, times, verdicts
+from amlfast.dataset.keys import GroupKey, hashes, ids, time_value, times, verdicts
 from amlfast.dataset.passes import Passes, Scratch, Stretch
-from amlfast.dataset.splitting.census import CLASSES, Census, tally
+from amlfast.dataset.splitting.census import CLASSES, Census, Tally, tally
 from amlfast.dataset.splitting.groups import Networks, fit
 from amlfast.dataset.splitting.lottery import Lottery, lots, scrambled
 from amlfast.engine.arrays import Array, time_readings
 from amlfast.engine.batch import Batch
-from amlfast.errors import DataError
+from amlfast.errors import SourceError
 from amlfast.wording import counted
 
 Period = tuple[str | int | float, str | int | float]
@@ -42,12 +42,6 @@ class Placement(abc.ABC):
         return seen
 
 
-def _need_rows(source: Passes) -> None:
-    found = source.survey.population
-    if not found.rows + found.unlabelled:
-        raise DataError(f"{source.survey.name} has no rows to split. It has {found}.")
-
-
 def _between(below: Callable[[Array], Array], census: Census, cuts: Array) -> Array:
     return np.diff(below(np.concatenate([[census.low], cuts, [census.high]])), axis=0)
 
@@ -55,7 +49,6 @@ def _between(below: Callable[[Array], Array], census: Census, cuts: Array) -> Ar
 class Stratified(Placement):
     def __init__(self, source: Passes, shares: Sequence[Fraction], seed: int) -> None:
         source.count()
-        _need_rows(source)
         found = source.survey.population
         sizes = [
             np.diff([0, *(int(rows * share + Fraction(1, 2)) for share in accumulate(shares))])
@@ -75,13 +68,41 @@ class Stratified(Placement):
         return parts
 
 
-class ByTime(Placement):
+class _ByKey(Placement):
+    """Parts that follow from an int64 key for each row. The keys are kept, to be worked out only once."""
+
+    _cuts: Array
+
+    def __init__(self, source: Passes, scratch: Scratch) -> None:
+        self._where, self._scratch, self._census = source.name, scratch, Census(scratch)
+        # By the first id of each batch.
+        self._kept: dict[int, Stretch] = {}
+
+    def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
+        self._kept[first_id] = self._scratch.put(keys.tobytes())
+        return tally(keys, classes)
+
+    def _parts(self, keys: Array) -> Array:
+        return lots(keys, self._cuts)
+
+    def look(self, batch: Batch) -> Array:
+        keys = np.frombuffer(self._scratch.get(self._kept.get(ids(batch)[0], (0, 0))), np.int64)
+        if len(keys) != len(batch):
+            raise SourceError(
+                f"{self._where} changed between two passes. Try again once nothing writes to it."
+            )
+        return self._parts(keys)
+
+
+class ByTime(_ByKey):
     obstacle = "Rows with the same time stay together, and too many share one."
 
     def __init__(self, source: Passes, shares: Sequence[Fraction], scratch: Scratch) -> None:
-        census = Census(scratch)
-        source.run(lambda batch: tally(self._keys(batch), verdicts(batch)), census.add)
-        _need_rows(source)
+        super().__init__(source, scratch)
+        census = self._census
+        source.run(
+            lambda batch: self._keep(ids(batch)[0], _in_order(times(batch)), verdicts(batch)), census.add
+        )
         goals = [float(census.rows * share) for share in accumulate(shares[:-1])]
         self._cuts = census.cuts(census.below, goals)
         self.counts = _between(census.below, census, self._cuts)
@@ -90,12 +111,9 @@ class ByTime(Placement):
             extents = _flipped(extents).view(np.float64)
         self.periods = [(time_value(first), time_value(last)) for first, last in extents.tolist()]
 
-    def _keys(self, batch: Batch) -> Array:
-        moments = times(batch)
-        return _flipped((moments + 0.0).view(np.int64)) if moments.dtype == np.float64 else moments
 
-    def look(self, batch: Batch) -> Array:
-        return lots(self._keys(batch), self._cuts)
+def _in_order(moments: Array) -> Array:
+    return _flipped((moments + 0.0).view(np.int64)) if moments.dtype == np.float64 else moments
 
 
 def _flipped(bits: Array) -> Array:
@@ -103,19 +121,16 @@ def _flipped(bits: Array) -> Array:
     return np.where(bits < 0, bits ^ _MAGNITUDE, bits)
 
 
-class ByGroup(Placement):
+class ByGroup(_ByKey):
     """Groups are told apart by hash. Two that collide stay together, which leaks nothing."""
 
     def __init__(
         self, source: Passes, shares: Sequence[Fraction], scratch: Scratch, key: GroupKey, seed: int
     ) -> None:
-        self._key, self._seed, self._where = key, seed, source.name
-        self._networks: Networks | None = None
-        census, self._missing = Census(scratch), 0
-        if len(key.sides) > 1:
-            self._count_networks(source, scratch, census)
-        else:
-            self._count_groups(source, census)
+        super().__init__(source, scratch)
+        self._key, self._seed, self._missing, census = key, seed, 0, self._census
+        self._linked = len(key.sides) > 1
+        (self._count_networks if self._linked else self._count_groups)(source)
 
         self._large, large_counts = census.large(_LARGE)
         wanted = np.array([float(census.rows * share) for share in shares])
@@ -138,11 +153,11 @@ class ByGroup(Placement):
                 f"{counted(self._missing, 'row')}. That counts as one value, so those rows stay together."
             ]
         if len(large):
-            group = "network of accounts that pay each other" if self._networks else self._key
+            group = "network of accounts that pay each other" if self._linked else self._key
             few = f", and there are only {len(large):,}" if large.sum() == rows and len(large) > 1 else ""
             advice = (
                 'Split by time, or keep one side apart with key="sender".'
-                if self._networks
+                if self._linked
                 else "Choose a smaller cell=."
                 if self._key.cell
                 else "Choose a key with smaller groups."
@@ -160,43 +175,43 @@ class ByGroup(Placement):
             found = np.where(missing.all(axis=0), 0, np.where(missing, found[::-1], found))
         return found, int(missing.all(axis=0).sum())
 
-    def _keys(self, found: Array) -> Array:
-        groups = self._networks.of(found[0]) if self._networks else found[0]
-        return (scrambled(groups, self._seed) >> np.uint64(2)).view(np.int64)
+    def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
+        shuffled = (scrambled(keys, self._seed) >> np.uint64(2)).view(np.int64)
+        return super()._keep(first_id, shuffled, classes)
 
-    def _count_groups(self, source: Passes, census: Census) -> None:
-        def work(batch: Batch) -> tuple[list[tuple[Array, Array]], int]:
+    def _count_groups(self, source: Passes) -> None:
+        def work(batch: Batch) -> tuple[Tally, int]:
             found, missing = self._hashes(batch)
-            return tally(self._keys(found), verdicts(batch)), missing
+            return self._keep(ids(batch)[0], found[0], verdicts(batch)), missing
 
-        def take(seen: tuple[list[tuple[Array, Array]], int]) -> None:
-            census.add(seen[0])
+        def take(seen: tuple[Tally, int]) -> None:
+            self._census.add(seen[0])
             self._missing += seen[1]
 
         source.run(work, take)
-        _need_rows(source)
 
-    def _count_networks(self, source: Passes, scratch: Scratch, census: Census) -> None:
-        kept: list[tuple[Stretch, Stretch]] = []
+    def _count_networks(self, source: Passes) -> None:
+        scratch = self._scratch
+        kept: list[tuple[Stretch, int, Stretch]] = []
 
-        def take(seen: tuple[Array, int, bytes]) -> None:
-            kept.append((scratch.put(seen[0].tobytes()), scratch.put(seen[2])))
-            self._missing += seen[1]
+        def take(seen: tuple[Array, int, Batch]) -> None:
+            pairs, missing, batch = seen
+            kept.append((scratch.put(pairs.tobytes()), ids(batch)[0], scratch.put(batch.verdicts)))
+            self._missing += missing
 
         def payments() -> Iterator[Array]:
-            return (np.frombuffer(scratch.get(pairs), np.uint64).reshape(2, -1) for pairs, _ in kept)
+            return (np.frombuffer(scratch.get(pairs), np.uint64).reshape(2, -1) for pairs, _, _ in kept)
 
-        source.run(lambda batch: (*self._hashes(batch), batch.verdicts), take)
-        _need_rows(source)
-        self._networks = Networks(payments())
+        source.run(lambda batch: (*self._hashes(batch), batch), take)
+        networks = Networks(payments())
         for pairs in payments():
-            self._networks.link(pairs)
-        self._networks.settle()
-        for pairs, (_, classes) in zip(payments(), kept, strict=True):
-            census.add(tally(self._keys(pairs), np.frombuffer(scratch.get(classes), np.uint8)))
+            networks.link(pairs)
+        networks.settle()
+        for pairs, (_, first_id, classes) in zip(payments(), kept, strict=True):
+            own = np.frombuffer(scratch.get(classes), np.uint8)
+            self._census.add(self._keep(first_id, networks.of(pairs[0]), own))
 
-    def look(self, batch: Batch) -> Array:
-        keys = self._keys(self._hashes(batch)[0])
+    def _parts(self, keys: Array) -> Array:
         parts = lots(keys, self._cuts)
         if len(self._large):
             nearest = np.searchsorted(self._large[:-1], keys)

@@ -3,7 +3,7 @@
 import codecs
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import BinaryIO, Literal
 
 import numpy as np
 
-from amlfast.dataset.keys import core, verdicts
+from amlfast.dataset.keys import core, lengths, verdicts
 from amlfast.dataset.passes import Passes
 from amlfast.dataset.splitting.census import CLASSES
 from amlfast.dataset.splitting.folder import cannot_write
@@ -53,7 +53,10 @@ def shared_day_order(shards: Sequence[Scanned]) -> bool | None:
                 f"{shard.shard.shown} differs from {shards[0].shard.shown} in its {' and '.join(differing)}. "
                 "A part keeps its rows as they are, under one header. Save all shards in one form first."
             )
-    return shards[-1].layout.plan.dayfirst
+    orders = {shard.layout.plan.dayfirst for shard in shards} - {None}
+    if len(orders) > 1:
+        raise SourceError("Some shards have the day first and some the month. Save all in one form first.")
+    return orders.pop() if orders else None
 
 
 class Rebalancer:
@@ -83,6 +86,10 @@ class PartFile:
     crc32: int = 0
     counts: Array = field(default_factory=lambda: np.zeros(CLASSES, np.int64))
 
+    def add(self, data: bytes, classes: Array) -> None:
+        self.write(data)
+        self.counts += [np.count_nonzero(classes == verdict) for verdict in range(CLASSES)]
+
     def write(self, data: bytes) -> None:
         self.crc32 = crc32(data, self.crc32)
         self.size += self.file.write(self.encoder.encode(data.decode()) if self.encoder else data)
@@ -90,8 +97,7 @@ class PartFile:
 
 def _repeated(batch: Batch, rows: Array, copies: Array) -> Iterator[Array]:
     """`np.repeat(rows, copies)` in pieces, since one row may be due a million times."""
-    longest = int(np.diff(np.frombuffer(batch.ends, np.uint32), prepend=0).max())
-    ends, step = copies.cumsum(), BATCH_BYTES // longest + 1
+    ends, step = copies.cumsum(), BATCH_BYTES // int(lengths(batch).max()) + 1
     for start in range(0, int(ends[-1]), step):
         yield np.repeat(rows, np.diff(np.clip(ends, start, start + step), prepend=start))
 
@@ -111,21 +117,17 @@ def write_parts(
             os.fsync(part.file.fileno())
 
     def deal(batch: Batch, places: Array) -> None:
-        classes = verdicts(batch)
-        for place in range(int(places.min()), int(places.max()) + 1):
-            part, rows = parts[place], np.flatnonzero(places == place).astype(np.uint32)
-            rebalanced = rebalancer and place == 0 and len(rows)
-            pieces = (
-                _repeated(batch, rows, rebalancer.copies(classes[rows]))
-                if rebalanced and rebalancer
-                else [rows]
-            )
+        classes, least, most = verdicts(batch), int(places.min()), int(places.max())
+        if least == most and ending == b"\n" and not (rebalancer and least == 0):
+            parts[least].add(batch.data, classes)
+            return
+        for place in range(least, most + 1):
+            rows = np.flatnonzero(places == place).astype(np.uint32)
+            pieces: Iterable[Array] = [rows]
+            if rebalancer and place == 0:
+                pieces = _repeated(batch, rows, rebalancer.copies(classes[rows]))
             for piece in pieces:
-                as_it_is = len(piece) == len(batch) and ending == b"\n" and not rebalanced
-                part.write(
-                    batch.data if as_it_is else gather(batch.data, batch.ends, piece.tobytes(), ending)
-                )
-                part.counts += np.bincount(classes[piece], minlength=CLASSES)
+                parts[place].add(gather(batch.data, batch.ends, piece.tobytes(), ending), classes[piece])
 
     def take(seen: tuple[Batch, Array]) -> None:
         nonlocal syncing, unsynced
