@@ -106,10 +106,13 @@ def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
     choices = [float(choice) for choice in column.choices]
 
     points = int(not integer and decimal == ".")
+    takes_any_plain = least <= 0 and most == math.inf and not (choices or integer)
 
     def read(text: str) -> float | int:
         # Short runs of digits, with one point at most, need no pattern.
         if text.replace(".", "", points).isdigit() and text.isascii() and len(text) < 100:
+            if takes_any_plain:
+                return float(text)
             value = float(text)
         else:
             if len(text.encode()) > _LONGEST_NUMBER or not well_formed(text):

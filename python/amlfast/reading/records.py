@@ -7,13 +7,12 @@ the first CR or LF outside quotes. Spaces and tabs around a value are not part o
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
-from itertools import repeat
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from amlfast import limits
 
 PADDING = " \t"
-_PADDINGS = repeat(PADDING)
 _QUOTE = ord('"')
 # The text of a quoted field, up to the quote that closes it.
 _INSIDE = r'[^"]*+(?:""[^"]*+)*+'
@@ -43,16 +42,22 @@ def _open_quote(delimiter: str) -> re.Pattern[bytes]:
     return re.compile(rf'(?:{field})*+ *+"{_INSIDE}\Z'.encode())
 
 
-def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
+@functools.cache
+def _padding(delimiter: str) -> Callable[[str], object]:
+    """Finds a space beside a delimiter."""
+    return re.compile(" (?:{0}|(?<={0} ))".format(re.escape(delimiter))).search
+
+
+def _lines(chunks: Iterable[bytes], limit: int) -> Iterator[list[bytes]]:
     """Lines with their line breaks. One that outgrows `limit` is handed over unfinished."""
     rest = b""
     for chunk in chunks:
         *lines, rest = (rest + chunk).splitlines(keepends=True) or [b""]
-        yield from lines
+        yield lines
         if len(rest) > limit + 2:
             break
     if rest:
-        yield rest
+        yield [rest]
 
 
 def split_records(
@@ -61,30 +66,26 @@ def split_records(
     """Yield each record's first line number, its text, and the length of its line break, if any."""
     unfinished, ends_inside_quotes = bytearray(), _open_quote(delimiter).match
     first = line
-    for number, whole in enumerate(_lines(chunks, limit), line):
-        record = whole.rstrip(b"\r\n")
-        ending = len(whole) - len(record)
-        if not unfinished:
-            first = number
-        if len(unfinished) + len(record) > limit:
-            raise Fault("open_quote" if unfinished else "long_record", first)
-        if unfinished or _QUOTE in record:
-            if ends_inside_quotes(b'"' + record if unfinished else record):
-                unfinished += whole
-                continue
-            record, unfinished = bytes(unfinished) + record, bytearray()
-        yield first, _decode(record, first), ending
-    if len(unfinished) > limit:
-        raise Fault("open_quote", first)
-    if unfinished:
-        yield first, _decode(bytes(unfinished), first), 0
-
-
-def _decode(record: bytes, first_line: int) -> str:
     try:
-        return record.decode()
+        for number, whole in enumerate(chain.from_iterable(_lines(chunks, limit)), line):
+            record = whole.rstrip(b"\r\n")
+            length = len(record)
+            if not unfinished:
+                first = number
+            if len(unfinished) + length > limit:
+                raise Fault("open_quote" if unfinished else "long_record", first)
+            if unfinished or _QUOTE in record:
+                if ends_inside_quotes(b'"' + record if unfinished else record):
+                    unfinished += whole
+                    continue
+                record, unfinished = bytes(unfinished) + record, bytearray()
+            yield first, record.decode(), len(whole) - length
+        if len(unfinished) > limit:
+            raise Fault("open_quote", first)
+        if unfinished:
+            yield first, unfinished.decode(), 0
     except UnicodeDecodeError as error:
-        raise Fault("encoding", first_line + len(record[: error.start + 1].splitlines()) - 1) from None
+        raise Fault("encoding", first + len(error.object[: error.start + 1].splitlines()) - 1) from None
 
 
 def split_cells(record: str, delimiter: str, most: int = limits.COLUMNS) -> list[str] | None:
@@ -94,8 +95,10 @@ def split_cells(record: str, delimiter: str, most: int = limits.COLUMNS) -> list
     record can take and still shows that it is too long and whether it is blank.
     """
     if '"' not in record and (len(record) <= most or record.count(delimiter) <= most):
-        return list(map(str.strip, record.split(delimiter), _PADDINGS))
-    cells: list[str] = []
+        cells = record.split(delimiter)
+        padded = "\t" in record or _padding(delimiter)(record) or record.strip() != record
+        return [cell.strip(PADDING) for cell in cells] if padded else cells
+    cells = []
     for field in _field(delimiter).finditer(delimiter + record):
         inside, closer, after, plain = field.groups()
         if inside is not None and (not closer or (after or "").strip(" ")):

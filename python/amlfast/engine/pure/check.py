@@ -23,8 +23,10 @@ class Checker:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._readers = [cells.reader(column, plan) for column in plan.columns]
-        self._filled_readers = [cells.filled_reader(column, plan) for column in plan.columns]
-        self._missing = {"", *plan.missing}
+        # Where any text will do, its value is not needed either, and `len` is the cheapest call.
+        filled_readers = (cells.filled_reader(column, plan) for column in plan.columns)
+        self._filled_readers: list[cells.Reader] = [len if read is str else read for read in filled_readers]
+        self._missing = set(plan.missing)
         self._timed = plan.since is not None or plan.until is not None or len(plan.time) > 2
 
     def verdict(self, record: str) -> int | None:
@@ -33,7 +35,7 @@ class Checker:
         texts = split_cells(record, plan.delimiter)
         if texts is None:
             return self._reject(record, "quote")
-        filled = self._missing.isdisjoint(texts)
+        filled = all(texts) and (not self._missing or self._missing.isdisjoint(texts))
         if not filled and not any(texts):
             return None
         if len(texts) != width and (len(texts) != width + plan.trailing or any(texts[width:])):
@@ -45,7 +47,7 @@ class Checker:
         except cells.Invalid:
             values = list(map(_value_or_error, self._readers, texts))
             failure = next((e.args[0], at) for at, e in enumerate(values) if isinstance(e, cells.Invalid))
-        parts = [values[index] for index in plan.time] if self._timed else None
+        parts = list(map(values.__getitem__, plan.time)) if self._timed else None
         if parts and not any(isinstance(part, cells.Invalid) for part in parts):
             try:
                 moment = cells.moment_of(parts)

@@ -17,19 +17,17 @@ class Reservoirs:
         self._slots: tuple[list[Winner], list[Winner]] = ([], [])
         self._room = max_bytes
 
-    def _below(self, n: int) -> int:
-        return next(self._draws) * n >> 32
-
     def offer(self, row_id: int, positive: int, record: str) -> None:
-        seen, slots, capacity = self._seen, self._slots[positive], self._capacity[positive]
-        seen[positive] += 1
+        seen, capacity = self._seen, self._capacity[positive]
+        seen[positive] = count = seen[positive] + 1
         if seen[0] + seen[1] > limits.VALID_ROWS:
             raise Fault("too_many_rows")
-        if len(slots) < capacity:
-            slot = len(slots)
-            slots.append((0, positive, b""))
-        elif (slot := self._below(seen[positive])) >= capacity:
+        slot = count - 1 if count <= capacity else next(self._draws) * count >> 32
+        if slot >= capacity:
             return
+        slots = self._slots[positive]
+        if slot == len(slots):
+            slots.append((0, positive, b""))
         self._room += len(slots[slot][2])
         slots[slot] = (row_id, positive, record.encode())
         self._room -= len(slots[slot][2])
@@ -38,7 +36,7 @@ class Reservoirs:
 
     def _shuffled(self, rows: list[Winner]) -> list[Winner]:
         for i in range(len(rows) - 1, 0, -1):
-            j = self._below(i + 1)
+            j = next(self._draws) * (i + 1) >> 32
             rows[i], rows[j] = rows[j], rows[i]
         return rows
 

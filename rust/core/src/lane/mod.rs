@@ -49,7 +49,6 @@ pub struct Lane<'a> {
     grammar: Grammar,
     spellings: Spellings,
     markers: Vec<u64>,
-    hits: Vec<u32>,
     rows: Positions,
     cells: Positions,
     /// For each row, the values of `Plan::time`.
@@ -71,7 +70,6 @@ impl<'a> Lane<'a> {
             grammar: Grammar::default(),
             spellings: Spellings::default(),
             markers: Vec::new(),
-            hits: Vec::new(),
             rows: Positions::default(),
             cells: Positions::default(),
             times: Vec::new(),
@@ -114,19 +112,17 @@ impl<'a> Lane<'a> {
         self.grid.select(simd, pattern, &mut self.markers);
         self.cells.find(simd, &self.markers, verdicts.len() * self.plan.watch.len());
         let (grid, starts) = (&self.grid, self.cells.list());
-        let mut hits = 0;
-        self.hits.resize(starts.len() + 1, 0);
+        let mut mark = |start: u32| verdicts[grid.row_of(start as usize)] |= WATCHED;
         for &start in starts {
-            self.hits[hits] = start;
-            hits += usize::from(watch.may_hold(&data[start as usize..], grid.field_len(start as usize)));
+            if watch.may_hold(&data[start as usize..], grid.field_len(start as usize)) {
+                mark(start);
+            }
         }
         let with_plus = memchr::memchr_iter(b'+', &data[..grid.len]).filter_map(|at| {
             let start = *starts[..starts.partition_point(|&start| start as usize <= at)].last()?;
             (at < start as usize + grid.field_len(start as usize)).then_some(start)
         });
-        for start in self.hits[..hits].iter().copied().chain(with_plus) {
-            verdicts[grid.row_of(start as usize)] |= WATCHED;
-        }
+        with_plus.for_each(mark);
         for verdict in verdicts {
             *verdict = if *verdict < WATCHED { Verdict::Outside as u8 } else { *verdict & !WATCHED };
         }
