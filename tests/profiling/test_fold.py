@@ -1,5 +1,6 @@
 """A profile depends on the rows alone: not on the backend, the threads, or where the rows are cut."""
 
+import copy
 import pickle
 from dataclasses import replace
 from itertools import pairwise
@@ -17,6 +18,7 @@ from amlfast.engine import _native
 from amlfast.engine.arrays import each_batch, fold_batches
 from amlfast.engine.batch import Batch
 from amlfast.reading.options import ReadOptions
+from amlfast.reading.plan import Column, Plan
 from amlfast.reading.sources import find_shards
 from profiling.frames import SCHEMA, mixed
 
@@ -48,10 +50,10 @@ def whole(tmp_path_factory):
 @given(st.sets(st.integers(1, 8999), min_size=1, max_size=12), st.randoms())
 def test_any_cuts_merged_in_any_grouping(whole, cuts, random):
     batch, population, expected = whole
-    work, parts = pickle.loads(pickle.dumps(fold.ProfileFold())), []
+    work, parts = fold.ProfileFold(), []
     for start, end in pairwise([0, *sorted(cuts), len(batch)]):
         part = replace(Batch.of(batch.layout, batch.pick(range(start, end))), ids=bytes(8 * (end - start)))
-        parts.append(pickle.loads(pickle.dumps(work.summarise(part))))
+        parts.append(pickle.loads(pickle.dumps(copy.copy(work).summarise(part))))
     while len(parts) > 1:
         at = random.randrange(len(parts) - 1)
         parts[at : at + 2] = [work.merge(*parts[at : at + 2])]
@@ -83,19 +85,29 @@ def test_the_summary_is_small(transactions):
     assert len(pickle.dumps(summary)) < 700_000
 
 
-@given(st.integers(0, 2**32), st.integers(1, 700), st.integers(1, 60), st.sampled_from([0.01, 0.3]))
-def test_the_census_equals_its_twin(seed, rows, limit, rare):
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), st.integers(1, 700), st.integers(2, 60), st.sampled_from([1, 3, 19]))
+def test_the_census_equals_its_twin(seed, rows, limit, width):
     random = np.random.default_rng(seed)
-    special = np.array([0.0, -0.0, np.nan, 5e-324, -1.7e308]).view(np.int64)
-    pools = {
-        "number": [*special, *random.normal(size=limit).view(np.int64)],
-        "moment": [-(2**63), 0, *random.integers(-(2**55), 2**55, limit)],
-        "hash": [0, -(2**63), *random.integers(-(2**63), 2**63 - 1, random.integers(1, 2 * limit + 1))],
-    }
-    columns = [(random.choice(np.array(pool, np.int64), rows).tobytes(), how) for how, pool in pools.items()]
-    verdicts = random.choice(3, rows, p=[1 - 2 * rare, rare, rare]).astype(np.uint8).tobytes()
-    arguments = (columns, verdicts, (limit, 9, 8), random.bytes(8 * rows))
-    assert _native.census(*arguments) == census.census(*arguments)
+    special = ["", "0", "-0.0", "5e-324", "-1.7e308", "word", '"a ""b"""', "é" * 150]
+    pool = [*special[: random.integers(9)], *map(str, random.normal(size=random.integers(1, 3 * limit)))]
+    days = ["", *map(str, np.datetime64("1969-12-20") + np.arange(random.integers(1, 2 * limit)))]
+    plan = Plan(
+        ",", (Column("date"), *[Column()] * width), 0, 0, [()] * 3, (), ".", False, None, (), None, None, "", 99
+    )
+    subjects = [(0, "moment", False), *((at + 1, ["number", "hash"][at % 2], at != 3) for at in range(width))]
+    native, twin = (each.Census(limit, limit, 9, 8) for each in (_native, census))
+    for tag in range(3):
+        lines = [",".join([random.choice(days), *random.choice(pool, width)]).encode() for _ in range(rows)]
+        batch = Batch.of(None, [(0, random.choice([0, 0, 0, 1, 2]), line) for line in lines])
+        arguments = (plan, subjects, 17, [0], (batch.data, batch.ends, batch.verdicts, tag))
+        with np.errstate(all="ignore"):
+            found, expected = native.add(*arguments), twin.add(*arguments)
+        assert found[1::2] == expected[1::2]
+        for sums in (0, 2):
+            np.testing.assert_array_equal(np.frombuffer(found[sums]), np.frombuffer(expected[sums]))
+    assert native.counts() == twin.counts()
+    assert native.witnesses() == twin.witnesses()
 
 
 @pytest.mark.parametrize("count", [1100, 20_000, 300_000])

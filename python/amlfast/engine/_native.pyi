@@ -1,4 +1,4 @@
-from amlfast.dataset.profiling.census import census as census
+from amlfast.dataset.profiling.census import Census as Census
 from amlfast.engine.pure import scan
 from amlfast.engine.pure.columns import columns as columns
 from amlfast.engine.pure.keys import KeyIndex as KeyIndex

@@ -1,6 +1,7 @@
 """Scanning one shard, or one range of it: the step that a local pass and a worker share."""
 
 import bisect
+import copy
 import re
 import threading
 import zlib
@@ -33,7 +34,10 @@ _LINES_TRIED, _ROWS_TRIED = 200, 3
 
 
 class Fold(Protocol[Summary]):
-    """Work that may be spread over processes, so it and its summaries must pickle."""
+    """Work that may be spread over processes, so it and its summaries must pickle.
+
+    Each part of a spread pass is given a copy.
+    """
 
     def summarise(self, batch: Batch) -> Summary:
         """May run on several threads at once."""
@@ -201,7 +205,7 @@ def _check(task: Task) -> None:
 
 def scan_part(task: Task) -> Part:
     _check(task)
-    scan, part, fold = engine.new_scan(None, EXAMPLES, task.threads), Part(task.span), task.fold
+    scan, part, fold = engine.new_scan(None, EXAMPLES, task.threads), Part(task.span), copy.copy(task.fold)
     scan.keep_trace()
     total, job = None, None
     if fold:

@@ -6,7 +6,7 @@
 //! mends the seams between them and replays the `reservoir` draws.
 
 mod batch;
-mod census;
+pub mod census;
 mod check;
 mod error;
 mod gather;
@@ -26,7 +26,6 @@ mod scan;
 mod tally;
 
 pub use batch::{Batch, Batcher};
-pub use census::{Census, Sizes, census};
 pub use check::{Reason, Verdict};
 pub use error::{Error, Fault, HostError};
 pub use gather::gather;

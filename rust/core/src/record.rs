@@ -93,12 +93,13 @@ pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
     if !inner.contains(&b'"') {
         return Cow::Borrowed(inner);
     }
-    let mut second = true;
-    let single = inner.iter().copied().filter(|&byte| {
-        second ^= byte == b'"';
-        byte != b'"' || second
-    });
-    Cow::Owned(single.collect())
+    let (mut single, mut from) = (Vec::with_capacity(inner.len()), 0);
+    for at in memchr_iter(b'"', inner).step_by(2) {
+        single.extend_from_slice(&inner[from..at]);
+        from = at + 1;
+    }
+    single.extend_from_slice(&inner[from..]);
+    Cow::Owned(single)
 }
 
 /// Calls `take` with bytes that begin with the text of the field `data[..len]`, and that text's length.

@@ -1,36 +1,63 @@
-//! The binding of `census`. `amlfast/dataset/profiling/census.py` documents the interface.
+//! The binding of `Census`. `amlfast/dataset/profiling/census.py` documents the interface.
 
-use amlfast_core::{Census, Sizes};
-use bytemuck::cast_slice;
+use amlfast_core::census::{self, Counts, Rows, Sizes, Values};
+use bytemuck::{cast_slice, pod_collect_to_vec};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
 
-use crate::{detached, reading};
+use crate::{detached, plan, reading};
 
-/// For each column and class, the bytes of some arrays.
-type Counted = Vec<[Vec<Vec<u8>>; 3]>;
+type Bytes<'py> = Bound<'py, PyBytes>;
+type Sums<'py> = (Bytes<'py>, Vec<usize>, Bytes<'py>, Vec<Vec<u8>>);
+type Counted = (Vec<Vec<u8>>, u32, Vec<u8>, Vec<u8>);
 
-#[pyfunction]
-pub fn census(
-    py: Python,
-    columns: Vec<(PyBackedBytes, String)>,
-    verdicts: &[u8],
-    sizes: Sizes,
-    fingerprints: &[u8],
-) -> PyResult<(Counted, Vec<u8>)> {
-    let readings = columns.iter().map(|(_, name)| reading(name)).collect::<PyResult<Vec<_>>>()?;
-    let arrays = |found| match found {
-        Census::Exact(keys, counts, firsts) => {
-            [keys, counts, firsts].map(|all| cast_slice(&all).to_vec()).into()
+#[pyclass]
+pub struct Census(census::Census);
+
+#[pymethods]
+impl Census {
+    #[new]
+    fn new(values: usize, buckets: usize, register_bits: u32, table_bits: u32) -> Self {
+        Self(census::Census::new(Sizes { values, buckets, register_bits, table_bits }))
+    }
+
+    fn add<'py>(
+        &mut self,
+        plan: &Bound<'py, PyAny>,
+        subjects: Vec<(usize, String, bool)>,
+        most_paired: usize,
+        wanted: Vec<usize>,
+        rows: (Bytes, Bytes, Bytes, usize),
+    ) -> PyResult<Sums<'py>> {
+        let (py, plan) = (plan.py(), plan::plan(plan)?);
+        let typed = |(index, name, numeric): (usize, String, bool)| Ok((index, reading(&name)?, numeric));
+        let subjects = subjects.into_iter().map(typed).collect::<PyResult<Vec<_>>>()?;
+        let ends = pod_collect_to_vec(rows.1.as_bytes());
+        let rows = Rows { data: rows.0.as_bytes(), ends: &ends, verdicts: rows.2.as_bytes(), tag: rows.3 };
+        let mut sums = detached(py, || Ok(self.0.add(&plan, &subjects, most_paired, &rows)))?;
+        let cells = wanted.iter().map(|&place| std::mem::take(&mut sums.cells[place])).collect();
+        let moments = PyBytes::new(py, cast_slice(sums.moments.as_flattened().as_flattened()));
+        Ok((moments, sums.paired, PyBytes::new(py, cast_slice(&sums.pairs)), cells))
+    }
+
+    fn counts(&self) -> Vec<Counted> {
+        self.0.counts.iter().flatten().map(counted).collect()
+    }
+
+    fn witnesses(&self) -> [Vec<(u64, (u64, usize, Vec<u8>))>; 3] {
+        self.0.witnesses.clone().map(Vec::from_iter)
+    }
+}
+
+fn counted(counts: &Counts) -> Counted {
+    let tally = match &counts.values {
+        Values::Exact(counter) => {
+            let (keys, rows) = counter.in_order();
+            let names: Vec<_> = keys.iter().filter_map(|key| Some(&counts.names.get(key)?[..])).collect();
+            vec![cast_slice(&keys).into(), cast_slice(&rows).into(), names.join(&0xFF)]
         }
-        Census::Sketch(registers, tables) => vec![registers, cast_slice(&tables).to_vec()],
+        Values::Sketch(registers, tables) => vec![registers.clone(), cast_slice(tables).into()],
     };
-    detached(py, || {
-        let mut rows: Vec<_> =
-            fingerprints.as_chunks().0.iter().map(|&row| u64::from_ne_bytes(row)).collect();
-        let counted = (columns.iter().zip(readings))
-            .map(|((cells, _), how)| amlfast_core::census(cells, how, verdicts, sizes, &mut rows).map(arrays))
-            .collect();
-        Ok((counted, cast_slice(&rows).to_vec()))
-    })
+    let (keys, rows) = counts.buckets.counter.in_order();
+    (tally, counts.buckets.shift, cast_slice(&keys).into(), cast_slice(&rows).into())
 }

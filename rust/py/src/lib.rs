@@ -167,5 +167,5 @@ mod _native {
     #[pymodule_export]
     use super::keys::{KeyIndex, gather, hash_keys, pack_keys};
     #[pymodule_export]
-    use super::{Scan, census::census, columns, kernels};
+    use super::{Scan, census::Census, columns, kernels};
 }

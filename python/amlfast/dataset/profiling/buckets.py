@@ -6,6 +6,7 @@ them, so the buckets do not depend on how the rows were divided. Over `ordinals`
 logarithmic; with a shift of 0 they are the values themselves.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,14 +39,16 @@ def narrow(counts: Array, most: int) -> Array:
     return counts.astype(np.uint32 if most < 2**32 else np.int64, copy=False)
 
 
+def summed(keys: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """The distinct keys in order, their summed counts, and the first place of each."""
+    order = keys.argsort(kind="stable")
+    keys = keys[order]
+    starts = run_edges(keys)[:-1]
+    return keys[starts], np.add.reduceat(counts[order], starts, dtype=np.int64), order[starts]
+
+
 def union(keys: tuple[Array, Array], counts: tuple[Array, Array]) -> tuple[Array, Array, Array]:
-    """The distinct keys in order, their summed counts, and the first place of each in the two joined."""
-    joined = np.concatenate(keys)
-    order = joined.argsort(kind="stable")
-    joined = joined[order]
-    starts = run_edges(joined)[:-1]
-    summed = np.add.reduceat(np.concatenate(counts, dtype=np.int64)[order], starts)
-    return joined[starts], summed, order[starts]
+    return summed(np.concatenate(keys), np.concatenate(counts))
 
 
 def _least_shift(ordered: Array, limit: int) -> int:
@@ -78,6 +81,8 @@ class Buckets:
         return Buckets(shift, keys[starts], np.add.reduceat(self.counts, starts, dtype=np.int64))
 
     def merge(self, other: "Buckets", limit: int) -> "Buckets":
+        if not len(other.keys):
+            return self
         shift = max(self.shift, other.shift)
         keys, counts, _ = union(
             (self.keys >> (shift - self.shift), other.keys >> (shift - other.shift)),
@@ -87,11 +92,15 @@ class Buckets:
         return Buckets(merged.shift, merged.keys, narrow(merged.counts, counts.sum()))
 
 
-def side_by_side(parts: list[Buckets | None]) -> Buckets:
+NO_BUCKETS = Buckets(0, np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+def side_by_side(parts: Sequence[Buckets | None]) -> Buckets:
     """The same buckets for all parts: `counts` has a row for each part."""
     shift = max(part.shift for part in parts if part)
     wide = {row: part.widened(shift) for row, part in enumerate(parts) if part}
-    keys = np.unique(np.concatenate([part.keys for part in wide.values()]))
+    keys = np.sort(np.concatenate([part.keys for part in wide.values()]))
+    keys = keys[run_edges(keys)[:-1]]
     counts = np.zeros((len(parts), len(keys)), np.int64)
     for row, part in wide.items():
         counts[row, keys.searchsorted(part.keys)] = part.counts

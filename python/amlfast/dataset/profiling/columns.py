@@ -4,17 +4,20 @@ import functools
 import math
 import re
 import sys
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from amlfast.dataset.profiling import moments, tallies
+from amlfast.dataset.profiling.buckets import NO_BUCKETS
+from amlfast.dataset.profiling.census import CLASSES
 from amlfast.dataset.profiling.distributions import Distribution, bin_edges, histogram
-from amlfast.dataset.profiling.figures import Category, Column, Common, Figure, Figures, rounded
-from amlfast.dataset.profiling.fold import Cells, Subject
+from amlfast.dataset.profiling.figures import Category, Column, Common, Figure, Figures, moment_text, rounded
+from amlfast.dataset.profiling.fold import Subject, Summary
 from amlfast.dataset.profiling.moments import Numbers
-from amlfast.dataset.profiling.tallies import Sizes, Sketch
-from amlfast.dataset.profiling.values import Values, moment_text
+from amlfast.dataset.profiling.tallies import Sketch, Tally
+from amlfast.dataset.profiling.values import Values
 from amlfast.engine.arrays import Array
 from amlfast.reading.layout import Layout
 from amlfast.reading.plan import NEGATIVE, POSITIVE
@@ -28,11 +31,36 @@ _ID_NAME = re.compile(
 )
 
 
-def pooled(classes: Sequence[Cells | None], sizes: Sizes) -> Cells | None:
-    """All classes together. What is exact in each class stays exact."""
-    roomy = replace(sizes, values=sys.maxsize, buckets=sys.maxsize)
-    parts = [part for part in classes if part]
-    return functools.reduce(lambda a, b: a.merge(b, roomy), parts) if parts else None
+@dataclass(frozen=True, slots=True)
+class Cells:
+    """The cells that are not missing, in one class of one column or in all. There is at least one."""
+
+    count: int
+    tally: Tally
+    # For dates and times, only the least and the greatest, as microseconds.
+    numbers: Numbers | None
+
+
+def cells_of(summary: Summary) -> Iterator[tuple[list[Cells | None], Cells | None]]:
+    """For each subject: its classes, and all of them together. What is exact in each class stays exact."""
+    counts, roomy = summary.counts(), replace(summary.sizes, values=sys.maxsize)
+    pooled = functools.reduce(moments.merge, summary.moments.swapaxes(0, 1))
+
+    def cells(place: int, labels: Iterable[int], sums: list[float]) -> Cells | None:
+        found = [(place, label) for label in labels if (place, label) in counts.tallies]
+        if not found:
+            return None
+        tally = functools.reduce(
+            lambda a, b: tallies.merge(a, b, roomy), (counts.tallies[at] for at in found)
+        )
+        parts = (counts.buckets.get(at, NO_BUCKETS) for at in found)
+        buckets = functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts)
+        count, least, most, mean, squares, whole = sums
+        numbers = Numbers(int(count), least, most, mean, squares, bool(whole), buckets) if count else None
+        return Cells(tally.rows, tally, numbers)
+
+    for place, (classes, whole) in enumerate(zip(summary.moments.tolist(), pooled.tolist(), strict=True)):
+        yield [cells(place, [label], classes[label]) for label in CLASSES], cells(place, CLASSES, whole)
 
 
 def describe(

@@ -1,6 +1,9 @@
 """What a profile says about one column. A figure that is undefined is None."""
 
 from dataclasses import dataclass
+from datetime import timedelta
+
+from amlfast.reading import cells
 
 # A cell as a sampled row holds it, except that the cell of an undeclared column is always text.
 Value = str | int | float | bool
@@ -93,6 +96,11 @@ class Column:
     @property
     def classes(self) -> dict[str, Figures]:
         return {name: figures for name in ("all", *CLASSES) if (figures := getattr(self, name))}
+
+
+def moment_text(micros: int, kind: str) -> str:
+    moment = cells.EPOCH + timedelta(0, 0, micros)
+    return (moment.date() if kind == "date" else moment.time() if kind == "time" else moment).isoformat()
 
 
 def written(number: float, digits: int = 7) -> str:

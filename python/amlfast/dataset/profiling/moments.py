@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amlfast.dataset.profiling.buckets import Buckets, ordinals
+from amlfast.dataset.profiling.buckets import Buckets
 from amlfast.engine.arrays import Array
 
-# Up to this many columns, BLAS would spend longer waking its threads than multiplying.
-_FEW = 8
+# The moments of no number. Those of a file are an array by subject, class, and these fields of `Numbers`.
+NONE = np.array([0, np.inf, -np.inf, 0, 0, 1])
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,34 +24,51 @@ class Numbers:
     whole: bool
     buckets: Buckets
 
-    @classmethod
-    def of(cls, ordered: Array, limit: int) -> "Numbers":
-        least, most = float(ordered[0]) + 0.0, float(ordered[-1]) + 0.0
-        mean = least if least == most else float(ordered.sum()) / len(ordered)
-        apart = ordered - mean
-        apart *= apart
-        whole = least.is_integer() and most.is_integer() and bool((np.rint(ordered) == ordered).all())
-        buckets = Buckets.of(ordinals(ordered), limit)
-        return cls(len(ordered), least, most, mean, float(apart.sum()), whole, buckets)
 
-    def merge(self, other: "Numbers", limit: int) -> "Numbers":
-        count, gap = self.count + other.count, other.mean - self.mean
-        return Numbers(
-            count,
-            min(self.minimum, other.minimum),
-            max(self.maximum, other.maximum),
-            self.mean + gap * (other.count / count),
-            self.squares + other.squares + gap * gap * (self.count * other.count / count),
-            self.whole and other.whole,
-            self.buckets.merge(other.buckets, limit),
-        )
+def _total(values: Array) -> Array:
+    """The rows added one by one, as the Rust core adds them."""
+    total: Array = values.cumsum(0)[-1]
+    return total
+
+
+def of(values: Array) -> Array:
+    # Starting from a value of the column gives a constant column its exact mean.
+    mean = values[0] + _total(values - values[0]) / len(values)
+    squares, whole = _total(np.square(values - mean)), (np.trunc(values) == values).all()
+    return np.array([len(values), values.min() + 0.0, values.max() + 0.0, mean, squares, whole])
+
+
+def merge(first: Array, second: Array) -> Array:
+    merged = np.minimum(first, second)
+    (rows, _, most, mean, squares, _), (more, _, other_most, other_mean, other_squares, _) = first.T, second.T
+    gaps = other_mean - mean
+    moves = gaps * (more / np.maximum(rows + more, 1))
+    merged.T[0], merged.T[2] = rows + more, np.maximum(most, other_most)
+    merged.T[3], merged.T[4] = mean + moves, squares + other_squares + moves * rows * gaps
+    return merged
+
+
+def centres(moments: Array) -> Array:
+    """For each subject, the mean of the first class with the most numbers."""
+    means: Array = moments[np.arange(len(moments)), moments[:, :, 0].argmax(1), 3]
+    return means
+
+
+def pair_sums(centred: Array, present: Array) -> Array:
+    """Four matrices, laid out as in `Pairs`: counts, sums, sums of squares, and sums of products."""
+    values, sums = np.where(present, centred, 0), []
+    for column, given in enumerate(present.T):
+        rows = values[given]
+        terms = (rows, rows * rows, rows * rows[:, [column]])
+        sums.append([present[given].sum(0), *map(_total, terms)])
+    return np.array(sums).swapaxes(0, 1)
 
 
 @dataclass(frozen=True, slots=True)
 class Pairs:
-    """Each matrix is, at [i, j], about column i in the rows where column j has a number too."""
+    """Each matrix is, at [j, i], about column i in the rows where column j has a number too."""
 
-    # The columns that have any number, as indexes in order.
+    # The columns that have any number, as places among the subjects.
     columns: Array
     counts: Array
     means: Array
@@ -59,40 +76,14 @@ class Pairs:
     products: Array
 
     @classmethod
-    def of(cls, columns: list[Array]) -> "Pairs":
-        values = np.array(columns, ndmin=2)
-        absent = np.isnan(values)
-        used = (~absent.all(1)).nonzero()[0]
-        if len(used) < len(values):
-            values, absent = values[used], absent[used]
-        # Starting from a value of the column leaves a constant column at exactly zero.
-        origin = values[np.arange(len(used)), absent.argmin(1)][:, None] if len(used) else values[:, :1]
-        values -= origin
-        shape = (len(used), len(used))
-        if absent.any():
-            np.putmask(values, absent, 0)
-            present = (~absent).astype(np.float64)
-            centre = values.sum(1, keepdims=True) / present.sum(1, keepdims=True)
-            values -= centre * present
-            counts, sums = _products(present, present), _products(values, present)
-            offsets = sums / np.maximum(counts, 1)
-            raw = _products(values * values, present)
-            squares = raw - sums * offsets
-            # What is left of a column that is constant beside another is only rounding.
-            squares[squares <= raw * 1e-12] = 0
-            products = _products(values, values) - sums * offsets.T
-            return cls(used, counts, np.where(counts > 0, origin + centre + offsets, 0), squares, products)
-        centre = values.sum(1, keepdims=True) / max(values.shape[1], 1)
-        values -= centre
-        products = _products(values, values)
-        full = np.zeros(shape)
-        return cls(
-            used,
-            full + values.shape[1],
-            full + origin + centre,
-            full + products.diagonal()[:, None],
-            products,
-        )
+    def of(cls, columns: Array, sums: Array, centres: Array) -> "Pairs":
+        """From `pair_sums`, and the centres that they are about."""
+        counts, totals, raw, products = sums
+        offsets = totals / np.maximum(counts, 1)
+        squares = raw - totals * offsets
+        # What is left of a column that is constant beside another is only rounding.
+        squares[squares <= raw * 1e-12] = 0
+        return cls(columns, counts, centres + offsets, squares, products - totals * offsets.T)
 
     def merge(self, other: "Pairs") -> "Pairs":
         same = np.array_equal(self.columns, other.columns)
@@ -122,8 +113,3 @@ class Pairs:
         spreads = np.sqrt(self.squares)
         varies = np.isfinite(spreads) & (spreads > np.sqrt(self.counts) * np.abs(self.means) * 1e-14)
         return np.where(varies & varies.T, (self.products / (spreads * spreads.T)).clip(-1, 1), np.nan)
-
-
-def _products(left: Array, right: Array) -> Array:
-    products: Array = np.einsum("ik,jk->ij", left, right) if len(left) <= _FEW else left @ right.T
-    return products

@@ -5,10 +5,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from amlfast.dataset.profiling.buckets import side_by_side
-from amlfast.dataset.profiling.fold import DAY, Timeline
-from amlfast.dataset.profiling.search import evidence
-from amlfast.dataset.profiling.values import moment_text
+import numpy as np
+
+from amlfast.dataset.profiling.buckets import Buckets, side_by_side
+from amlfast.dataset.profiling.chance import evidence
+from amlfast.dataset.profiling.figures import moment_text
+from amlfast.engine.arrays import Array
 from amlfast.reading.plan import NEGATIVE, POSITIVE
 
 # A rate is far off when its odds are this many times higher or lower than usual.
@@ -16,6 +18,39 @@ _FAR = 5
 _RISK = 0.001
 # The days since 1970 that a date can be.
 _DAYS = (-719_162, 2_932_896)
+DAY = 86_400 * 10**6
+_MOST_DAYS, _MOST_STEPS = 1 << 14, 1 << 10
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    first: int | float
+    last: int | float
+    # Rows that are earlier than the row before them.
+    steps_back: int
+    # Of the normal and the suspicious rows: days since 1970, or whole units if the time is a number.
+    periods: list[Buckets]
+
+    @classmethod
+    def of(cls, times: Array, labels: Array) -> "Timeline":
+        dated = times.dtype == np.int64
+        units = times // DAY if dated else np.floor(times.clip(-(2.0**62), 2.0**62)).astype(np.int64)
+        limit = _MOST_DAYS if dated else _MOST_STEPS
+        periods = [Buckets.of(np.sort(units[labels == label]), limit) for label in (NEGATIVE, POSITIVE)]
+        return cls(times[0].item(), times[-1].item(), int(np.count_nonzero(times[1:] < times[:-1])), periods)
+
+    @property
+    def dated(self) -> bool:
+        return isinstance(self.first, int)
+
+    def merge(self, later: "Timeline") -> "Timeline":
+        limit = _MOST_DAYS if self.dated else _MOST_STEPS
+        return Timeline(
+            self.first,
+            later.last,
+            self.steps_back + later.steps_back + (later.first < self.last),
+            [own.merge(other, limit) for own, other in zip(self.periods, later.periods, strict=True)],
+        )
 
 
 @dataclass(frozen=True)
@@ -38,9 +73,7 @@ class Period:
 
 
 def periods_of(timeline: Timeline) -> tuple[Period, ...]:
-    if not timeline.periods.keys() & {NEGATIVE, POSITIVE}:
-        return ()
-    buckets = side_by_side([timeline.periods.get(label) for label in (NEGATIVE, POSITIVE)])
+    buckets = side_by_side(timeline.periods)
 
     def name(unit: int) -> str | int:
         return moment_text(min(max(unit, _DAYS[0]), _DAYS[1]) * DAY, "date") if timeline.dated else unit

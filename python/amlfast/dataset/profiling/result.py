@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from amlfast.dataset.profiling import findings
-from amlfast.dataset.profiling.columns import describe, pooled
+from amlfast.dataset.profiling.columns import cells_of, describe
 from amlfast.dataset.profiling.figures import Column
 from amlfast.dataset.profiling.findings import Finding
-from amlfast.dataset.profiling.fold import Summary, correlated, subjects
+from amlfast.dataset.profiling.fold import Summary, subjects
 from amlfast.dataset.profiling.periods import Period, far_off, periods_of
 from amlfast.dataset.profiling.rules import Rule, Spelling
 from amlfast.dataset.profiling.search import Search
@@ -82,7 +82,7 @@ def facts_of(summary: Summary, people: Population, layout: Layout) -> Facts:
         rules=tuple(fair),
         leaks=tuple(leaks),
         columns=columns,
-        correlations=_correlations(summary, columns, layout),
+        correlations=_correlations(summary, columns),
         periods=periods,
         odd_periods=odd,
         out_of_order=steps_back,
@@ -94,17 +94,14 @@ def _columns(
 ) -> tuple[dict[str, Column], list[Rule], dict[str, Rule]]:
     """Each column, the best rule of each, and any rule on the size of an identifier."""
     wanted, plan = subjects(layout), layout.plan
-    crowded = {key for (key, _), cells in summary.cells.items() if isinstance(cells.tally, Sketch)}
-    candidates = witnessed(summary.witnesses, [subject for subject in wanted if subject.key in crowded])
+    counts = summary.counts()
+    crowded = {place for (place, _), tally in counts.tallies.items() if isinstance(tally, Sketch)}
+    candidates = witnessed(counts.witnesses.values(), [wanted[place] for place in crowded]) if crowded else {}
     rows = (people.negatives, people.positives, people.unlabelled)
     columns, rules, telling_ids = {}, [], {}
-    for subject in wanted:
-        key = subject.key
-        classes = [summary.cells.get((key, label)) for label in range(3)]
-        whole, values = (
-            pooled(classes, summary.sizes),
-            values_of(subject, classes, candidates.get(key, {}), layout),
-        )
+    for subject, (classes, whole) in zip(wanted, cells_of(summary), strict=True):
+        key, tallies = subject.key, [part.tally if part else None for part in classes]
+        values = values_of(subject, tallies, candidates.get(key, {}), layout)
         column = columns[key] = describe(subject, classes, whole, rows, values, layout)
         if not (people.positives and people.negatives) or layout.exports[key] in plan.time:
             continue
@@ -123,12 +120,10 @@ def _columns(
     return columns, rules, telling_ids
 
 
-def _correlations(
-    summary: Summary, columns: dict[str, Column], layout: Layout
-) -> dict[str, dict[str, float | None]]:
+def _correlations(summary: Summary, columns: dict[str, Column]) -> dict[str, dict[str, float | None]]:
     if not summary.pairs:
         return {}
-    keys = np.array(correlated(layout), object)[summary.pairs.columns].tolist()
+    keys = np.array(list(columns), object)[summary.pairs.columns].tolist()
     places = {key: place for place, key in enumerate(keys) if columns[key].all.numbers}
     table = (summary.pairs.correlations().round(9) + 0.0).tolist()
     return {

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from amlfast.dataset.profiling.buckets import side_by_side
+from amlfast.dataset.profiling.chance import evidence, surprise
 from amlfast.dataset.profiling.distributions import bounds
 from amlfast.dataset.profiling.figures import Column, Figure
 from amlfast.dataset.profiling.moments import Numbers
@@ -23,17 +24,6 @@ from amlfast.engine.arrays import Array
 # At most this share of files with no pattern at all should get a rule.
 _RISK = 0.01
 _FEWEST_ROWS = 30
-
-
-def _surprise(part: Any, whole: Any) -> Any:
-    """`whole` times the entropy of `part / whole`."""
-    return sum(-each * np.log(np.maximum(each, 1) / np.maximum(whole, 1)) for each in (part, whole - part))
-
-
-def evidence(positives: Any, rows: Any, all_positives: int, all_rows: int) -> Any:
-    """How much likelier the labels are if these rows have a label rate of their own, as a logarithm."""
-    others = _surprise(all_positives - positives, all_rows - rows)
-    return _surprise(all_positives, all_rows) - _surprise(positives, rows) - others
 
 
 @dataclass(frozen=True)
@@ -142,7 +132,7 @@ class Search:
         hits = (self._totals - self._missing - inside if negated else inside) + self._missing * with_missing
         yield from self._rule(
             hits.clip(0, self._totals),
-            float(_surprise(min(len(named), kinds / 2), kinds)),
+            float(surprise(min(len(named), kinds / 2), kinds)),
             errors[:, named].sum(1),
             values=tuple(
                 values.values[places[at]] for at in sorted(named, key=lambda at: -counts[:, at].sum())

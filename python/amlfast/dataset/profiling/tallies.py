@@ -14,7 +14,9 @@ from amlfast.engine.arrays import Array
 
 # Stands between names. UTF-8 never holds it.
 SEPARATOR = b"\xff"
-_TABLES = 3
+# Of a longer text, only this many bytes and one more are kept.
+LONGEST_NAME = 200
+TABLES = 3
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 # An estimate lies within its stated error 99 times in 100.
 _RISK, _Z = 0.01, 2.576
@@ -89,12 +91,12 @@ class Sketch:
         cells = _cells(scrambled(keys), self.tables.shape[1])
         most = np.min([table[at] for table, at in zip(self.tables, cells, strict=True)], 0).astype(np.int64)
         # A key's cells also hold other values. How much is seen from the cells at large.
-        usual, worst = np.quantile(self.tables, [1 - 0.5 ** (1 / _TABLES), 1 - _RISK ** (1 / _TABLES)])
+        usual, worst = np.quantile(self.tables, [1 - 0.5 ** (1 / TABLES), 1 - _RISK ** (1 / TABLES)])
         return np.maximum(most - round(usual), 0), math.ceil(max(usual, worst - usual, 1))
 
 
 def _cells(hashes: Array, width: int) -> list[Array]:
-    return [(hashes >> (10 * table)) & (width - 1) for table in range(_TABLES)]
+    return [(hashes >> (10 * table)) & (width - 1) for table in range(TABLES)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +105,7 @@ class Exact:
 
     keys: Array
     counts: Array
-    names: bytes | None = None
+    names: bytes = b""
 
     @property
     def rows(self) -> int:
@@ -120,6 +122,7 @@ class Exact:
 
 
 Tally = Exact | Sketch
+NONE = Exact(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 def merge(first: Tally, second: Tally, sizes: Sizes) -> Tally:
@@ -128,7 +131,7 @@ def merge(first: Tally, second: Tally, sizes: Sizes) -> Tally:
     keys, counts, places = union((first.keys, second.keys), (first.counts, second.counts))
     if len(keys) > sizes.values:
         return Sketch.of(keys, counts, sizes)
-    if len(keys) == len(first.keys) or second.names is None:
+    if len(keys) == len(first.keys) or not second.names:
         return Exact(keys, counts, first.names)
     texts = first.texts() + second.texts()
     return Exact(keys, counts, SEPARATOR.join([texts[place] for place in places.tolist()]))

@@ -1,20 +1,19 @@
 """The values of a column that can be named, with their rows in each class."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 import numpy as np
 
-from amlfast.dataset.profiling.buckets import from_ordinals
+from amlfast.dataset.profiling.buckets import from_ordinals, summed
 from amlfast.dataset.profiling.census import keys_of
-from amlfast.dataset.profiling.figures import Value
-from amlfast.dataset.profiling.fold import LONGEST_NAME, Cells, Subject
-from amlfast.dataset.profiling.tallies import SEPARATOR, Exact
-from amlfast.dataset.profiling.witnesses import Witnesses
+from amlfast.dataset.profiling.figures import Value, moment_text
+from amlfast.dataset.profiling.fold import Subject
+from amlfast.dataset.profiling.tallies import LONGEST_NAME, NONE, SEPARATOR, Exact, Tally
+from amlfast.dataset.profiling.witnesses import Witnesses, batches
 from amlfast.engine.arrays import Array
+from amlfast.engine.pure.columns import Reading
 from amlfast.reading import cells
 from amlfast.reading.layout import Layout
 
@@ -39,37 +38,32 @@ class Values:
     complete: list[bool]
 
 
-def moment_text(micros: int, kind: str) -> str:
-    moment = cells.EPOCH + timedelta(0, 0, micros)
-    return (moment.date() if kind == "date" else moment.time() if kind == "time" else moment).isoformat()
-
-
-def witnessed(witnesses: Mapping[int, Witnesses], wanted: Sequence[Subject]) -> dict[str, dict[int, bytes]]:
+def witnessed(
+    of_classes: Iterable[Witnesses[Layout]], wanted: Sequence[Subject]
+) -> dict[str, dict[int, bytes]]:
     """For each column, the keys that recur among the witnesses of a class, with their texts."""
     found: dict[str, dict[int, bytes]] = {subject.key: {} for subject in wanted}
-    for of_class in witnesses.values():
-        seen: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
-        for batch, repeats in of_class.batches():
-            texts = batch.columns([(subject.key, "text") for subject in wanted])
-            read = batch.columns([(subject.key, subject.reading) for subject in wanted])
-            for subject, column, joined in zip(wanted, read, texts, strict=True):
-                keys, present = keys_of(column, subject.reading)
-                rows, names = present.nonzero()[0], joined.split(SEPARATOR)
-                for key, row, times in zip(
-                    *(each.tolist() for each in (keys[rows], rows, repeats[rows])), strict=True
-                ):
-                    seen[subject.key][key] += times
-                    if seen[subject.key][key] >= _WITNESSED:
-                        found[subject.key][key] = names[row]
+    readings: list[tuple[str, Reading]] = [(subject.key, subject.reading) for subject in wanted]
+    readings += [(subject.key, "text") for subject in wanted if subject.reading == "hash"]
+    for witnesses in filter(None, of_classes):
+        parts, counts = zip(*batches(witnesses), strict=True)
+        joined = map(b"".join, zip(*(part.columns(readings) for part in parts), strict=True))
+        read, repeats = dict(zip(readings, joined, strict=True)), np.concatenate(counts)
+        for subject in wanted:
+            keys, present = keys_of(read[subject.key, subject.reading], subject.reading)
+            rows = present.nonzero()[0]
+            keys, times, firsts = summed(keys[rows], repeats[rows])
+            texts = read.get((subject.key, "text"), b"").split(SEPARATOR)
+            for at in (times >= _WITNESSED).nonzero()[0]:
+                name = texts[rows[firsts[at]]] if subject.reading == "hash" else b""
+                found[subject.key][int(keys[at])] = name
     return found
 
 
 def values_of(
-    subject: Subject, classes: Sequence[Cells | None], candidates: Mapping[int, bytes], layout: Layout
+    subject: Subject, classes: Sequence[Tally | None], candidates: Mapping[int, bytes], layout: Layout
 ) -> Values:
-    tallies = [
-        part.tally if part else Exact(np.zeros(0, np.int64), np.zeros(0, np.int64)) for part in classes
-    ]
+    tallies = [tally or NONE for tally in classes]
     names = dict(candidates)
     for tally in tallies:
         if isinstance(tally, Exact):
@@ -99,10 +93,10 @@ def values_of(
         places.setdefault((key,) if isinstance(value, Shortened) else value, len(places))
         for key, value in zip(keys.tolist(), values, strict=True)
     ]
-    summed = np.zeros((len(places), len(classes), 2), np.int64)
-    np.add.at(summed, np.array(at, np.intp), np.array([counts, errors]).T)
+    totals = np.zeros((len(places), len(classes), 2), np.int64)
+    np.add.at(totals, np.array(at, np.intp), np.array([counts, errors]).T)
     complete = [isinstance(tally, Exact) for tally in tallies]
-    return Values(list(dict(zip(at, values, strict=True)).values()), summed.T[0], summed.T[1], complete)
+    return Values(list(dict(zip(at, values, strict=True)).values()), totals.T[0], totals.T[1], complete)
 
 
 def _text(name: bytes) -> str:
