@@ -4,26 +4,40 @@ Each peer computes, by class: missing counts and approximate distinct counts of 
 mean, deviation, quantiles, histogram and outliers of the numeric ones; the rows of each category and
 each day; the commonest values of the other columns; and the correlations. It is told in advance which
 columns are categories, and it neither checks the order of the rows nor searches for a rule.
-
-Run as a script, this profiles a pickled `Work` with one peer, as a user's own program would.
 """
 
 import itertools
-from dataclasses import dataclass
+import os
+import pickle
+import shutil
+import sys
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
-import numpy as np
 import polars as pl
 
 import amlfast
 import files
 import peers
+import polars_profile
+from polars_profile import STEPS
+from sampling import LARGE
+from timing import DATA, command, peak_megabytes, race, table, warm
+from wide import HEADER, against
 
-LARGE = 3_000_000_000
-# Buckets in each doubling of a number: about as many as amlfast keeps for these files.
-STEPS = 64
-# Between more columns than this, numpy finds correlations faster than either peer does.
-FEW = 8
+# Past this many columns DuckDB is spared the correlations, which would take it minutes, and Polars runs
+# its queries one by one, since all at once they exhaust memory.
+WIDE = 40
+FORMS = [
+    "non-ASCII text",
+    "Sparkov",
+    "ULB",
+    "Elliptic (2 narrow columns)",
+    "394 sparse columns",
+    "long quoted text with newlines",
+]
 DUCKDB_TYPES = peers.DUCKDB_TYPES | {
     **dict.fromkeys((pl.Int8, pl.Int32, pl.Int64), "BIGINT"),
     pl.Date: "DATE",
@@ -31,99 +45,28 @@ DUCKDB_TYPES = peers.DUCKDB_TYPES | {
 }
 
 
-@dataclass
-class Work:
-    """What amlfast found each column to be."""
-
-    case: files.Case
-    numbers: list
-    moments: list
-    categories: list
-    crowded: list
-    day: str | None
-
-    @classmethod
-    def of(cls, case, found):
-        names = [name for name in case.types if name != case.label]
-        titles = names if case.types == files.AMLWORLD else [each.title for each in found.columns.values()]
-        columns = dict(zip(titles, found.columns.values(), strict=True))
-        days = [name for name, each in columns.items() if each.kind in ("date", "datetime")]
-        return cls(
-            case,
-            numbers=[name for name, each in columns.items() if each.all.numbers],
-            moments=[name for name, each in columns.items() if isinstance(each.all.minimum, str)],
-            categories=[name for name, each in columns.items() if each.all.distinct.exact],
-            crowded=[name for name, each in columns.items() if not each.all.distinct.exact],
-            day=days[0] if days and found.periods else None,
-        )
+def work_of(case, source):
+    """What amlfast finds each column to be."""
+    found = amlfast.profile(source, progress=False, **case.options)
+    names = [name for name in case.types if name != case.label]
+    titles = names if case.types == files.AMLWORLD else [each.title for each in found.columns.values()]
+    columns = dict(zip(titles, found.columns.values(), strict=True))
+    days = [name for name, each in columns.items() if each.kind in ("date", "datetime")]
+    return SimpleNamespace(
+        label=case.label,
+        labels=peers.polars_scan(case).head(20_000).collect()[case.label].unique().to_list(),
+        numbers=[name for name, each in columns.items() if each.all.numbers],
+        moments=[name for name, each in columns.items() if isinstance(each.all.minimum, str)],
+        categories=[name for name, each in columns.items() if each.all.distinct.exact],
+        crowded=[name for name, each in columns.items() if not each.all.distinct.exact],
+        day=days[0] if days and found.periods else None,
+    )
 
 
-def polars_queries(work, rows, labels, commonest):
-    label, numbers, ranged = work.case.label, pl.col(work.numbers), pl.col(work.numbers + work.moments)
-
-    def counts(*keys):
-        return rows.group_by(label, *keys).len()
-
-    classes = [rows.filter(pl.col(label) == each) for each in labels]
-    queries = [
-        each.select(
-            pl.len(),
-            pl.all().null_count().name.suffix(" missing"),
-            pl.col(work.crowded).to_physical().approx_n_unique().name.suffix(" distinct"),
-            ranged.min().name.suffix(" min"),
-            ranged.max().name.suffix(" max"),
-            numbers.mean().name.suffix(" mean"),
-            numbers.std().name.suffix(" deviation"),
-        )
-        for each in classes
-    ]
-    # Quantiles, histogram and outliers all follow from counts in logarithmic buckets, as in amlfast.
-    for column in (pl.col(name).cast(pl.Float64) for name in work.numbers if name in work.crowded):
-        queries.append(counts((column.abs().log(2) * STEPS).floor().cast(pl.Int32, strict=False)))
-    queries += [counts(pl.col(work.day).dt.date())] if work.day else []
-    queries += [counts(*work.categories)] if len(work.categories) <= 3 else map(counts, work.categories)
-    if 1 < len(work.numbers) <= FEW:
-        pairs = itertools.combinations(work.numbers, 2)
-        queries.append(rows.select(pl.corr(a, b).alias(f"{a} {b}") for a, b in pairs))
-    for name, each in itertools.product(work.crowded * commonest, classes):
-        queries.append(each.group_by(name).len().top_k(10, by="len"))
-    return queries
-
-
-def numpy_products(frame):
-    """The sums from which the correlations follow, each over the rows where both cells are given."""
-    sums = 0
-    for part in frame.iter_slices(1 << 14):
-        values = part.to_numpy()
-        if not any(part.null_count().row(0)):
-            sums += values.T @ values
-            continue
-        present, values = (values == values).astype(float), np.nan_to_num(values)
-        pairs = ((present, present), (values, present), (values * values, present), (values, values))
-        sums += np.array([left.T @ right for left, right in pairs])
-    return sums
-
-
-def polars_profile(work, labels, commonest, in_memory):
-    rows = peers.polars_scan(work.case)
-    if in_memory or len(work.numbers) > FEW:
-        frame = rows.collect(engine="streaming")
-        rows = frame.lazy()
-    if len(work.numbers) > FEW:
-        numpy_products(frame.select(work.numbers))
-    queries = polars_queries(work, rows, labels, commonest)
-    if in_memory:
-        return [query.collect(engine="streaming") for query in queries]
-    return pl.collect_all(queries, engine="streaming")
-
-
-def duckdb_profile(work, commonest):
-    """It is spared the correlations of a wide file, which would take it minutes."""
-
+def duckdb_query(work, case, commonest=True):
     def each(form, names):
         return [form.format(f'"{name}"') for name in names]
 
-    case = work.case
     parts = each("count({})", work.crowded + work.categories)
     parts += each("approx_count_distinct({})", work.crowded)
     parts += each("approx_top_k({}, 10)", work.crowded * commonest)
@@ -132,20 +75,88 @@ def duckdb_profile(work, commonest):
     measures = [name for name in work.numbers if name in work.crowded]
     parts += each(f"histogram(floor(log2(abs({{}}) + 1e-300) * {STEPS})::int)", measures)
     parts += each("histogram({})", work.categories) + each("histogram({}::date)", filter(None, [work.day]))
-    pairs = itertools.combinations(work.numbers * (len(work.numbers) <= 4 * FEW), 2)
+    pairs = itertools.combinations(work.numbers * (len(work.numbers) <= WIDE), 2)
     parts += [f'covar_pop("{a}", "{b}")' for a, b in pairs]
     columns = {name: DUCKDB_TYPES.get(kind, "TIMESTAMP") for name, kind in case.types.items()}
-    source = f"""read_csv('{case.path}', header=true, auto_detect=false, escape='"', columns={columns})"""
-    return peers.duckdb_run(f'select "{case.label}", {", ".join(parts)} from {source} group by 1')
+    paths = [str(path) for path in (case.path if isinstance(case.path, list) else [case.path])]
+    source = (
+        f"""read_csv({paths}, header=true, auto_detect=false, quote='"', escape='"', columns={columns})"""
+    )
+    return f'select "{case.label}", {", ".join(parts)} from {source} group by 1'
 
 
 def contenders(case, source, commonest=True):
-    found = amlfast.profile(source, progress=False, **case.options)
-    work = Work.of(case, found)
-    labels = peers.polars_scan(case).select(case.label).head(10**5).unique().collect().to_series()
-    # On a wide file, running all the queries at once runs out of memory.
-    at_once = {"Polars, at once": partial(polars_profile, work, labels, commonest, in_memory=False)}
-    return (at_once if len(case.types) < 40 else {}) | {
-        "Polars, in memory": partial(polars_profile, work, labels, commonest, in_memory=True),
-        "DuckDB": partial(duckdb_profile, work, commonest),
+    work = work_of(case, source)
+    polars = partial(polars_profile.profile, work, peers.polars_scan(case), commonest)
+    return {
+        "Polars, in memory": partial(polars, at_once=False),
+        **({"Polars, all queries at once": partial(polars, at_once=True)} if len(case.types) <= WIDE else {}),
+        "DuckDB": partial(peers.duckdb_run, duckdb_query(work, case, commonest)),
     }
+
+
+def ours(case, source=None):
+    return partial(amlfast.profile, source or case.path, progress=False, **case.options)
+
+
+def profile():
+    def rows(size):
+        case = files.amlworld(size)
+        warm(case.path)
+        jobs = {"amlfast.profile": ours(case), **contenders(case, case.path)}
+        if size == files.SIZE:
+            less = contenders(case, case.path, commonest=False)
+            jobs |= {f"{name}, without commonest values": job for name, job in less.items()}
+        else:
+            del jobs["Polars, all queries at once"]
+        best = race(jobs, patience=3.5)
+        peak = peak_megabytes(f"import amlfast; amlfast.profile({str(case.path)!r})")
+        for name, took in best.items():
+            ratio, memory = took / best["amlfast.profile"], f"{peak:.0f}" * name.startswith("amlfast")
+            yield f"{size // 10**6:,} MB", name, f"{took:.2f}", f"{ratio:.1f}x", memory
+
+    header = ["File", "", "Seconds", "Time against amlfast", "Peak MB"]
+    table("Profiling an AMLworld-shaped file", header, itertools.chain(rows(files.SIZE), rows(LARGE)))
+
+
+def as_commands(case):
+    """Whole processes, with their start-up."""
+    script, saved = shutil.which("amlfast", path=os.path.dirname(sys.executable)), DATA / "polars-job.pickle"
+    jobs = contenders(case, case.path)
+    saved.write_bytes(pickle.dumps(jobs["Polars, in memory"]))
+    load = f"pickle.load(open({str(saved)!r}, 'rb'))"
+    programs = {
+        "Polars": f"import pickle, sys; sys.path.append({str(Path(__file__).parent)!r}); {load}()",
+        "DuckDB": f"import duckdb; duckdb.sql({jobs['DuckDB'].args[0]!r}).fetchall()",
+    }
+    others = {name: command(sys.executable, "-c", code) for name, code in programs.items()}
+    return command(sys.executable, script, "profile", case.path), others
+
+
+def contests():
+    """Each input's name, and what makes our job and the peers' jobs."""
+
+    def usual(make):
+        warm((case := make()).path)
+        return ours(case), contenders(case, case.path)
+
+    def shards():
+        warm(*(paths := files.shards()))
+        case = replace(files.amlworld(), path=paths)
+        return ours(case, paths[0].parent), contenders(case, paths[0].parent)
+
+    small = partial(files.amlworld, 1_000_000)
+    return {name: partial(usual, files.FORMS[name]) for name in FORMS} | {
+        "2,000 shards of 150 kB": shards,
+        "1 MB": partial(usual, small),
+        "1 MB, as a command": lambda: as_commands(small()),
+        "300 MB, as a command": lambda: as_commands(files.amlworld()),
+    }
+
+
+def profile_wide():
+    rows = (against(name, *jobs(), rounds=3) for name, jobs in contests().items())
+    table("Profiling other inputs, 300 MB each unless stated", HEADER, rows)
+
+
+BENCHES = [profile, profile_wide]

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import amlfast
 import cases
+import profiling
 import sampling
 import scale
 import splitting
@@ -18,6 +19,7 @@ BENCHES = {
         sampling,
         wide,
         cases,
+        profiling,
         splitting,
         scale,
     )

@@ -54,6 +54,17 @@ def test_numbers_round_as_python_rounds_them(texts):
     assert found == array("d", map(float, texts)).tobytes()
 
 
+@given(st.randoms(use_true_random=True), st.integers(1, 26), st.sampled_from(".,"), st.booleans())
+def test_short_cells_that_are_nearly_numbers(random, longest, decimal, quoted):
+    plan = replace(TEXT_AND_LABEL, delimiter=";", decimal=decimal, missing=("NA", "-9", "0.0"))
+    letters = "0123456789" * random.choice([1, 8]) + f"{decimal * 3}.,--+e /:NAé!" + '"' * quoted
+    texts = ["".join(random.choices(letters, k=random.randint(0, longest))) for _ in range(300)]
+    texts = ['"' + text.replace('"', '""') + '"' if quoted else text for text in [*texts, "-9", "-9.0", "NA"]]
+    data = "".join(f"{text};0\n" for text in texts).encode()
+    arguments = (plan, data, len(texts), [(0, how) for how in ("number", "hash", "code")])
+    assert _native.columns(*arguments) == pure_columns.columns(*arguments)
+
+
 def test_a_watch_passes_over_other_rows_and_never_a_watched_one():
     special = ["0042", '"42"', " 42 ", "a long account name", "8.00E+06", "0"]
     texts = [text for n in range(3000) for text in [f"other{n}", *special * (n % 500 == 0)]]

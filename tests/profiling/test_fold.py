@@ -93,7 +93,20 @@ def test_the_census_equals_its_twin(seed, rows, limit, width):
     pool = [*special[: random.integers(9)], *map(str, random.normal(size=random.integers(1, 3 * limit)))]
     days = ["", *map(str, np.datetime64("1969-12-20") + np.arange(random.integers(1, 2 * limit)))]
     plan = Plan(
-        ",", (Column("date"), *[Column()] * width), 0, 0, [()] * 3, (), ".", False, None, (), None, None, "", 99
+        ",",
+        (Column("date"), *[Column()] * width),
+        0,
+        0,
+        [()] * 3,
+        (),
+        ".",
+        False,
+        None,
+        (),
+        None,
+        None,
+        "",
+        99,
     )
     subjects = [(0, "moment", False), *((at + 1, ["number", "hash"][at % 2], at != 3) for at in range(width))]
     native, twin = (each.Census(limit, limit, 9, 8) for each in (_native, census))

@@ -111,7 +111,7 @@ fn short_decimal(bytes: &[u8], len: usize, decimal: u8, fractions: bool) -> Opti
 }
 
 fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
-    if text.len() > LONGEST {
+    if text.len() > LONGEST || text.first().is_some_and(u8::is_ascii_alphabetic) {
         return None;
     }
     let mut reader = Reader { rest: text, plain: [0; LONGEST], len: 0 };

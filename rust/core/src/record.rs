@@ -94,9 +94,9 @@ pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
         return Cow::Borrowed(inner);
     }
     let (mut single, mut from) = (Vec::with_capacity(inner.len()), 0);
-    for at in memchr_iter(b'"', inner).step_by(2) {
-        single.extend_from_slice(&inner[from..at]);
-        from = at + 1;
+    while let Some(at) = memchr(b'"', &inner[from..]) {
+        single.extend_from_slice(&inner[from..=from + at]);
+        from = inner.len().min(from + at + 2);
     }
     single.extend_from_slice(&inner[from..]);
     Cow::Owned(single)

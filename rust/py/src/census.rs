@@ -41,7 +41,7 @@ impl Census {
     }
 
     fn counts(&self) -> Vec<Counted> {
-        self.0.counts.iter().flatten().map(counted).collect()
+        self.0.counts.iter().flatten().map(|counts| counted(counts, self.0.sizes)).collect()
     }
 
     fn witnesses(&self) -> [Vec<(u64, (u64, usize, Vec<u8>))>; 3] {
@@ -49,7 +49,7 @@ impl Census {
     }
 }
 
-fn counted(counts: &Counts) -> Counted {
+fn counted(counts: &Counts, sizes: Sizes) -> Counted {
     let tally = match &counts.values {
         Values::Exact(counter) => {
             let (keys, rows) = counter.in_order();
@@ -58,6 +58,6 @@ fn counted(counts: &Counts) -> Counted {
         }
         Values::Sketch(registers, tables) => vec![registers.clone(), cast_slice(tables).into()],
     };
-    let (keys, rows) = counts.buckets.counter.in_order();
-    (tally, counts.buckets.shift, cast_slice(&keys).into(), cast_slice(&rows).into())
+    let (shift, keys, rows) = counts.buckets.in_order(sizes.buckets);
+    (tally, shift, cast_slice(&keys).into(), cast_slice(&rows).into())
 }

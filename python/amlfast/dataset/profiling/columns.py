@@ -12,8 +12,17 @@ import numpy as np
 from amlfast.dataset.profiling import moments, tallies
 from amlfast.dataset.profiling.buckets import NO_BUCKETS
 from amlfast.dataset.profiling.census import CLASSES
-from amlfast.dataset.profiling.distributions import Distribution, bin_edges, histogram
-from amlfast.dataset.profiling.figures import Category, Column, Common, Figure, Figures, moment_text, rounded
+from amlfast.dataset.profiling.distributions import Distribution, bin_edges
+from amlfast.dataset.profiling.figures import (
+    Category,
+    Column,
+    Common,
+    Figure,
+    Figures,
+    Value,
+    moment_text,
+    rounded,
+)
 from amlfast.dataset.profiling.fold import Subject, Summary
 from amlfast.dataset.profiling.moments import Numbers
 from amlfast.dataset.profiling.tallies import Sketch, Tally
@@ -88,7 +97,7 @@ def describe(
             distinct=_distinct(part, counts),
             commonest=tuple(
                 Common(values.values[at], Figure(int(counts[at]), int(errors[at])))
-                for at in _commonest(values, members)[:_COMMONEST]
+                for at in values.commonest(members)[:_COMMONEST].tolist()
             ),
         )
         if part and part.numbers and subject.reading == "moment":
@@ -123,13 +132,6 @@ def _distinct(part: Cells | None, counts: Array) -> Figure:
     return Figure(min(round(estimate), part.count), math.ceil(error))
 
 
-def _commonest(values: Values, members: list[int]) -> list[int]:
-    """The places of the values that these classes surely have. Ties go by value."""
-    counts, errors = values.counts[members].sum(0).tolist(), values.errors[members].sum(0).tolist()
-    places = [at for at, count in enumerate(counts) if count > 3 * errors[at]]
-    return sorted(places, key=lambda at: (-counts[at], values.values[at]))
-
-
 def _with_numbers(found: Figures, numbers: Numbers, edges: list[float]) -> Figures:
     distribution = Distribution.of(numbers)
     spread = math.sqrt(numbers.squares / (numbers.count - 1)) if numbers.count > 1 else math.nan
@@ -143,7 +145,7 @@ def _with_numbers(found: Figures, numbers: Numbers, edges: list[float]) -> Figur
         mean=rounded(mean, 12),
         deviation=rounded(spread),
         quantiles=distribution.quantiles(),
-        histogram=histogram(numbers, edges),
+        histogram=distribution.histogram(edges),
         outliers=distribution.outliers(),
     )
 
@@ -163,28 +165,25 @@ def _is_identifier(key: str, normal: Figures, suspicious: Figures, numbers: Numb
 
 def _categories(values: Values, normal: Figures, suspicious: Figures) -> tuple[Category, ...]:
     labelled = [NEGATIVE, POSITIVE]
-    found = [
-        _category(
-            values.values[at], values.counts[labelled, at].tolist(), values.errors[labelled, at].tolist()
-        )
-        for at in _commonest(values, labelled)
-    ]
-    if normal.missing or suspicious.missing:
-        found.append(_category(None, [normal.missing, suspicious.missing], [0, 0]))
-    return tuple(sorted(found, key=lambda category: -category.rows.value))
-
-
-def _category(value: str | float | None, counts: list[int], errors: list[int]) -> Category:
-    rows, rate = sum(counts), counts[POSITIVE] / sum(counts)
-    ends = [
-        max(counts[POSITIVE] + side * errors[POSITIVE], 0)
-        / max(rows + side * (errors[POSITIVE] - errors[NEGATIVE]), 1)
-        for side in (-1, 1)
-    ]
-    error = max(abs(min(end, 1) - rate) for end in ends)
-    return Category(
-        value, Figure(rows, sum(errors)), Figure(counts[POSITIVE], errors[POSITIVE]), Figure(rate, error)
+    places = values.commonest(labelled)
+    names: list[Value | None] = [values.values[at] for at in places.tolist()]
+    counts, errors = values.counts[labelled][:, places], values.errors[labelled][:, places]
+    if missing := normal.missing + suspicious.missing:
+        at = int((counts.sum(0) >= missing).sum())
+        names.insert(at, None)
+        counts = np.insert(counts, at, [normal.missing, suspicious.missing], 1)
+        errors = np.insert(errors, at, 0, 1)
+    rows, positives, sides = counts.sum(0), counts[POSITIVE], np.array([[-1], [1]])
+    ends = (positives + sides * errors[POSITIVE]).clip(0) / np.maximum(
+        rows + sides * (errors[POSITIVE] - errors[NEGATIVE]), 1
     )
+    rates = positives / rows
+    figures = [
+        (rows, errors.sum(0)),
+        (positives, errors[POSITIVE]),
+        (rates, np.abs(np.minimum(ends, 1) - rates).max(0)),
+    ]
+    return tuple(map(Category, names, *(map(Figure, a.tolist(), b.tolist()) for a, b in figures)))
 
 
 def _label_correlation(classes: Sequence[Cells | None]) -> float | None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,23 +41,29 @@ class Distribution:
     def of(cls, numbers: Numbers) -> "Distribution":
         return cls(*bounds(numbers.buckets, numbers), numbers.buckets.counts.astype(np.int64))
 
-    def _quantile(self, share: float) -> Array:
+    @cached_property
+    def _quantiles(self) -> dict[float, Array]:
         """Between the two nearest numbers, as numpy and pandas have it."""
         ends = self.counts.cumsum()
-        place = share * (int(ends[-1]) - 1)
-        ranks = np.array([math.floor(place), math.ceil(place)])
+        places = np.array(QUANTILES) * (int(ends[-1]) - 1)
+        ranks = np.array([np.floor(places), np.ceil(places)], np.int64)
         at = ends.searchsorted(ranks, "right")
         lows, highs = self.lows[at], self.highs[at]
         likeliest = highs - (highs - lows) * ((ends[at] - ranks - 0.5) / self.counts[at])
-        below, above = np.array([lows, likeliest, highs]).T
-        guesses: Array = np.where(below == above, below, below * (1 - place % 1) + above * (place % 1))
-        return guesses
+        below, above = np.array([lows, likeliest, highs]).swapaxes(0, 1)
+        guesses = np.where(below == above, below, below * (1 - places % 1) + above * (places % 1))
+        return dict(zip(QUANTILES, guesses.T, strict=True))
 
     def quantiles(self) -> dict[float, Figure]:
-        return {share: _figure(*self._quantile(share).tolist()) for share in QUANTILES}
+        return {share: _figure(*guesses.tolist()) for share, guesses in self._quantiles.items()}
+
+    def histogram(self, edges: list[float]) -> tuple[Bin, ...]:
+        places = np.searchsorted(edges[1:-1], self.lows, "right")
+        counts = np.bincount(places, self.counts, len(edges) - 1).astype(np.int64).tolist()
+        return tuple(map(Bin, edges, edges[1:], counts))
 
     def outliers(self) -> Figure:
-        lower, upper = self._quantile(0.25), self._quantile(0.75)
+        lower, upper = self._quantiles[0.25], self._quantiles[0.75]
         floors, ceilings = lower - 1.5 * (upper[::-1] - lower), upper + 1.5 * (upper - lower[::-1])
         surely = self.counts[(self.highs < floors[0]) | (self.lows > ceilings[2])].sum()
         perhaps = self.counts[(self.lows < floors[2]) | (self.highs > ceilings[0])].sum()
@@ -92,12 +99,5 @@ def bin_edges(numbers: Numbers) -> list[float]:
     keys = ordinals(wanted)
     shift = max(buckets.shift, min(46, int(np.diff(keys).min()).bit_length() - 3))
     edges = from_ordinals(keys >> shift << shift)
-    edges = np.unique(np.ceil(edges) + 0.0 if numbers.whole else edges)
-    return [least, *edges[(edges > least) & (edges <= most)].tolist(), most]
-
-
-def histogram(numbers: Numbers, edges: list[float]) -> tuple[Bin, ...]:
-    own = Distribution.of(numbers)
-    places = np.searchsorted(edges[1:-1], own.lows, "right")
-    counts = np.bincount(places, own.counts, len(edges) - 1).astype(np.int64).tolist()
-    return tuple(map(Bin, edges, edges[1:], counts))
+    edges = np.ceil(edges) + 0.0 if numbers.whole else edges
+    return [least, *sorted({*edges[(edges > least) & (edges <= most)].tolist()}), most]

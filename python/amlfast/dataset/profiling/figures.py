@@ -10,7 +10,7 @@ Value = str | int | float | bool
 CLASSES = ("normal", "suspicious", "unlabelled")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Figure:
     """A figure that may be approximate: the true one lies within `error` of `value`."""
 
@@ -28,13 +28,13 @@ class Figure:
         return written(self.value) if self.exact else f"~{written(self.value, 12)} ±{written(self.error)}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Common:
     value: Value
     rows: Figure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Bin:
     """The exact count of `low <= x < high`. The last bin also holds its `high`, the column's maximum."""
 
@@ -66,7 +66,7 @@ class Figures:
     """Numbers more than 1.5 interquartile ranges outside the quartiles."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Category:
     """The labelled rows that have one value. The value None stands for a missing cell."""
 

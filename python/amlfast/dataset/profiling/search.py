@@ -8,6 +8,7 @@ that it was picked from.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,11 @@ class Search:
     # How many columns are searched.
     rivals: int
 
-    @property
+    @cached_property
     def _totals(self) -> Array:
         return np.array([self.column.normal.rows, self.column.suspicious.rows])
 
-    @property
+    @cached_property
     def _missing(self) -> Array:
         return np.array([self.column.normal.missing, self.column.suspicious.missing])
 
@@ -98,11 +99,8 @@ class Search:
                 )
 
     def by_value(self, values: Values) -> Iterator[Rule]:
-        places = [
-            at
-            for at, value in enumerate(values.values)
-            if not isinstance(value, Shortened) and values.counts[:2, at].any()
-        ]
+        seen = values.counts[:2].any(0).nonzero()[0].tolist()
+        places = [at for at in seen if not isinstance(values.values[at], Shortened)]
         counts, errors = values.counts[:2, places], values.errors[:2, places]
         measured = self.column.all.numbers and not self.column.categories
         if measured or not all(values.complete[:2]):

@@ -49,7 +49,8 @@ def mixed(keys: Array) -> Array:
 def scrambled(keys: Array) -> Array:
     """An int64 for each key, with all its bits evenly spread."""
     state = mixed(keys)
-    return (state ^ state >> np.uint64(32)).view(np.int64)
+    state ^= state >> np.uint64(32)
+    return state.view(np.int64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,8 +92,9 @@ class Sketch:
         cells = _cells(scrambled(keys), self.tables.shape[1])
         most = np.min([table[at] for table, at in zip(self.tables, cells, strict=True)], 0).astype(np.int64)
         # A key's cells also hold other values. How much is seen from the cells at large.
-        usual, worst = np.quantile(self.tables, [1 - 0.5 ** (1 / TABLES), 1 - _RISK ** (1 / TABLES)])
-        return np.maximum(most - round(usual), 0), math.ceil(max(usual, worst - usual, 1))
+        counts = np.sort(self.tables, None)
+        usual, worst = (int(counts[int(len(counts) * (1 - risk ** (1 / TABLES)))]) for risk in (0.5, _RISK))
+        return np.maximum(most - usual, 0), max(usual, worst - usual, 1)
 
 
 def _cells(hashes: Array, width: int) -> list[Array]:

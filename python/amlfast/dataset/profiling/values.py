@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,16 @@ class Values:
     errors: Array
     # Whether these are all the values of each class.
     complete: list[bool]
+
+    @cached_property
+    def _in_order(self) -> Array:
+        return np.array(sorted(range(len(self.values)), key=self.values.__getitem__), np.intp)
+
+    def commonest(self, classes: list[int]) -> Array:
+        """The places of the values that these classes surely have. Ties go by value."""
+        counts, errors, places = self.counts[classes].sum(0), self.errors[classes].sum(0), self._in_order
+        places = places[(counts > _CLEARLY * errors)[places]]
+        return places[(-counts[places]).argsort(kind="stable")]
 
 
 def witnessed(

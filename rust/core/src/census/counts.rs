@@ -107,17 +107,19 @@ fn sketch(registers: &mut [u8], tables: &mut [u64], hash: u64, rows: u64) {
 
 #[derive(Default)]
 pub struct Buckets {
-    pub shift: u32,
-    pub counter: Counter,
+    shift: u32,
+    counter: Counter,
+    /// Plain arrays are faster, so there is one for the keys from each base, of either sign.
+    near: Vec<u64>,
+    bases: [i64; 2],
 }
 
 impl Buckets {
     #[inline(always)]
     pub(super) fn add(&mut self, keys: &[i64], limit: usize) {
         for keys in keys.chunks(limit / 2) {
-            let shift = self.shift;
-            for &key in keys {
-                self.counter.add(key >> shift, scrambled(key >> shift), 1);
+            for key in keys {
+                self.count(key >> self.shift, 1);
             }
             if self.counter.0.len() > limit {
                 self.widen(limit);
@@ -125,16 +127,43 @@ impl Buckets {
         }
     }
 
+    /// The least shift that leaves at most `limit` keys, those keys in order, and the rows of each.
+    pub fn in_order(&self, limit: usize) -> (u32, Vec<i64>, Vec<u64>) {
+        let sides = self.near.chunks((self.near.len() / 2).max(1)).zip(self.bases);
+        let near =
+            sides.flat_map(|(side, base)| (0..).zip(side).map(move |(at, &n)| (base.wrapping_add(at), n)));
+        let mut entries: Vec<_> = self.counter.0.iter().copied().collect();
+        entries.sort_unstable_by_key(|entry| entry.0);
+        entries.extend(near.filter(|entry| entry.1 > 0));
+        entries.sort_by_key(|entry| entry.0);
+        // Two neighbours fall into one bucket once the shift passes the highest bit in which they differ.
+        let mut differences: Vec<_> = entries.windows(2).map(|two| (two[0].0 ^ two[1].0) as u64).collect();
+        let excess = differences.len().checked_sub(limit);
+        let more = excess.map_or(0, |at| differences.select_nth_unstable(at).1.ilog2() + 1);
+        let buckets = entries.chunk_by(|a, b| a.0 >> more == b.0 >> more);
+        let (keys, rows) =
+            buckets.map(|all| (all[0].0 >> more, all.iter().map(|one| one.1).sum::<u64>())).unzip();
+        (self.shift + more, keys, rows)
+    }
+
     #[cold]
     fn widen(&mut self, limit: usize) {
-        let (keys, counts) = self.counter.in_order();
-        // Two neighbours fall into one bucket once the shift passes the highest bit in which they differ.
-        let mut differences: Vec<_> = keys.windows(2).map(|pair| (pair[0] ^ pair[1]) as u64).collect();
-        let more = differences.select_nth_unstable(keys.len() - 1 - limit).1.ilog2() + 1;
-        self.shift += more;
+        let (shift, keys, counts) = self.in_order(limit);
+        let (below, above) = keys.split_at(keys.partition_point(|&key| key < 0));
+        let base = |side: &[i64]| side.get(side.len() / 2).map_or(0, |key| key.saturating_sub(limit as i64));
+        (self.shift, self.bases, self.near) = (shift, [base(below), base(above)], vec![0; 4 * limit]);
         self.counter.0.clear();
         for (key, rows) in keys.into_iter().zip(counts) {
-            self.counter.add(key >> more, scrambled(key >> more), rows);
+            self.count(key, rows);
+        }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, key: i64, rows: u64) {
+        let (side, span) = (usize::from(key >= 0), self.near.len() / 2);
+        match key.wrapping_sub(self.bases[side]) as u64 {
+            at if at < span as u64 => self.near[side * span + at as usize] += rows,
+            _ => _ = self.counter.add(key, scrambled(key), rows),
         }
     }
 }

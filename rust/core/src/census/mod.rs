@@ -60,7 +60,7 @@ pub struct Sums {
 }
 
 pub struct Census {
-    sizes: Sizes,
+    pub sizes: Sizes,
     pub counts: Vec<[Counts; CLASSES]>,
     /// The rows with the least fingerprints: how often each came, its tag and its record.
     pub witnesses: [BTreeMap<u64, (u64, usize, Vec<u8>)>; CLASSES],
@@ -93,7 +93,7 @@ impl Census {
             .take(most_paired)
             .filter_map(|(place, cells)| Some((place, (cells, sums::centre(&moments[place])?))))
             .unzip();
-        let pairs = dispatch!(Level::new(), _ => sums::pairs(&centred, rows.verdicts.len()));
+        let pairs = dispatch!(Level::new(), simd => sums::pairs(simd, &centred, rows.verdicts.len()));
         cells.truncate(subjects.len());
         Sums { moments, paired, pairs, cells }
     }

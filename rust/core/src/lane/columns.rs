@@ -6,6 +6,7 @@ use super::WINDOW;
 use super::bits::Positions;
 use super::grid::Grid;
 use super::probe::Probe;
+use super::short::{self, CELLS, Spans, UNSURE};
 use crate::check::Value;
 use crate::hash::{hash, leading_zeros};
 use crate::plan::{Column, Kind, Moment, Plan};
@@ -45,7 +46,7 @@ fn columns_with<S: Simd>(
     let (mut grid, mut row_starts, mut ends) = (Grid::default(), Positions::default(), Positions::default());
     let (mut firsts, mut starts, mut lens, mut filled) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     // Enough rows at a time that going through the columns costs little.
-    let mut window = WINDOW.max(data.len() / rows.max(1) * 32).min(1 << 20);
+    let mut window = WINDOW.max(data.len() / rows.max(1) * 256).min(1 << 20);
     while !data.is_empty() {
         if !grid.cut(simd, &data[..window.min(data.len())], plan.delimiter, plan.decimal) {
             assert!(window < data.len(), "a batch ends with a line feed");
@@ -75,7 +76,8 @@ fn columns_with<S: Simd>(
             }
             lens.clear();
             lens.extend(firsts.iter().zip(&starts).map(|(first, start)| ends[first + index] - start));
-            let mut cells = Cells { plan, data, starts: &starts, lens: &lens, filled: &mut filled };
+            let mut cells =
+                Cells { plan, data, quoted: grid.quoted, starts: &starts, lens: &lens, filled: &mut filled };
             match reading {
                 Reading::Text => cells.each(|_, text, len| {
                     array.extend_from_slice(&text[..len]);
@@ -109,6 +111,8 @@ fn columns_with<S: Simd>(
                         array,
                         f64::NAN.to_bits(),
                         #[inline(always)]
+                        |spans| short::numbers(data, spans, plan.decimal),
+                        #[inline(always)]
                         |text, len| number::parse(text, len, &column, plan).unwrap_or(f64::NAN).to_bits(),
                     );
                 }
@@ -116,11 +120,23 @@ fn columns_with<S: Simd>(
                     array,
                     0,
                     #[inline(always)]
+                    |spans| short::hashes(data, spans),
+                    #[inline(always)]
                     |text, len| hash(text, len),
                 ),
                 Reading::Code => cells.fill(
                     array,
                     0,
+                    #[inline(always)]
+                    |spans| {
+                        let mut spans = *spans;
+                        for at in 0..CELLS {
+                            let (text, len) = (&data[spans[0][at] as usize..], spans[1][at] as usize);
+                            let zeros = leading_zeros(text, len) as u32;
+                            (spans[0][at], spans[1][at]) = (spans[0][at] + zeros, spans[1][at] - zeros);
+                        }
+                        short::hashes(data, &spans)
+                    },
                     #[inline(always)]
                     |text, len| {
                         let zeros = leading_zeros(text, len);
@@ -149,6 +165,7 @@ fn grow(array: &mut Vec<u8>, rows: usize, value: u64) -> &mut [[u8; 8]] {
 struct Cells<'a> {
     plan: &'a Plan,
     data: &'a [u8],
+    quoted: bool,
     starts: &'a [u32],
     lens: &'a [u32],
     /// Room for the rows whose cell is not empty.
@@ -169,8 +186,15 @@ impl Cells<'_> {
         }
     }
 
+    /// `value` reads the text of a cell. `quick` must give the same for bare cells, or else `UNSURE`.
     #[inline(always)]
-    fn fill(&mut self, array: &mut Vec<u8>, missing: u64, value: impl Fn(&[u8], usize) -> u64) {
+    fn fill(
+        &mut self,
+        array: &mut Vec<u8>,
+        missing: u64,
+        quick: impl Fn(&Spans) -> [u64; CELLS],
+        value: impl Fn(&[u8], usize) -> u64,
+    ) {
         let slots = grow(array, self.starts.len(), missing);
         // Empty cells are set aside without a branch, which in a sparse column could not be predicted.
         let mut count = 0;
@@ -179,30 +203,37 @@ impl Cells<'_> {
             self.filled[count] = row as u32;
             count += usize::from(len > 0);
         }
-        // Bit `n` is set if a text of `n` bytes, modulo 64, may stand for a missing value.
-        let doubtful = self.plan.missing.iter().fold(1u64, |lens, text| lens | 1 << (text.len() % 64));
-        for row in self.filled[..count].iter().map(|&row| row as usize) {
-            let (field, len) = (&self.data[self.starts[row] as usize..], self.lens[row] as usize);
-            // With a fixed size, reading a short and bare cell needs no further check of bounds.
-            let found = match field.first_chunk::<32>() {
-                Some(text)
-                    if len <= 16 && doubtful >> len & 1 == 0 && text[0].min(text[(len - 1) % 16]) >= b'#' =>
-                {
-                    value(text, len)
+        let absent = &self.plan.missing;
+        let mut doubtful: Vec<_> = absent.iter().map(|text| value(text.as_bytes(), text.len())).collect();
+        doubtful.retain(|&found| found != UNSURE);
+        for rows in self.filled[..count].chunks(CELLS) {
+            let mut spans = [[0; CELLS]; 2];
+            for (at, &row) in rows.iter().enumerate() {
+                let (start, len) = (self.starts[row as usize], self.lens[row as usize]);
+                let is_quote = |at: u32| self.data[at as usize] == b'"';
+                let quote = u32::from(self.quoted && len > 1 && is_quote(start) && is_quote(start + len - 1));
+                (spans[0][at], spans[1][at]) = (start + quote, len - 2 * quote);
+            }
+            let mut values = quick(&spans);
+            for &doubtful in &doubtful {
+                values = values.map(|found| if found == doubtful { UNSURE } else { found });
+            }
+            for (row, mut found) in rows.iter().map(|&row| row as usize).zip(values) {
+                if found == UNSURE {
+                    found = record::with_text(
+                        &self.data[self.starts[row] as usize..],
+                        self.lens[row] as usize,
+                        #[inline(always)]
+                        |text, len| match len == 0
+                            || absent.iter().any(|known| known.as_bytes() == &text[..len])
+                        {
+                            true => missing,
+                            false => value(text, len),
+                        },
+                    );
                 }
-                _ => record::with_text(
-                    field,
-                    len,
-                    #[inline(always)]
-                    |text, len| {
-                        let absent = doubtful >> (len % 64) & 1 == 1
-                            && (len == 0
-                                || self.plan.missing.iter().any(|known| known.as_bytes() == &text[..len]));
-                        if absent { missing } else { value(text, len) }
-                    },
-                ),
-            };
-            slots[row] = found.to_ne_bytes();
+                slots[row] = found.to_ne_bytes();
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ mod grid;
 mod probe;
 mod rules;
 mod shape;
+mod short;
 mod sorting;
 mod spellings;
 #[cfg(test)]
