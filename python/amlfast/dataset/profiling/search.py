@@ -99,7 +99,7 @@ class Search:
                 )
 
     def by_value(self, values: Values) -> Iterator[Rule]:
-        seen = values.counts[:2].any(0).nonzero()[0].tolist()
+        seen = np.flatnonzero(values.counts[:2].any(0)).tolist()
         places = [at for at in seen if not isinstance(values.values[at], Shortened)]
         counts, errors = values.counts[:2, places], values.errors[:2, places]
         measured = self.column.all.numbers and not self.column.categories

@@ -45,8 +45,8 @@ class Values:
     def commonest(self, classes: list[int]) -> Array:
         """The places of the values that these classes surely have. Ties go by value."""
         counts, errors, places = self.counts[classes].sum(0), self.errors[classes].sum(0), self._in_order
-        places = places[(counts > _CLEARLY * errors)[places]]
-        return places[(-counts[places]).argsort(kind="stable")]
+        sure: Array = places[(counts > _CLEARLY * errors)[places]]
+        return sure.take((-counts[sure]).argsort(kind="stable"))
 
 
 def witnessed(
