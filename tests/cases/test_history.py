@@ -234,3 +234,12 @@ def test_a_blind_case_has_no_ids_and_no_forged_lines(cases, tmp_path):
     ]
     drawn.save(tmp_path / "narrow.jsonl", blind=True, columns=["payment_format"])
     assert "Euro" not in (tmp_path / "narrow.jsonl").read_text()
+
+
+@pytest.mark.parametrize("labels", [{}, {"positive_label": ["1", "Is Laundering"], "negative_label": "0"}])
+def test_blank_rows_and_repeated_headers_shift_no_id(backend, tmp_path, labels):
+    rows = [line(n, "1,HUB", f"2,{n}X", label=n % 2) for n in range(40)]
+    clean = amlfast.sample(write(tmp_path, *rows), 1, 5, history=3)
+    rows[20:20], rows[5:5] = [HEADER_LINE], [b",,,,,,,,,,\n", b"  \n"]
+    drawn = amlfast.sample(write(tmp_path, *rows), 1, 5, history=3, **labels)
+    assert [row["history"] for row in drawn] == [row["history"] for row in clean]

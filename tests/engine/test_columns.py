@@ -76,3 +76,22 @@ def test_a_watch_passes_over_other_rows_and_never_a_watched_one():
         )
         assert [line[:-2] for line in kept.decode().splitlines() if "other" not in line] == special * 6
         assert kept.count(b"other") < 100
+
+
+IDS = st.text('01aé,"\n#', min_size=1, max_size=12).filter(str.strip) | st.text(
+    "ab", min_size=60, max_size=150
+)
+
+
+@given(st.lists(st.tuples(IDS, st.booleans(), st.sampled_from(["{}", " {} ", "00{}", "{}\t"])), min_size=1))
+def test_a_watch_keeps_any_spelling_of_any_watched_text(rows):
+    def line(text, spelling):
+        cell = spelling.format(text)
+        return '"{}",0\n'.format(cell.replace('"', '""')) if {*cell} & {*',"\n'} else f"{cell},0\n"
+
+    data = "".join(line(text, spelling) for text, _, spelling in rows).encode()
+    watched = {number: text for number, (text, wanted, _) in enumerate(rows, 1) if wanted}
+    plan = replace(TEXT_AND_LABEL, watch=(0,), watched=tuple(watched.values()))
+    for kernel in KERNELS[:-1]:
+        batches = batches_of(_native.Scan(None, 0, 1, 4096, kernel), plan, data, 4096)
+        assert watched.keys() <= {number for batch in batches for number in array("Q", batch[2])}

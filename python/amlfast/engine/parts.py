@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from amlfast import engine, limits
 from amlfast.engine.batch import Batch
@@ -17,20 +17,38 @@ from amlfast.engine.pure.scan import MARK_ROWS, Cause, Rejected, Scan
 from amlfast.engine.rejects import EXAMPLES, RejectedRow, explain
 from amlfast.errors import AmlfastError
 from amlfast.reading.archives import zstd_module
+from amlfast.reading.cells import class_of
 from amlfast.reading.content import Content, changed, open_content
 from amlfast.reading.layout import Layout
+from amlfast.reading.plan import Column, Plan
 from amlfast.reading.records import Fault, split_cells, split_records
 from amlfast.reading.sources import Shard
 from amlfast.version import __version__
 
 Summary = TypeVar("Summary")
-# Keys of columns, and texts. A row with none of those texts in those columns may be passed over.
-Watch = tuple[tuple[str, ...], tuple[str, ...]]
 
 BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
 _BATCHES_AHEAD = 2
 _LINE_BREAK = re.compile(rb"\r\n|\n|\r(?=[^\n])")
 _LINES_TRIED, _ROWS_TRIED = 200, 3
+
+
+class Watch(NamedTuple):
+    """A row with none of `texts` under any of `keys` may be passed over."""
+
+    keys: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    # Whether an earlier pass over the same bytes found every row valid, and inside its window.
+    all_valid: bool = False
+
+    def plan_for(self, layout: Layout) -> Plan:
+        plan = replace(layout.plan, watch=tuple(layout.exports[key] for key in self.keys), watched=self.texts)
+        # The label alone must then tell rows from blank lines and repeats of the header.
+        others = ("", layout.header.names[plan.label])
+        if not self.all_valid or any(class_of(text, plan) is not None for text in others):
+            return plan
+        columns = tuple(column if column.kind == "label" else Column() for column in plan.columns)
+        return replace(plan, columns=columns, time=(), since=None, until=None)
 
 
 class Fold(Protocol[Summary]):
@@ -96,7 +114,7 @@ class Total:
 class Listeners:
     on_reject: Callable[[RejectedRow, bytes], None] = lambda row, record: None
     job: Job | None = None
-    watch: Watch = ((), ())
+    watch: Watch = field(default_factory=Watch)
     tick: Callable[[int], None] = lambda done: None
 
 
@@ -117,8 +135,8 @@ def read_rows(
     plan, prefix = layout.plan, layout.header.prefix
     if to.job:
         to.job.attach(scan, layout)
-    if to.watch[0]:
-        plan = replace(plan, watch=tuple(layout.exports[key] for key in to.watch[0]), watched=to.watch[1])
+    if to.watch.keys:
+        plan = to.watch.plan_for(layout)
     if span:
         chunks, file, start = (
             content.between(*span),
@@ -146,7 +164,7 @@ class Task:
     # Whether each end of the range is known to start a record. If not, it moves on to a likely one.
     exact: tuple[bool, bool] = (True, True)
     fold: Fold[Any] | None = None
-    watch: Watch = ((), ())
+    watch: Watch = field(default_factory=Watch)
     # The count of rows before it, if an earlier pass has found that.
     rows_before: int = 0
     version: str = __version__

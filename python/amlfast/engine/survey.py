@@ -141,7 +141,7 @@ class Survey:
     balanced: bool = True
     on_reject: Callable[[RejectedRow, bytes], None] | None = None
     job: Job | None = None
-    watch: Watch = ((), ())
+    watch: Watch = field(default_factory=Watch)
     # Hears of each layout before its rows are read, and may refuse it.
     on_layout: Callable[[Layout], None] | None = None
     # Takes the place of `job`, and is the only kind of work that an executor can do.

@@ -9,6 +9,7 @@ from typing import Any
 from amlfast import limits
 from amlfast.engine.arrays import refuse_destroyed_ids
 from amlfast.engine.batch import Batch
+from amlfast.engine.parts import Watch
 from amlfast.engine.pure.reservoir import Winner
 from amlfast.engine.survey import Survey
 from amlfast.errors import DataError, OptionError, SchemaError, SourceError
@@ -83,7 +84,7 @@ class Patterns:
         if not all(shard.can_reread for shard in survey.shards):
             return False
         senders = tuple({identity[KEYS.index(_ACCOUNTS[0])] for identity in self.typologies})
-        return bool(revisit(survey, survey.options, self, ((_ACCOUNTS[0],), senders)))
+        return bool(revisit(survey, survey.options, self, Watch((_ACCOUNTS[0],), senders)))
 
 
 def read_patterns(source: OneSource, storage_options: Mapping[str, Any] | None) -> Patterns:

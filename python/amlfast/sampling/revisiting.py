@@ -18,14 +18,15 @@ def watch_for(batches: Sequence[Batch], keys: Sequence[Sequence[str]]) -> Watch:
     kinds = batches[0].layout.kinds
     # A number or a date has many spellings, and a watch compares text.
     if any(kinds[column] not in ("text", "digits", "integer") for key in keys for column in key):
-        return (), ()
+        return Watch()
     place = max(range(min(map(len, keys))), key=lambda place: sum(len(texts(key[place])) for key in keys))
     columns = tuple(key[place] for key in keys)
-    return columns, tuple({text.decode() for column in columns for text in texts(column) if text})
+    return Watch(columns, tuple({text.decode() for column in columns for text in texts(column) if text}))
 
 
 def revisit(first: Survey, options: ReadOptions, fold: Fold[Summary], watch: Watch) -> Summary | None:
     """Fold the rows of the source of `first`, which must be as it was."""
+    watch = watch._replace(all_valid=not (first.population.rejected or first.population.outside))
     again, summary = fold_batches(first.shards, options, fold, watch=watch, first=first)
     require_same_bytes(first, again)
     again.accept_beyond(first)

@@ -170,7 +170,11 @@ impl Positions {
             let (near, far) = places.compress(mask8x64::from_bitmask(simd, word)).widen();
             let (base, count) = (index as u32 * 64, word.count_ones() as usize);
             let slots = &mut list[len..len + 64];
-            (near.widen().0 + base).store_slice(&mut slots[..16]);
+            let first = near.widen().0 + base;
+            first.split().0.store_slice(&mut slots[..8]);
+            if count > 8 {
+                first.store_slice(&mut slots[..16]);
+            }
             if count > 16 {
                 (near.widen().1 + base).store_slice(&mut slots[16..32]);
                 (far.widen().0 + base).store_slice(&mut slots[32..48]);

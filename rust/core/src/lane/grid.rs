@@ -203,6 +203,28 @@ impl Grid {
         self.depositor.deposit(simd, pattern, &self.phases, &self.starts, markers);
     }
 
+    /// Moves each marker from the start of its field to the end.
+    #[inline(always)]
+    pub fn move_to_ends(&self, markers: &mut [u64]) {
+        let mut carry = 0;
+        for (word, &ends) in markers.iter_mut().zip(&self.ends) {
+            // No field starts where one goes on, so a carry and a marker never share a bit.
+            let (sum, overflowed) = (*word | carry).overflowing_add(!ends);
+            (*word, carry) = (sum & ends, u64::from(overflowed));
+        }
+    }
+
+    /// The start of the field that ends at `end`.
+    #[inline(always)]
+    pub fn field_start(&self, end: usize) -> usize {
+        let (mut index, mut word) = (end / 64, self.starts[end / 64] & u64::MAX >> (63 - end % 64));
+        while word == 0 {
+            index -= 1;
+            word = self.starts[index];
+        }
+        index * 64 + word.ilog2() as usize
+    }
+
     /// The row that the byte at `at` belongs to.
     #[inline(always)]
     pub fn row_of(&self, at: usize) -> usize {

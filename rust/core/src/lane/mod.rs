@@ -111,19 +111,20 @@ impl<'a> Lane<'a> {
         const WATCHED: u8 = 0x40;
         let Some((pattern, watch)) = &self.watch else { return };
         self.grid.select(simd, pattern, &mut self.markers);
+        self.grid.move_to_ends(&mut self.markers);
         self.cells.find(simd, &self.markers, verdicts.len() * self.plan.watch.len());
-        let (grid, starts) = (&self.grid, self.cells.list());
-        let mut mark = |start: u32| verdicts[grid.row_of(start as usize)] |= WATCHED;
-        for &start in starts {
-            if watch.may_hold(&data[start as usize..], grid.field_len(start as usize)) {
-                mark(start);
+        let (grid, ends) = (&self.grid, self.cells.list());
+        for end in ends.iter().map(|&end| end as usize).filter(|&end| watch.may_end(data, end)) {
+            let start = grid.field_start(end);
+            if watch.may_hold(&data[start..], end - start) {
+                verdicts[grid.row_of(start)] |= WATCHED;
             }
         }
-        let with_plus = memchr::memchr_iter(b'+', &data[..grid.len]).filter_map(|at| {
-            let start = *starts[..starts.partition_point(|&start| start as usize <= at)].last()?;
-            (at < start as usize + grid.field_len(start as usize)).then_some(start)
-        });
-        with_plus.for_each(mark);
+        for at in memchr::memchr_iter(b'+', &data[..grid.len]) {
+            if ends.binary_search(&((at + grid.field_len(at)) as u32)).is_ok() {
+                verdicts[grid.row_of(at)] |= WATCHED;
+            }
+        }
         for verdict in verdicts {
             *verdict = if *verdict < WATCHED { Verdict::Outside as u8 } else { *verdict & !WATCHED };
         }

@@ -1,43 +1,66 @@
 //! Telling quickly that a cell is none of the `Plan::watched` texts.
 
-use crate::hash::{ODD, leading_zeros, word};
+use crate::hash::{ODD, hash, leading_zeros};
 use crate::record;
 
-const PLACE_BITS: u32 = 18;
+const PLACE_BITS: u32 = 17;
 
-/// A bit for each hash of a text's two ends. Few are set, so few other texts pass.
-pub struct Watch(Box<[u64; 1 << PLACE_BITS >> 6]>);
+/// A bit for each of some hashes. Few are set, so few other hashes pass.
+struct Sieve(Box<[u64; 1 << PLACE_BITS >> 6]>);
 
-#[inline(always)]
-fn place(first: u64, last: u64) -> usize {
-    (first.wrapping_add(last.rotate_left(29)).wrapping_mul(ODD) >> (64 - PLACE_BITS)) as usize
+impl Sieve {
+    fn new(hashes: impl Iterator<Item = u64>) -> Self {
+        let mut bits = Box::new([0; _]);
+        hashes.map(Self::place).for_each(|place| bits[place / 64] |= 1 << (place % 64));
+        Self(bits)
+    }
+
+    #[inline(always)]
+    fn place(hash: u64) -> usize {
+        (hash.wrapping_mul(ODD) >> (64 - PLACE_BITS)) as usize
+    }
+
+    #[inline(always)]
+    fn passes(&self, hash: u64) -> bool {
+        self.0[Self::place(hash) / 64] >> (Self::place(hash) % 64) & 1 != 0
+    }
 }
 
-#[inline(always)]
-fn place_of(text: &[u8], len: usize) -> usize {
-    let start = leading_zeros(text, len);
-    let tail = start.max(len.saturating_sub(8));
-    place(word(&text[start..], len - start), word(&text[tail..], len - tail))
+pub struct Watch {
+    /// Of the last bytes of each text: as many as the shortest has, up to eight.
+    tails: Sieve,
+    /// Drops from a word the bytes before a tail.
+    shift: u32,
+    texts: Sieve,
 }
 
 impl Watch {
     pub fn new(texts: &[String]) -> Self {
-        let mut bits = Box::new([0; _]);
-        for place in texts.iter().map(|text| place_of(text.as_bytes(), text.len())) {
-            bits[place / 64] |= 1 << (place % 64);
+        let texts = texts.iter().map(|text| &text.as_bytes()[leading_zeros(text.as_bytes(), text.len())..]);
+        let len = texts.clone().map(<[u8]>::len).min().unwrap_or(8).clamp(1, 8);
+        let tail =
+            |text: &[u8]| text.iter().rev().take(len).fold(0, |word, &byte| word << 8 | u64::from(byte));
+        Self {
+            tails: Sieve::new(texts.clone().map(tail)),
+            shift: 64 - 8 * len as u32,
+            texts: Sieve::new(texts.map(|text| hash(text, text.len()))),
         }
-        Self(bits)
+    }
+
+    /// A first look at the field that ends at `end`, which needs no start. Padding and quotes pass.
+    #[inline(always)]
+    pub fn may_end(&self, data: &[u8], end: usize) -> bool {
+        let word = data.get(end.wrapping_sub(8)..end).and_then(|bytes| bytes.first_chunk());
+        let word = word.map_or(0, |&bytes| u64::from_le_bytes(bytes));
+        word < u64::from(b'#') << 56 || self.tails.passes(word >> self.shift)
     }
 
     /// Whether the field `data[..len]` may be watched.
     #[inline(always)]
     pub fn may_hold(&self, data: &[u8], len: usize) -> bool {
-        let place = match (data[..len].first_chunk::<8>(), data[..len].last_chunk::<8>()) {
-            (Some(&first @ [b'1'..=u8::MAX, ..]), Some(&last @ [.., b'#'..=u8::MAX])) => {
-                place(u64::from_le_bytes(first), u64::from_le_bytes(last))
-            }
-            _ => record::with_text(data, len, place_of),
-        };
-        self.0[place / 64] >> (place % 64) & 1 != 0
+        record::with_text(data, len, |text, len| {
+            let zeros = leading_zeros(text, len);
+            self.texts.passes(hash(&text[zeros..], len - zeros))
+        })
     }
 }
