@@ -117,11 +117,11 @@ def split_race(size, rounds):
 
 
 def split_small():
-    split_race(files.SIZE, 3)
+    split_race(files.SIZE, 5)
 
 
 def split_large():
-    split_race(LARGE, 1)
+    split_race(LARGE, 2)
 
 
 def split_kinds():
@@ -164,7 +164,7 @@ def our_audit(train, test):
     return found.duplicate_rows, found.shared_groups, found.shared_group_rows, found.time_overlap
 
 
-def audit_race(size, rounds, leaks):
+def audit_race(size, rounds):
     case = files.amlworld(size)
 
     def row(name, train, test):
@@ -185,17 +185,17 @@ def audit_race(size, rounds, leaks):
         parts = ours(case, folder, shares=(0.8, 0.2))
         train, test = parts["train"].path, parts["test"].path
         pairs = {"a clean 80/20 split": (train, test), "every test row a duplicate": (case.path, test)}
-        rows = (row(name, *pairs[name]) for name in list(pairs)[: 1 + leaks])
+        rows = (row(name, *pair) for name, pair in pairs.items())
         header = ["Files", "amlfast, s", "DuckDB, s", "Time against amlfast", "amlfast's peak MB"]
         table(f"Audit, {size // 10**6:,} MB", header, rows)
 
 
 def audit_small():
-    audit_race(files.SIZE, 3, leaks=True)
+    audit_race(files.SIZE, 3)
 
 
 def audit_large():
-    audit_race(LARGE, 1, leaks=False)
+    audit_race(LARGE, 1)
 
 
 BENCHES = [split_small, split_large, split_kinds, audit_small, audit_large]

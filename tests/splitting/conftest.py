@@ -1,8 +1,7 @@
 import pytest
 
-from amlfast.dataset import passes
-from amlfast.dataset.auditing import overlap
-from amlfast.dataset.splitting import census, groups, lottery
+from amlfast.dataset.auditing import audit, overlap
+from amlfast.dataset.splitting import census, groups, lottery, split
 from amlfast.engine import parts
 from splitting.ledgers import ledger, saved
 
@@ -11,8 +10,9 @@ from splitting.ledgers import ledger, saved
 def small_limits(monkeypatch):
     """Small files then make many batches and runs, and spill to the disk, as large ones do."""
     monkeypatch.setattr(parts, "BATCH_ROWS", 97)
-    monkeypatch.setattr(passes, "IN_MEMORY", 2000)
-    monkeypatch.setattr(overlap, "IN_MEMORY", 200)
+    monkeypatch.setattr(split, "_MEMORY", 2000)
+    monkeypatch.setattr(audit, "_MEMORY", 5000)
+    monkeypatch.setattr(overlap, "_MARKS_IN_MEMORY", 400)
     monkeypatch.setattr(overlap, "_WAITING_BYTES", 20_000)
     monkeypatch.setattr(census, "_RUN", 150)
     monkeypatch.setattr(groups, "_WAITING", 300)

@@ -1,11 +1,13 @@
 """Reading a source more than once, and keeping on disk what is learnt in between."""
 
 import contextlib
+import functools
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from amlfast.engine.arrays import each_batch
 from amlfast.engine.batch import Batch
@@ -19,24 +21,24 @@ from amlfast.reading.sources import Shard
 from amlfast.sampling.manifest import Origin
 
 Summary = TypeVar("Summary")
-# Where some bytes stand in a `Scratch`, and how many they are.
-Stretch = tuple[int, int]
-
-IN_MEMORY = 32 << 20
+# What `Scratch.put` gives: the bytes themselves, or their offset and length in its file.
+Kept = bytes | tuple[int, int]
 
 
 class Scratch:
-    """Room for what may not fit in memory. Only the user can read it, and it ends with the work."""
+    """Room for what may not fit in `memory`. Only the user can read it, and it ends with the work."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder, self._size, self._lock = folder, 0, threading.Lock()
+    def __init__(self, memory: int, folder: Path | None = None) -> None:
+        self._room, self._folder, self._lock = memory, folder, threading.Lock()
         self._stack = contextlib.ExitStack()
-        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY, dir=str(folder) if folder else None)  # noqa: SIM115
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
-            self._file.close()
-        self._stack.close()
+            self._stack.close()
+
+    @functools.cached_property
+    def _file(self) -> IO[bytes]:
+        return self._stack.enter_context(tempfile.TemporaryFile(dir=self._folder))
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
@@ -47,16 +49,19 @@ class Scratch:
             where = "beside the parts" if self._folder else "in the temporary folder, which TMPDIR names"
             raise OutputError(f"Cannot keep working data {where}: {error.strerror or error}.") from error
 
-    def put(self, data: bytes) -> Stretch:
+    def put(self, data: bytes) -> Kept:
         with self._lock, self.guarded():
-            self._file.seek(self._size)
-            self._size += self._file.write(data)
-            return self._size - len(data), len(data)
+            if len(data) <= self._room:
+                self._room -= len(data)
+                return data
+            return self._file.seek(0, os.SEEK_END), self._file.write(data)
 
-    def get(self, stretch: Stretch) -> bytes:
+    def get(self, kept: Kept) -> bytes:
+        if isinstance(kept, bytes):
+            return kept
         with self._lock, self.guarded():
-            self._file.seek(stretch[0])
-            return self._file.read(stretch[1])
+            self._file.seek(kept[0])
+            return self._file.read(kept[1])
 
     def new_path(self) -> Path:
         with self.guarded():

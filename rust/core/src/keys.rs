@@ -131,7 +131,9 @@ impl KeyIndex {
 
     /// The tag and the number of each packed key, as the bytes of two arrays.
     pub fn number(&mut self, mut packed: &[u8], learn: bool) -> (Vec<u8>, Vec<u8>) {
-        let (mut tags, mut numbers) = (Vec::new(), Vec::new());
+        // No key is shorter than its tag, its length and one byte.
+        let most = packed.len() / 13 * 8;
+        let (mut tags, mut numbers) = (Vec::with_capacity(most), Vec::with_capacity(most));
         while let Some((tag, rest)) = packed.split_first_chunk::<8>() {
             let (len, rest) = (word(rest, 4) as usize, &rest[4..]);
             let (key, hash, keys) = (&rest[..len], hash(rest, len), &self.keys);

@@ -43,6 +43,9 @@ from amlfast.reading.sources import Source
 from amlfast.sampling.sample import Sample
 from amlfast.wording import listed
 
+# Working data beyond this goes to the disk.
+_MEMORY = 256 << 20
+
 
 def audit(
     train: Source | Sample,
@@ -63,7 +66,7 @@ def audit(
     check_kind(by, key, cell)
     settings = ReadOptions.of(options)
     threads = settings.threads or engine.default_threads()
-    with contextlib.closing(Scratch()) as scratch:
+    with contextlib.closing(Scratch(_MEMORY)) as scratch:
         sides = open_sides(train, test, settings, scratch)
         layout, where = sides[0].passes.layout, sides[0].passes.name
         columns, ignored = _columns(sides)

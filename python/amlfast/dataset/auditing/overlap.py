@@ -13,12 +13,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from amlfast.dataset.keys import core
-from amlfast.dataset.passes import IN_MEMORY, Scratch, Stretch
+from amlfast.dataset.passes import Kept, Scratch
 from amlfast.engine.arrays import Array
 from amlfast.engine.pure.keys import BUCKETS, UNKNOWN, Cells
 
 EXAMPLES = 10
 _WAITING_BYTES, _MOST_THREADS = 32 << 20, 4
+_MARKS_IN_MEMORY = 64 << 20
 _NO_TAG = 2**63 - 1
 
 
@@ -35,7 +36,7 @@ class Keys:
         self.scratch = scratch
         self._waiting: list[list[bytes]] = []
         self._held = 0
-        self._stored: list[list[Stretch]] = [[] for _ in range(BUCKETS)]
+        self._stored: list[list[Kept]] = [[] for _ in range(BUCKETS)]
 
     def add(self, buckets: list[bytes]) -> None:
         self._waiting.append(buckets)
@@ -76,7 +77,7 @@ class Overlap:
 
 
 def _marks(last_id: int, scratch: Scratch) -> Array:
-    if last_id <= 2 * IN_MEMORY:
+    if last_id <= _MARKS_IN_MEMORY:
         return np.zeros(last_id + 1, bool)
     with scratch.guarded(), tempfile.TemporaryFile() as file:
         return np.memmap(file, bool, "w+", shape=last_id + 1)

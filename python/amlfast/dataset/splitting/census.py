@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from amlfast.dataset.passes import Scratch, Stretch
+from amlfast.dataset.passes import Kept, Scratch
 from amlfast.engine.arrays import Array
 
 # Negative, positive and unlabelled: the verdicts that a batch can hold.
@@ -29,7 +29,7 @@ class Census:
         self._scratch = scratch
         self._waiting: list[Tally] = [[] for _ in range(CLASSES)]
         self._held = [0] * CLASSES
-        self._runs: list[tuple[int, Stretch]] = []
+        self._runs: list[tuple[int, Kept]] = []
         self.rows = 0
         # Every key is at least `low` and below `high`.
         self.low, self.high = 2**63 - 1, -(2**63)
@@ -59,8 +59,8 @@ class Census:
         for verdict in range(CLASSES):
             if self._held[verdict]:
                 self._store(verdict)
-        for verdict, stretch in self._runs:
-            run = np.frombuffer(self._scratch.get(stretch), np.int64)
+        for verdict, kept in self._runs:
+            run = np.frombuffer(self._scratch.get(kept), np.int64)
             yield verdict, run[: len(run) // 2], run[len(run) // 2 :]
 
     def below(self, probes: Array) -> Array:

@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from amlfast.dataset.keys import GroupKey, hashes, ids, time_value, times, verdicts
-from amlfast.dataset.passes import Passes, Scratch, Stretch
+from amlfast.dataset.passes import Kept, Passes, Scratch
 from amlfast.dataset.splitting.census import CLASSES, Census, Tally, tally
 from amlfast.dataset.splitting.groups import Networks, fit
 from amlfast.dataset.splitting.lottery import Lottery, lots, scrambled
@@ -76,7 +76,7 @@ class _ByKey(Placement):
     def __init__(self, source: Passes, scratch: Scratch) -> None:
         self._where, self._scratch, self._census = source.name, scratch, Census(scratch)
         # By the first id of each batch.
-        self._kept: dict[int, Stretch] = {}
+        self._kept: dict[int, Kept] = {}
 
     def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
         self._kept[first_id] = self._scratch.put(keys.tobytes())
@@ -86,7 +86,7 @@ class _ByKey(Placement):
         return lots(keys, self._cuts)
 
     def look(self, batch: Batch) -> Array:
-        keys = np.frombuffer(self._scratch.get(self._kept.get(ids(batch)[0], (0, 0))), np.int64)
+        keys = np.frombuffer(self._scratch.get(self._kept.get(ids(batch)[0], b"")), np.int64)
         if len(keys) != len(batch):
             raise SourceError(
                 f"{self._where} changed between two passes. Try again once nothing writes to it."
@@ -192,7 +192,7 @@ class ByGroup(_ByKey):
 
     def _count_networks(self, source: Passes) -> None:
         scratch = self._scratch
-        kept: list[tuple[Stretch, int, Stretch]] = []
+        kept: list[tuple[Kept, int, Kept]] = []
 
         def take(seen: tuple[Array, int, Batch]) -> None:
             pairs, missing, batch = seen

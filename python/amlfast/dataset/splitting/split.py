@@ -27,6 +27,8 @@ from amlfast.reading.sources import Source, find_shards
 from amlfast.sampling.manifest import recorded_options
 from amlfast.wording import counted, listed, printable
 
+# Working data beyond this goes to the disk.
+_MEMORY = 32 << 20
 _NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
 
 
@@ -64,7 +66,10 @@ def split(
     inputs = [shard.file for shard in shards if shard.file]
     target = Path(folder).expanduser().resolve()
 
-    with atomic_folder(folder, overwrite, inputs) as draft, contextlib.closing(Scratch(draft)) as scratch:
+    with (
+        atomic_folder(folder, overwrite, inputs) as draft,
+        contextlib.closing(Scratch(_MEMORY, draft)) as scratch,
+    ):
         source = Passes(shards, settings, scratch)
         layout = source.layout
         kind = by or ("time" if layout.schema.time else "stratified")
