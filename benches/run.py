@@ -1,17 +1,27 @@
 """Prints the tables of docs/performance.md. Name some benchmarks to run only those."""
 
+import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import amlfast
 import cases
 import profiling
+import functions
 import sampling
 import scale
 import splitting
 import wide
 from amlfast.engine import kernel
 from timing import machine
+
+
+def scoring():
+    """In a process of its own, whose peak memory it measures."""
+    print("\n### Scoring\n", flush=True)
+    subprocess.call([sys.executable, Path(__file__).with_name("scoring.py")])
+
 
 BENCHES = {
     bench.__name__: bench
@@ -22,9 +32,10 @@ BENCHES = {
         profiling,
         splitting,
         scale,
+        functions,
     )
     for bench in module.BENCHES
-}
+} | {"scoring": scoring}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - BENCHES.keys():

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amlfast.atomic import StrPath, atomic_file
-from amlfast.engine import default_threads
+from amlfast.engine import default_threads, keep_freed_memory
 from amlfast.engine.progress import Progress
 from amlfast.errors import OptionError, OutputError
 from amlfast.reading.options import ReadOptions, whole_number
@@ -216,6 +216,7 @@ def synth(
     rows = whole_number("rows", 1_000_000 if rows is None else rows, 1)
 
     positives = 0
+    keep_freed_memory()
     with atomic_file(path) as file, Progress("synthetic rows", round(rows * width), progress) as bar:
         written = file.write(_HEADER)
         for data, count in _Maker(rows, seed, base_rate).batches(

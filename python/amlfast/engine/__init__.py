@@ -58,6 +58,12 @@ def default_threads() -> int:
     return min(cores or 1, _MOST_DEFAULT_THREADS)
 
 
+def keep_freed_memory() -> None:
+    """Freeing one large block teaches glibc to keep such memory. It would otherwise hand each batch's
+    pages back to the system and fault them in again, which can double the time."""
+    bytes(16 << 20)
+
+
 def new_scan(draw: Draw | None, examples: int, threads: int | None) -> Scan:
     if (core := native()) is None:
         return Scan(draw, examples)

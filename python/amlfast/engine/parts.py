@@ -92,9 +92,7 @@ class Job:
                 with turn:
                     turn.notify_all()
 
-        # Freeing one large block teaches glibc to keep such memory. It would otherwise hand each
-        # batch's pages back to the system and fault them in again, at half the cost of the scan.
-        bytes(16 << 20)
+        engine.keep_freed_memory()
         scan.hand_out(BATCH_ROWS, BATCH_BYTES, sink)
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
@@ -33,14 +34,14 @@ def _open(path: StrPath) -> tuple[Sample, Manifest]:
         raise SourceError(f"{shown}: there is no such sample file.")
     manifest, digest = read_manifest(manifest_path(file))
     try:
-        rows = formats.decode(file.read_bytes())
+        rows = formats.decode(data := file.read_bytes())
     except OSError as error:
         raise SourceError(f"{shown} cannot be read: {error.strerror}.") from error
     except (ValueError, RecursionError):
         rows = None
     # A checkout or a formatter changes bytes and no row, so the rows are hashed as they were written.
     written = (b"".join(formats.encode(rows or [], (), form)) for form in ("json", "jsonl"))
-    if rows is None or digest not in (hashlib.sha256(data).hexdigest() for data in written):
+    if rows is None or digest not in (hashlib.sha256(each).hexdigest() for each in chain([data], written)):
         raise VerificationError(
             f"{shown} has changed since it was saved: its SHA-256 differs from its manifest's. "
             "Restore it, or draw it again with the manifest's seed."
