@@ -7,8 +7,8 @@ from pathlib import Path
 
 import amlfast
 import cases
-import profiling
 import functions
+import profiling
 import sampling
 import scale
 import splitting
