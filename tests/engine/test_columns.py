@@ -54,7 +54,9 @@ def test_numbers_round_as_python_rounds_them(texts):
     assert found == array("d", map(float, texts)).tobytes()
 
 
-@given(st.randoms(use_true_random=True), st.integers(1, 26), st.sampled_from(".,"), st.booleans())
+@given(
+    st.randoms(use_true_random=True), st.integers(1, 26) | st.just(150), st.sampled_from(".,"), st.booleans()
+)
 def test_short_cells_that_are_nearly_numbers(random, longest, decimal, quoted):
     plan = replace(TEXT_AND_LABEL, delimiter=";", decimal=decimal, missing=("NA", "-9", "0.0"))
     letters = "0123456789" * random.choice([1, 8]) + f"{decimal * 3}.,--+e /:NAé!" + '"' * quoted

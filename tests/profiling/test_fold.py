@@ -74,6 +74,15 @@ def test_shards_in_other_dialects(tmp_path, profiled):
     assert_same(found | {"source": "rows.csv"}, profiled(frame, schema=SCHEMA).to_dict())
 
 
+def test_many_small_shards_equal_one_file(transactions, tmp_path):
+    header, *lines = transactions.read_bytes().splitlines(keepends=True)
+    for start in range(0, len(lines), 1500):
+        (tmp_path / f"{start:06}.csv").write_bytes(header + b"".join(lines[start : start + 1500]))
+    one, several = (amlfast.profile(tmp_path, threads=threads).to_dict() for threads in (1, 3))
+    assert one == several
+    assert_same(one | {"source": transactions.name}, amlfast.profile(transactions).to_dict())
+
+
 def test_backends_and_threads_give_the_same_bytes(transactions, monkeypatch):
     reports = {amlfast.profile(transactions, threads=threads).to_json() for threads in (1, 2, 7)}
     monkeypatch.setenv("AMLFAST_BACKEND", "python")

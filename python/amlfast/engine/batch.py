@@ -38,6 +38,18 @@ class Batch:
             layout, b"\n".join([*records, b""]), ends.tobytes(), array("Q", ids).tobytes(), bytes(verdicts)
         )
 
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        """Batches of one layout."""
+        import numpy as np
+
+        starts = accumulate((len(batch.data) for batch in batches), initial=0)
+        parts = (
+            (batch.data, (np.frombuffer(batch.ends, np.uint32) + start).tobytes(), batch.ids, batch.verdicts)
+            for batch, start in zip(batches, starts, strict=False)
+        )
+        return cls(batches[0].layout, *map(b"".join, zip(*parts, strict=True)))
+
     def __len__(self) -> int:
         return len(self.verdicts)
 

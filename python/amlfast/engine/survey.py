@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from amlfast import engine
-from amlfast.engine.parts import Job, Listeners, Total, Watch, read_rows
+from amlfast.engine.parts import BATCH_BYTES, Job, Listeners, Total, Watch, read_rows
 from amlfast.engine.progress import Progress
 from amlfast.engine.pure.reservoir import Winner
 from amlfast.engine.pure.scan import Cause, Draw
@@ -160,6 +160,7 @@ class Survey:
         threads = self.options.threads
         if self.job or self.total:
             threads = min(threads or engine.default_threads(), _MOST_BATCH_THREADS)
+        self._threads = threads
         self.scan = engine.new_scan(self.draw, sys.maxsize if self.on_reject else EXAMPLES, threads)
         self._layouts = Layouts(self.options)
         sizes = [shard.size for shard in self.shards]
@@ -183,6 +184,15 @@ class Survey:
             self.on_layout(layout)
         return layout
 
+    def _job(self, sizes: list[int | None]) -> contextlib.AbstractContextManager[Job | None]:
+        if not self.total:
+            return contextlib.nullcontext(self.job)
+        if len(sizes) > 1 and sum(filter(None, sizes)) < len(sizes) * BATCH_BYTES:
+            from amlfast.engine.joining import joining
+
+            return joining(self.total, self._threads or 1)
+        return contextlib.nullcontext(Job(self.total.fold.summarise, self.total.add))
+
     def _scan_here(self, sizes: list[int | None], report: Callable[[int], None]) -> None:
         def on_reject(row: RejectedRow, record: bytes) -> None:
             if len(self._examples) < EXAMPLES:
@@ -193,9 +203,8 @@ class Survey:
         def tick(read: int) -> None:
             report(done + (content.stored.tell() if size and not content.plain else read))
 
-        job = Job(self.total.fold.summarise, self.total.add) if self.total else self.job
-        done, to = 0, Listeners(on_reject, job, self.watch, tick)
-        with contextlib.closing(read_ahead(self.shards)) as readied:
+        with self._job(sizes) as job, contextlib.closing(read_ahead(self.shards)) as readied:
+            done, to = 0, Listeners(on_reject, job, self.watch, tick)
             for shard, ready, size in zip(self.shards, readied, sizes, strict=True):
                 with open_content(ready, self.options.recoding) as content:
                     tick(0)

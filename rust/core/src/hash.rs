@@ -24,8 +24,14 @@ pub fn hash(bytes: &[u8], len: usize) -> u64 {
     let first = len.min(8);
     let mut state = mix(mix(word(bytes, first).wrapping_add((len as u64).wrapping_mul(ODD)))
         ^ word(&bytes[first..], len - first));
-    for at in (16..len).step_by(8) {
-        state = mix(state ^ word(&bytes[at..], len - at));
+    if len > 16 {
+        // The words go to two states in turn, so that neither waits for the other's multiplications.
+        let ((words, rest), mut other) = (bytes[16..len].as_chunks(), 0);
+        let last = (!rest.is_empty()).then(|| word(&bytes[len - rest.len()..], rest.len()));
+        for word in words.iter().map(|&word| u64::from_le_bytes(word)).chain(last) {
+            (state, other) = (other, mix(state ^ word));
+        }
+        state ^= mix(other);
     }
     (state ^ state >> 32).max(1)
 }

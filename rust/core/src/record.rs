@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x32};
 use memchr::{memchr, memchr_iter, memchr3};
 
 #[inline(always)]
@@ -93,13 +94,25 @@ pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
     if !inner.contains(&b'"') {
         return Cow::Borrowed(inner);
     }
-    let (mut single, mut from) = (Vec::with_capacity(inner.len()), 0);
-    while let Some(at) = memchr(b'"', &inner[from..]) {
-        single.extend_from_slice(&inner[from..=from + at]);
-        from = inner.len().min(from + at + 2);
+    Cow::Owned(dispatch!(Level::new(), simd => single_quotes(simd, inner)))
+}
+
+/// `text` with each pair of quotes made one. A step copies up to the next quote without a branch.
+#[inline(always)]
+fn single_quotes<S: Simd>(simd: S, text: &[u8]) -> Vec<u8> {
+    let (mut single, mut from, mut to) = (vec![0; text.len()], 0, 0);
+    while let Some(chunk) = text.get(from..).and_then(<[u8]>::first_chunk::<32>) {
+        single[to..to + 32].copy_from_slice(chunk);
+        let quotes = u8x32::from_slice(simd, chunk).simd_eq(b'"').to_bitmask() as u32;
+        let kept = (quotes | 1 << 31).trailing_zeros() as usize + 1;
+        (from, to) = (from + kept + usize::from(quotes != 0), to + kept);
     }
-    single.extend_from_slice(&inner[from..]);
-    Cow::Owned(single)
+    while let Some(&byte) = text.get(from) {
+        single[to] = byte;
+        (from, to) = (from + 1 + usize::from(byte == b'"'), to + 1);
+    }
+    single.truncate(to);
+    single
 }
 
 /// Calls `take` with bytes that begin with the text of the field `data[..len]`, and that text's length.

@@ -65,8 +65,10 @@ def hash_text(text: str) -> int:
 def hash_bytes(data: bytes) -> int:
     """64 bits, never zero, and not cryptographic."""
     state = _mix(int.from_bytes(data[:8], "little") + len(data) * _ODD & _MASK)
-    for at in range(8, max(len(data), 9), 8):
-        state = _mix(state ^ int.from_bytes(data[at : at + 8], "little"))
+    state, other = _mix(state ^ int.from_bytes(data[8:16], "little")), 0
+    for at in range(16, len(data), 8):
+        state, other = other, _mix(state ^ int.from_bytes(data[at : at + 8], "little"))
+    state ^= _mix(other)
     return state ^ state >> 32 or 1
 
 
