@@ -46,7 +46,8 @@ class Values:
         """The places of the values that these classes surely have. Ties go by value."""
         counts, errors, places = self.counts[classes].sum(0), self.errors[classes].sum(0), self._in_order
         sure: Array = places[(counts > _CLEARLY * errors)[places]]
-        return sure.take((-counts[sure]).argsort(kind="stable"))
+        sure[:] = sure[(-counts[sure]).argsort(kind="stable")]
+        return sure
 
 
 def witnessed(
