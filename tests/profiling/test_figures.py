@@ -185,6 +185,24 @@ def test_words_among_numbers_are_reported(profiled):
     ]
 
 
+@pytest.mark.parametrize(
+    ("delimiter", "cells"), [(";", ["1.234", "0,5", "2.000,25"]), (",", ['"1,234"', "0.5", '"2,000.25"'])]
+)
+def test_undeclared_numbers_settle_the_decimal_mark(tmp_path, backend, delimiter, cells):
+    path = tmp_path / "rows.csv"
+    path.write_text(f"fee{delimiter}label\n" + "".join(f"{cell}{delimiter}0\n" for cell in cells))
+    figures = amlfast.profile(path).columns["fee"].all
+    assert (figures.minimum, figures.quantiles[0.5].value, figures.maximum) == (0.5, 1234, 2000.25)
+
+
+def test_an_undeclared_mark_that_could_be_either_is_refused(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("fee;label\n1.234;0\n17;1\n")
+    with pytest.raises(amlfast.SourceError, match="Pass decimal="):
+        amlfast.profile(path)
+    assert amlfast.profile(path, decimal=",").columns["fee"].all.maximum == 1234
+
+
 @settings(max_examples=60)
 @given(st.lists(st.tuples(*[st.none() | st.floats(allow_nan=False, allow_infinity=False)] * 2), min_size=1))
 def test_any_floats_give_a_report_without_nan(tmp_path_factory, pairs):

@@ -148,6 +148,8 @@ class Survey:
     total: Total | None = None
     # An earlier pass over the same shards, whose parts an executor then scans again.
     first: "Survey | None" = None
+    # Whether the work reads numbers from columns that no schema declares.
+    undeclared_numbers: bool = False
     scanned: list[Scanned] = field(default_factory=list)
     # Rejected rows by reason, column and class.
     _causes: Counter[tuple[str, str | None, int | None]] = field(default_factory=Counter)
@@ -162,7 +164,7 @@ class Survey:
             threads = min(threads or engine.default_threads(), _MOST_BATCH_THREADS)
         self._threads = threads
         self.scan = engine.new_scan(self.draw, sys.maxsize if self.on_reject else EXAMPLES, threads)
-        self._layouts = Layouts(self.options)
+        self._layouts = Layouts(self.options, self.undeclared_numbers)
         sizes = [shard.size for shard in self.shards]
         total = None if None in sizes else sum(filter(None, sizes))
         unasked = engine.backend() == "python" and not os.environ.get("AMLFAST_BACKEND")

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from amlfast.errors import SourceError
 from amlfast.reading.cells import number_pattern
@@ -32,6 +33,16 @@ def may_show_marks(head: bytes, delimiter: str) -> bool:
         re.search((within_quotes if mark == delimiter else beside_digit).format(f"\\{mark}").encode(), head)
         for mark in ".,"
     )
+
+
+def numeric_cells(names: Sequence[str], indexes: Sequence[int], rows: Iterable[list[str]]) -> Iterator[Cell]:
+    """The first cells of those columns that are mostly numbers, with either mark."""
+    with_point, with_comma = (number_pattern(mark, True, True).fullmatch for mark in ".,")
+    first = list(islice(rows, _ENOUGH))
+    for index in indexes:
+        texts = [row[index] for row in first if index < len(row) and row[index]]
+        if sum(bool(with_point(text) or with_comma(text)) for text in texts) * 2 > len(texts):
+            yield from ((names[index], text) for text in texts)
 
 
 def number_marks(cells: Iterable[Cell], delimiter: str, earlier: Marks | None, where: str) -> Marks:

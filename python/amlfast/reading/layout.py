@@ -15,7 +15,7 @@ from amlfast.errors import OptionError, SchemaError
 from amlfast.reading import cells
 from amlfast.reading.binding import bind, choose_schema, familiarity, folded
 from amlfast.reading.content import Content
-from amlfast.reading.conventions import Cell, Marks, day_order, may_show_marks, number_marks
+from amlfast.reading.conventions import Cell, Marks, day_order, may_show_marks, number_marks, numeric_cells
 from amlfast.reading.header import Header, find_header, used
 from amlfast.reading.options import Instant, ReadOptions
 from amlfast.reading.plan import Column, Kind, Plan
@@ -63,8 +63,9 @@ class Layout:
 class Layouts:
     """Works out the layout of each shard in turn. The first settles the schema for all."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
+    def __init__(self, options: ReadOptions, undeclared_numbers: bool = False) -> None:
+        """With `undeclared_numbers`, such columns settle the decimal mark if the schema has no numbers."""
+        self._options, self._undeclared_numbers = options, undeclared_numbers
         self._given = None if options.schema is None else load_schema(options.schema)
         self._last: Layout | None = None
         self._reusable = False
@@ -100,6 +101,9 @@ class Layouts:
         alike = last and last.plan.delimiter == header.delimiter
         earlier = Marks(last.plan.decimal, last.plan.thousands) if last and alike else None
         numerals = cells_of(for_marks, "number", "integer") if may_show_marks(head, header.delimiter) else ()
+        if self._undeclared_numbers and not any(column.kind in ("number", "integer") for column in columns):
+            others = [index for index in exports.values() if index not in declared]
+            numerals = numeric_cells(header.names, others, for_marks)
         marks = (
             Marks(options.decimal, thousands=True)
             if options.decimal

@@ -1,6 +1,6 @@
 //! The binding of `Census`. `amlfast/dataset/profiling/census.py` documents the interface.
 
-use amlfast_core::census::{self, Counts, Rows, Sizes, Values};
+use amlfast_core::census::{self, Counts, Rows, Sizes, Values, Witness};
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -44,7 +44,7 @@ impl Census {
         self.0.counts.iter().flatten().map(|counts| counted(counts, self.0.sizes)).collect()
     }
 
-    fn witnesses(&self) -> [Vec<(u64, (u64, usize, Vec<u8>))>; 3] {
+    fn witnesses(&self) -> [Vec<(u64, Witness)>; 3] {
         self.0.witnesses.clone().map(Vec::from_iter)
     }
 }

@@ -44,7 +44,7 @@ def profile(path: Source, **options: Unpack[SpreadKeywords]) -> Profile:
     """
     settings = ReadOptions.of(options)
     shards = find_shards(path, settings.storage_options)
-    survey, summary = fold_batches(shards, settings, ProfileFold())
+    survey, summary = fold_batches(shards, settings, ProfileFold(), undeclared_numbers=True)
     survey.accept()
     if summary is None:
         advice = "Widen since= and until=." if survey.population.outside else "`amlfast check` shows why."

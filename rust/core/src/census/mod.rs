@@ -26,6 +26,9 @@ const LONGEST_NAME: usize = 200;
 /// A column's index in the file, what tells its values apart, and whether its cells may be numbers.
 pub type Subject = (usize, Reading, bool);
 
+/// How often a row came, its tag and its record.
+pub type Witness = (u64, usize, Vec<u8>);
+
 /// Valid rows, as in a `Batch`. Their `tag` stays with those that become witnesses.
 pub struct Rows<'a> {
     pub data: &'a [u8],
@@ -62,8 +65,8 @@ pub struct Sums {
 pub struct Census {
     pub sizes: Sizes,
     pub counts: Vec<[Counts; CLASSES]>,
-    /// The rows with the least fingerprints: how often each came, its tag and its record.
-    pub witnesses: [BTreeMap<u64, (u64, usize, Vec<u8>)>; CLASSES],
+    /// The rows with the least fingerprints.
+    pub witnesses: [BTreeMap<u64, Witness>; CLASSES],
 }
 
 impl Census {
@@ -112,7 +115,7 @@ impl Census {
         let mut moments = vec![[sums::NO_MOMENTS; CLASSES]; subjects.len()];
         let (mut members, mut given, mut keys) = (vec![0u32; len], vec![0u32; len], vec![0i64; len]);
         let (mut values, mut fingerprints, mut unnamed) = (vec![0f64; len], vec![0u64; len], Vec::new());
-        for class in 0..CLASSES {
+        for class in (0..CLASSES as u8).map(usize::from) {
             let mut count = 0;
             for (row, &verdict) in rows.verdicts.iter().enumerate() {
                 members[count] = row as u32;

@@ -121,8 +121,7 @@ fn columns_with<S: Simd>(
                     0,
                     #[inline(always)]
                     |spans| short::hashes(data, spans),
-                    #[inline(always)]
-                    |text, len| hash(text, len),
+                    hash,
                 ),
                 Reading::Code => cells.fill(
                     array,
