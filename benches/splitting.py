@@ -168,6 +168,7 @@ def audit_race(size, rounds):
     case = files.amlworld(size)
 
     def row(name, train, test):
+        warm(train, test)
         counts = set()
         jobs = {"ours": partial(our_audit, train, test), "DuckDB": partial(duckdb_audit, case, train, test)}
         best = race({who: lambda job=job: counts.add(job()) for who, job in jobs.items()}, rounds)

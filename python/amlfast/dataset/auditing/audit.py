@@ -66,8 +66,8 @@ def audit(
     check_kind(by, key, cell)
     settings = ReadOptions.of(options)
     threads = settings.threads or engine.default_threads()
-    with contextlib.closing(Scratch(_MEMORY)) as scratch:
-        sides = open_sides(train, test, settings, scratch)
+    with contextlib.closing(Scratch(0)) as copies:
+        sides = open_sides(train, test, settings, copies)
         layout, where = sides[0].passes.layout, sides[0].passes.name
         columns, ignored = _columns(sides)
         record = split_of([*sides[0].passes.given, *sides[1].passes.given])
@@ -81,15 +81,17 @@ def audit(
             raise OptionError(f'{where}: by="group" needs key=. {key_choices(layout)}')
         _need_on_both(sides, group_key, ignored)
 
-        earlier = _Gathered.of(sides[0], columns, group_key, None, scratch)
-        later = _Gathered.of(sides[1], columns, group_key, earlier.last, scratch)
-        last_ids = [side.last_id for side in sides]
-        duplicates = overlap(earlier.rows, later.rows, last_ids, threads)
+        with contextlib.closing(Scratch(_MEMORY)) as scratch:
+            earlier = _Gathered.of(sides[0], columns, group_key, None, scratch)
+            later = _Gathered.of(sides[1], columns, group_key, earlier.last, scratch)
+            last_ids = [side.last_id for side in sides]
+            duplicates = overlap(earlier.rows, later.rows, last_ids, threads)
+            groups = overlap(earlier.groups, later.groups, last_ids, threads) if group_key else None
         if duplicates.keys:
-            marks = (duplicates.train_marks, duplicates.test_marks)
-            whole = [_whole_rows(*each, columns, scratch) for each in zip(sides, marks, strict=True)]
-            duplicates = overlap(whole[0], whole[1], last_ids, threads)
-        groups = overlap(earlier.groups, later.groups, last_ids, threads) if group_key else None
+            with contextlib.closing(Scratch(_MEMORY)) as scratch:
+                marks = (duplicates.train_marks, duplicates.test_marks)
+                whole = [_whole_rows(*each, columns, scratch) for each in zip(sides, marks, strict=True)]
+                duplicates = overlap(whole[0], whole[1], last_ids, threads)
         examples, positives = _examples(sides, duplicates, groups, group_key, later.early_ids)
 
     timed = earlier.last is not None

@@ -53,6 +53,9 @@ class Keys:
     def bucket(self, index: int) -> Iterator[bytes]:
         return map(self.scratch.get, self._stored[index])
 
+    def clear(self) -> None:
+        self._stored.clear()
+
 
 @dataclass(frozen=True, order=True)
 class Meeting:
@@ -84,6 +87,7 @@ def _marks(last_id: int, scratch: Scratch) -> Array:
 
 
 def overlap(train: Keys, test: Keys, last_ids: Sequence[int], threads: int) -> Overlap:
+    """This uses the keys up."""
     train.flush()
     test.flush()
     train_marks, test_marks = (_marks(last_id, train.scratch) for last_id in last_ids)
@@ -119,4 +123,6 @@ def overlap(train: Keys, test: Keys, last_ids: Sequence[int], threads: int) -> O
         counts, examples = zip(*pool.map(meet, range(BUCKETS)), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
+    train.clear()
+    test.clear()
     return Overlap(sum(counts), train_marks, test_marks, list(heapq.merge(*examples))[:EXAMPLES])
