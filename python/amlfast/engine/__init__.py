@@ -1,5 +1,6 @@
 """Picks the backend: the Rust core, or its pure-Python twin where the core is not installed."""
 
+import functools
 import importlib
 import os
 from types import ModuleType
@@ -58,6 +59,7 @@ def default_threads() -> int:
     return min(cores or 1, _MOST_DEFAULT_THREADS)
 
 
+@functools.cache
 def keep_freed_memory() -> None:
     """Freeing one large block teaches glibc to keep such memory. It would otherwise hand each batch's
     pages back to the system and fault them in again, which can double the time."""
