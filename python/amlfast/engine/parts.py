@@ -47,7 +47,8 @@ class Watch(NamedTuple):
         others = ("", layout.header.names[plan.label])
         if not self.all_valid or any(class_of(text, plan) is not None for text in others):
             return plan
-        columns = tuple(column if column.kind == "label" else Column() for column in plan.columns)
+        kept = (plan.label, *(at for at in plan.watch if plan.columns[at].kind == "integer"))
+        columns = tuple(column if at in kept else Column() for at, column in enumerate(plan.columns))
         return replace(plan, columns=columns, time=(), since=None, until=None)
 
 

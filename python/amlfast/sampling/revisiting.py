@@ -1,5 +1,6 @@
 """A second pass over a source, for the rows that concern a few accounts."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from amlfast.engine.arrays import Fold, Summary, fold_batches
@@ -12,8 +13,9 @@ from amlfast.reading.options import ReadOptions
 def watch_for(batches: Sequence[Batch], keys: Sequence[Sequence[str]]) -> Watch:
     """A watch for the accounts of `batches`, on the column of each key that tells them apart best."""
 
-    def texts(column: str) -> set[bytes]:
-        return {text for batch in batches for text in batch.columns([(column, "text")])[0].split(b"\xff")}
+    def texts(column: str) -> set[str]:
+        values = {value for batch in batches for value in batch.values([column])[column]} - {None, ""}
+        return {unicodedata.normalize(form, str(value)) for value in values for form in ("NFC", "NFD")}
 
     kinds = batches[0].layout.kinds
     # A number or a date has many spellings, and a watch compares text.
@@ -21,7 +23,7 @@ def watch_for(batches: Sequence[Batch], keys: Sequence[Sequence[str]]) -> Watch:
         return Watch()
     place = max(range(min(map(len, keys))), key=lambda place: sum(len(texts(key[place])) for key in keys))
     columns = tuple(key[place] for key in keys)
-    return Watch(columns, tuple({text.decode() for column in columns for text in texts(column) if text}))
+    return Watch(columns, tuple({text for column in columns for text in texts(column)}))
 
 
 def revisit(first: Survey, options: ReadOptions, fold: Fold[Summary], watch: Watch) -> Summary | None:

@@ -70,25 +70,34 @@ fn rule_for(plan: &Plan, index: usize) -> Option<Rule<'_>> {
 pub fn groups(plan: &Plan) -> Vec<Group<'_>> {
     let width = plan.columns.len() + plan.trailing;
     let rules: Vec<_> = (0..width).map(|index| rule_for(plan, index)).collect();
+    let group = |rule, index: usize, member: &dyn Fn(usize) -> bool| {
+        let column = &plan.columns[index.min(plan.columns.len() - 1)];
+        Group {
+            rule,
+            pattern: Pattern::new(width, member),
+            leads: index == 0 && !(1..width).any(member),
+            zero_passes: match (rule, check::cell(b"0", column, plan)) {
+                (Rule::Label, Ok(Value::Class(Verdict::Negative))) => true,
+                (Rule::Probe(_), found) => found.is_ok() && column.kind == Kind::Boolean,
+                _ => false,
+            },
+            probed: 0,
+            unplain: 0,
+            probe: Probe::new(plan, column, !has_disguised_missing(plan)),
+        }
+    };
     let mut groups: Vec<Group> = Vec::new();
     for (index, rule) in rules.iter().enumerate() {
-        let Some(rule) = *rule else { continue };
-        if groups.iter().all(|group| group.rule != rule) {
-            let column = &plan.columns[index.min(plan.columns.len() - 1)];
-            groups.push(Group {
-                rule,
-                pattern: Pattern::new(width, |index| rules[index] == Some(rule)),
-                leads: index == 0 && !rules[1..].contains(&Some(rule)),
-                zero_passes: match (rule, check::cell(b"0", column, plan)) {
-                    (Rule::Label, Ok(Value::Class(Verdict::Negative))) => true,
-                    (Rule::Probe(_), found) => found.is_ok() && column.kind == Kind::Boolean,
-                    _ => false,
-                },
-                probed: 0,
-                unplain: 0,
-                probe: Probe::new(plan, column, !has_disguised_missing(plan)),
-            });
+        if let Some(rule) = *rule
+            && groups.iter().all(|group| group.rule != rule)
+        {
+            groups.push(group(rule, index, &|other| rules[other] == Some(rule)));
         }
+    }
+    // A watch compares text. An integer that is spelled as `12.0` is doubted, and so not passed over.
+    let digits = Numeral { kind: Kind::Digits, required: false, signed: true, symbols: false };
+    for &index in plan.watch.iter().filter(|&&index| plan.columns[index].kind == Kind::Integer) {
+        groups.push(group(Rule::Numeral(digits), index, &|other| other == index));
     }
     groups
 }
