@@ -203,6 +203,13 @@ def test_an_undeclared_mark_that_could_be_either_is_refused(tmp_path):
     assert amlfast.profile(path, decimal=",").columns["fee"].all.maximum == 1234
 
 
+def test_times_far_from_1970_keep_their_microseconds(profiled, backend):
+    times = ["0001-01-01T00:00:00.000001", "9999-12-31T23:59:59.997000", "9999-12-31T23:59:59.999999"]
+    schema = {"fields": [{"name": "closed", "type": "datetime"}, {"name": "label"}], "label": "label"}
+    column = profiled(pd.DataFrame({"closed": times, "label": [0, 1, 0]}), schema=schema).columns["closed"]
+    assert [column.all.minimum, column.suspicious.maximum, column.all.maximum] == times
+
+
 @settings(max_examples=60)
 @given(st.lists(st.tuples(*[st.none() | st.floats(allow_nan=False, allow_infinity=False)] * 2), min_size=1))
 def test_any_floats_give_a_report_without_nan(tmp_path_factory, pairs):

@@ -59,6 +59,27 @@ def test_a_planted_rule_is_found_and_scores_what_it_says(profiled, tmp_path, tex
     assert abs(rule.balanced_accuracy.value - accuracy) <= rule.balanced_accuracy.error + 1e-12
 
 
+@pytest.mark.parametrize(
+    ("field", "usual", "odd"),
+    [
+        ({"type": "number", "bareNumber": False}, "$1.50", "$900.00"),
+        ({"type": "boolean", "trueValues": ["Y"], "falseValues": ["N"]}, "N", "Y"),
+        ({"type": "boolean"}, "0", "1"),
+        ({"type": "string"}, "a", "b"),
+    ],
+)
+def test_a_rule_reads_a_data_frame_as_the_schema_reads_the_file(profiled, tmp_path, field, usual, odd):
+    frame, random = labelled(2000, 0.3)
+    gap = random.random(len(frame)) < 0.05
+    hit = chance(frame, random, 0.8, 0.1) & ~gap
+    schema = {"fields": [{"name": "x", **field}, {"name": "label"}], "label": "label"}
+    rule = profiled(frame.assign(x=np.select([gap, hit], ["", odd], usual)), schema=schema).best_rule
+    rule = Rule.from_dict(json.loads(json.dumps(rule.to_dict())))
+    read = pd.read_csv(tmp_path / "rows.csv")
+    for table in (read, read.convert_dtypes()):
+        assert [rule({"x": cell}) for cell in table.x] == hit.tolist()
+
+
 def test_a_threshold_is_as_good_as_the_best_of_all(profiled):
     frame, random = labelled(30_000)
     frame["x"] = random.lognormal(frame.label, 1).round(3)

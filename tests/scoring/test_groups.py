@@ -72,6 +72,29 @@ def test_banks_are_the_same_without_their_zeros(drawn, judged):
     assert set(groups) == {str(int(bank)) for bank in banks}
 
 
+@pytest.mark.parametrize(
+    ("name", "pattern", "key", "asked"),
+    [
+        ("bank", "[0-9]+", ["bank"], "bank"),
+        ("bank", r"^\d+$", ["bank"], "bank"),
+        ("bank", "[0-9]+", "bank", "Bank"),
+        ("id", "[0-9]+", ["id"], "source_id"),
+    ],
+)
+def test_any_schema_names_its_banks_and_a_missing_one_is_none(tmp_path, name, pattern, key, asked):
+    rows = [f"{bank},{label}\n" for bank in ("", "NA", "0", "010", "10") for label in (0, 1)]
+    (path := tmp_path / "rows.csv").write_text(f"{name},y\n" + "".join(rows))
+    schema = {
+        "fields": [{"name": name, "constraints": {"pattern": pattern}}, {"name": "y"}],
+        "missingValues": ["", "NA"],
+        "label": "y",
+        "entities": {"sender": {"key": key}},
+    }
+    drawn = amlfast.sample(path, 1, per_class=5, schema=schema)
+    groups = amlfast.evaluate(drawn, [1] * 10, groups=asked, bootstrap=40).groups
+    assert {name: group.rows for name, group in groups.items()} == {"(missing)": 4, "10": 4, "0": 2}
+
+
 @pytest.mark.parametrize(("groups", "message"), [("format", "payment_format"), ([1, 2], "2 values for 300")])
 def test_wrong_groups_are_refused(drawn, judged, groups, message):
     with pytest.raises(amlfast.AmlfastError, match=message):

@@ -22,7 +22,7 @@ from amlfast.wording import quoted
 Array = NDArray[Any]
 
 _TYPES = {"number": np.float64, "moment": np.int64, "hash": np.uint64, "code": np.uint64, "text": np.uint8}
-_DAY = 86_400 * 10**6
+DAY = 86_400 * 10**6
 _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
 
 
@@ -44,7 +44,7 @@ def moments(parts: Sequence[Array]) -> Array:
     if len(parts) > 2:
         months = ((parts[0] - 1970) * 12 + parts[1] - 1).astype(np.int64).astype("datetime64[M]")
         parts = [
-            months.astype("datetime64[us]").view(np.int64) + (parts[2].astype(np.int64) - 1) * _DAY,
+            months.astype("datetime64[us]").view(np.int64) + (parts[2].astype(np.int64) - 1) * DAY,
             *parts[3:],
         ]
     return parts[0] if len(parts) == 1 else parts[0] + parts[1]

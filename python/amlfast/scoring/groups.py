@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from amlfast.engine.pure.columns import without_zeros
 from amlfast.errors import OptionError
+from amlfast.reading.layout import export_name
+from amlfast.reading.schema import parse_schema
 from amlfast.scoring import significance
 from amlfast.scoring.answers import Codes, factorize, is_missing
 from amlfast.scoring.bootstrap import Bootstrap, Floats
 from amlfast.scoring.ranking import MAX_RUNS
 from amlfast.scoring.scorecard import Scorecard, score
-from amlfast.scoring.tables import cells, column
+from amlfast.scoring.tables import cells, column, fold_name
 from amlfast.scoring.truth import Truth
 
 FEW_ROWS = 10
@@ -73,7 +76,7 @@ def read_groups(given: Any, truth: Truth) -> Members:
             )
         values = truth.table.need(given, "to group by")
         if _is_bank(given, truth):
-            values = [str(bank).lstrip("0") or "0" for bank in cells(values)]
+            values = [without_zeros(bank) if isinstance(bank, str) else bank for bank in cells(values)]
     else:
         values = column(given, "groups")
         truth.check_order(given, values, "groups")
@@ -94,12 +97,12 @@ def read_groups(given: Any, truth: Truth) -> Members:
 
 def _is_bank(name: str, truth: Truth) -> bool:
     """Whether the column is a part of an account's key that is all digits, where 010 and 10 are one."""
-    schema = {} if truth.sample is None else truth.sample.schema
-    keys = {key for entity in schema.get("entities", {}).values() for key in entity["key"]}
-    return any(
-        field["name"] == name and name in keys and field.get("constraints", {}).get("pattern") == "[0-9]+"
-        for field in schema.get("fields", ())
-    )
+    if truth.sample is None:
+        return False
+    schema = parse_schema(truth.sample.schema)
+    keys = {key for entity in schema.entities for key in entity.key}
+    banks = (field.name for field in schema.fields if field.name in keys and field.column.kind == "digits")
+    return fold_name(name) in {fold_name(export_name(bank)) for bank in banks}
 
 
 def score_groups(

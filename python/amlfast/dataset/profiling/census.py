@@ -68,7 +68,7 @@ class Census:
                 values = values[values == values]
                 self._count((place, label), keys, members, texts, values)
                 if reading == "moment" and len(members):
-                    sums[place, label, :3] = len(members), keys[members].min(), keys[members].max()
+                    sums[place, label] = moments.of_times(keys[members])
                 elif len(values):
                     sums[place, label] = moments.of(values)
 

@@ -46,7 +46,7 @@ class Cells:
 
     count: int
     tally: Tally
-    # For dates and times, only the least and the greatest, as microseconds.
+    # For dates and times, only what `moments.time_range` reads.
     numbers: Numbers | None
 
 
@@ -101,7 +101,7 @@ def describe(
             ),
         )
         if part and part.numbers and subject.reading == "moment":
-            least, most = (moment_text(int(at), kind) for at in (part.numbers.minimum, part.numbers.maximum))
+            least, most = (moment_text(at, kind) for at in moments.time_range(part.numbers))
             return replace(found, minimum=least, maximum=most)
         return _with_numbers(found, part.numbers, edges) if part and part.numbers and edges else found
 

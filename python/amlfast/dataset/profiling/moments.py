@@ -9,6 +9,8 @@ from amlfast.engine.arrays import Array
 
 # The moments of no number. Those of a file are an array by subject, class, and these fields of `Numbers`.
 NONE = np.array([0, np.inf, -np.inf, 0, 0, 1])
+# The bits of the float 2.
+_TWO = 1 << 62
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,17 @@ def of(values: Array) -> Array:
     mean = values[0] + _total(values - values[0]) / len(values)
     squares, whole = _total(np.square(values - mean)), (np.trunc(values) == values).all()
     return np.array([len(values), values.min() + 0.0, values.max() + 0.0, mean, squares, whole])
+
+
+def of_times(micros: Array) -> Array:
+    """A float would round the least and the greatest, so each is the float so many steps from 2."""
+    ends = np.array([micros.min(), micros.max()]) + _TWO
+    return np.array([len(micros), *ends.view(np.float64), *NONE[3:]])
+
+
+def time_range(numbers: Numbers) -> list[int]:
+    """The least and the greatest microseconds of `of_times`."""
+    return [int(np.float64(end).view(np.int64)) - _TWO for end in (numbers.minimum, numbers.maximum)]
 
 
 def merge(first: Array, second: Array) -> Array:

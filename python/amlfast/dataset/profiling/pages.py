@@ -23,13 +23,14 @@ from amlfast.reports.document import (
     Section,
     Table,
 )
-from amlfast.wording import counted, percent
+from amlfast.wording import counted, percent, shortened
 
 _OVERVIEW, _DETAILED, _PLOTTED = 40, 60, 12
 _RULES, _CATEGORIES, _PAIRS, _PERIODS, _MATRIX = 5, 20, 10, 60, 8
 # An axis cannot reach from one end of the floats to the other.
 _VAST = 1e100
 _NONE = "-"
+_WIDTH = 30
 _APPROXIMATE = (
     "~ marks an approximate figure, and ± its error. The error of a quantile or an outlier count is a hard "
     "bound. That of a distinct count or a value's rows holds 99 times in 100. All else is exact."
@@ -80,14 +81,10 @@ def _rough(rate: Figure) -> str:
     return share(rate).partition(" ")[0]
 
 
-def _short(text: str, limit: int = 30) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
-
-
 def _rules(facts: Facts) -> Iterator[Block]:
     if rules := facts.rules[:_RULES]:
         rows = [
-            [_short(str(r), 50), share(r.balanced_accuracy), *map(_rough, (r.recall, r.fpr))] for r in rules
+            [shortened(r, 50), share(r.balanced_accuracy), *map(_rough, (r.recall, r.fpr))] for r in rules
         ]
         yield Table(["Flag a row if", "Balanced accuracy", "Recall", "False alarms"], rows)
 
@@ -104,12 +101,18 @@ def _overview(facts: Facts, by_interest: Sequence[Column]) -> Iterator[Block]:
             return _NONE
         top = figures.commonest[0]
         part = "~" * (not top.rows.exact) + percent(top.rows.value / figures.rows)
-        return f"{_short(shown(top.value))} ({part})"
+        return f"{shortened(shown(top.value), _WIDTH)} ({part})"
 
     yield Table(
         ["Column", "Kind", "Missing", "Distinct", "Range, or commonest value"],
         [
-            [_short(c.title), c.kind, _rate(c.all.missing_rate), str(c.all.distinct), typical(c.all)]
+            [
+                shortened(c.title, _WIDTH),
+                c.kind,
+                _rate(c.all.missing_rate),
+                str(c.all.distinct),
+                typical(c.all),
+            ]
             for c in columns
         ],
     )
@@ -118,7 +121,7 @@ def _overview(facts: Facts, by_interest: Sequence[Column]) -> Iterator[Block]:
             ["Column", "Median, normal", "Median, suspicious", "Outliers", "r with label"],
             [
                 [
-                    _short(column.title),
+                    shortened(column.title, _WIDTH),
                     *(_cell(_quantile(0.5)(figures)) for figures in (column.normal, column.suspicious)),
                     _cell(column.all.outliers),
                     _correlation(column.label_correlation),
@@ -183,7 +186,7 @@ def _correlations(facts: Facts, by_interest: Sequence[Column]) -> Iterator[Block
         grid = [[table[a][b] for b in keys] for a in keys]
         matrix = MatrixPlot(
             "Pearson's r",
-            [f"{_short(title[key], 20)} ({place})" for place, key in enumerate(keys, 1)],
+            [f"{shortened(title[key], 20)} ({place})" for place, key in enumerate(keys, 1)],
             [f"({place})" for place in range(1, len(keys) + 1)],
             [[_NONE if r is None else f"{round(r, 2) + 0.0:.2f}" for r in row] for row in grid],
             [[abs(r or 0) for r in row] for row in grid],

@@ -10,7 +10,7 @@ import numpy as np
 from amlfast.dataset.profiling.buckets import Buckets, side_by_side
 from amlfast.dataset.profiling.chance import evidence
 from amlfast.dataset.profiling.figures import moment_text
-from amlfast.engine.arrays import Array
+from amlfast.engine.arrays import DAY, Array
 from amlfast.reading.plan import NEGATIVE, POSITIVE
 
 # A rate is far off when its odds are this many times higher or lower than usual.
@@ -18,7 +18,6 @@ _FAR = 5
 _RISK = 0.001
 # The days since 1970 that a date can be.
 _DAYS = (-719_162, 2_932_896)
-DAY = 86_400 * 10**6
 _MOST_DAYS, _MOST_STEPS = 1 << 14, 1 << 10
 
 

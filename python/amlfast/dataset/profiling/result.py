@@ -105,7 +105,7 @@ def _columns(
         column = columns[key] = describe(subject, classes, whole, rows, values, layout)
         if not (people.positives and people.negatives) or layout.exports[key] in plan.time:
             continue
-        search = Search(column, Spelling(plan.missing, plan.decimal, plan.thousands), len(wanted))
+        search = Search(column, Spelling.of(plan, layout.exports[key]), len(wanted))
         found, ranges = list(search.by_presence()), []
         if whole and whole.numbers and column.all.numbers:
             ranges = list(

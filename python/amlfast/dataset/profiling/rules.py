@@ -6,22 +6,60 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from amlfast.dataset.profiling.figures import Figure, Value
 from amlfast.errors import DataError
 from amlfast.reading import cells
 from amlfast.reading.binding import folded
-from amlfast.reading.plan import Column
+from amlfast.reading.plan import Column, Plan
 from amlfast.reading.schema import TRUE_WORDS
 from amlfast.wording import listed, printable, quoted
+
+_BOOLEAN = (bool, np.bool_)
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How the file writes its cells, since a sampled row holds those of an undeclared column as text."""
+    """How the file writes a column's cells, since a row may hold them as text."""
 
     missing: tuple[str, ...] = ()
     decimal: str = "."
     thousands: bool = False
+    symbols: bool = False
+    true: tuple[str, ...] = TRUE_WORDS
+
+    @classmethod
+    def of(cls, plan: Plan, index: int) -> "Spelling":
+        column = plan.columns[index]
+        return cls(plan.missing, plan.decimal, plan.thousands, column.symbols, column.true or TRUE_WORDS)
+
+    def is_missing(self, cell: Any) -> bool:
+        try:
+            return bool(cell is None or cell != cell or cell in ("", *self.missing))
+        except TypeError:  # The NA of pandas is neither equal to anything nor unequal.
+            return True
+
+    def number(self, cell: Any) -> float | None:
+        try:
+            if isinstance(cell, str):
+                return float(_number_reader(self.decimal, self.thousands, self.symbols)(cell))
+            return float(cell)
+        except (cells.Invalid, TypeError):
+            return None
+
+    def same(self, cell: Any, value: Value) -> bool:
+        """A data frame may have read the text `010` as 10, or kept the number 1.5 as text."""
+        if isinstance(cell, str) and isinstance(value, str):
+            return cell == value
+        if isinstance(cell, _BOOLEAN) or isinstance(value, _BOOLEAN):
+            return self._is_true(cell) == self._is_true(value)
+        return (number := self.number(cell)) is not None and number == self.number(value)
+
+    def _is_true(self, cell: Any) -> bool:
+        # A data frame holds 1 as 1.0 in a column with gaps.
+        text = cell if isinstance(cell, str) else str(cell).removesuffix(".0")
+        return bool(cell) if isinstance(cell, _BOOLEAN) else cells.word(text) in self.true
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +90,11 @@ class Rule:
         cell = self._cell(row)
         if isinstance(cell, str):
             cell = unicodedata.normalize("NFC", cell.strip(" \t"))
-        if cell is None or cell != cell or cell in ("", *self.spelling.missing):
+        if self.spelling.is_missing(cell):
             return self.flags_missing
         if self.values is not None:
-            return any(self._same(cell, value) for value in self.values) != self.negated
-        number = self._number(cell)
+            return any(self.spelling.same(cell, value) for value in self.values) != self.negated
+        number = self.spelling.number(cell)
         return not (
             number is None
             or (self.at_least is not None and number < self.at_least)
@@ -73,25 +111,6 @@ class Rule:
             f"The rule needs the column {quoted(self.column)}, but these rows have only "
             f"{listed(map(str, row))}. Score it on rows of the kind that was profiled."
         )
-
-    def _same(self, cell: Any, value: Value) -> bool:
-        if isinstance(cell, str) and isinstance(value, str):
-            return cell == value
-        # A data frame may have read the text `010` as 10, or kept the number 1.5 as text.
-        truths = [
-            each if isinstance(each, bool) else cells.word(str(each)) in TRUE_WORDS for each in (cell, value)
-        ]
-        if isinstance(cell, bool) or isinstance(value, bool):
-            return truths[0] == truths[1]
-        return (number := self._number(cell)) is not None and number == self._number(value)
-
-    def _number(self, cell: Any) -> float | None:
-        try:
-            if isinstance(cell, str):
-                return float(_number_reader(self.spelling.decimal, self.spelling.thousands)(cell))
-            return float(cell)
-        except (cells.Invalid, TypeError):
-            return None
 
     @property
     def __name__(self) -> str:
@@ -131,13 +150,19 @@ class Rule:
             flags_missing=bool(saved["flags_missing"]),
             recall=Figure(**saved["recall"]),
             fpr=Figure(**saved["fpr"]),
-            spelling=Spelling(tuple(spelling["missing"]), str(spelling["decimal"]), spelling["thousands"]),
+            spelling=Spelling(
+                tuple(spelling["missing"]),
+                str(spelling["decimal"]),
+                bool(spelling["thousands"]),
+                bool(spelling["symbols"]),
+                tuple(spelling["true"]),
+            ),
         )
 
 
 @functools.cache
-def _number_reader(decimal: str, thousands: bool) -> cells.Reader:
-    return cells.number_reader(Column("number"), decimal, thousands)
+def _number_reader(decimal: str, thousands: bool, symbols: bool) -> cells.Reader:
+    return cells.number_reader(Column("number", symbols=symbols), decimal, thousands)
 
 
 def shown(value: Value | None) -> str:

@@ -37,14 +37,16 @@ pub fn moments(values: &[f64]) -> Moments {
     [values.len() as f64, least + 0.0, most + 0.0, mean, squares, f64::from(whole)]
 }
 
-/// Of dates and times, only the least and the greatest are wanted.
+/// Of dates and times, only the least and the greatest are wanted. A float would round them, so each
+/// is given as the float that lies so many steps from 2.
 #[inline(always)]
 pub fn range(micros: &[i64]) -> Moments {
     let (least, most) = micros.iter().fold((i64::MAX, i64::MIN), |(a, b), &at| (a.min(at), b.max(at)));
+    let stepped = |at: i64| f64::from_bits(2f64.to_bits().wrapping_add_signed(at));
     if micros.is_empty() {
         NO_MOMENTS
     } else {
-        [micros.len() as f64, least as f64, most as f64, 0.0, 0.0, 1.0]
+        [micros.len() as f64, stepped(least), stepped(most), 0.0, 0.0, 1.0]
     }
 }
 
