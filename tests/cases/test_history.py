@@ -167,6 +167,33 @@ def test_a_customer_and_a_merchant_with_one_number_are_strangers(backend):
         assert sum(row["history"]["sender"]["totals"]["payments_in"] for row in drawn) == payments
 
 
+@pytest.mark.parametrize(
+    ("types", "sender", "receiver"),
+    [
+        (("integer", "integer"), "7", "7.0"),
+        (("integer", "integer"), "+7", "007"),
+        (("integer", "number"), "7", "7.00"),
+        (("string", "integer"), "07", "7"),
+        (("integer", "number"), "4000000000000000001", "4000000000000000001"),
+        (("number", "number"), "0", "-0.0"),
+        (("string", "string"), "Jos\u00e9", "Jose\u0301"),
+    ],
+)
+def test_an_account_is_one_under_all_its_spellings(backend, types, sender, receiver):
+    others = [f"1,{n},{n + 1},0" for n in range(100, 2099)] + ["1,98,99.0,0"]
+    rows = ["at,from,to,label", *others, f"2,50,{receiver},0", *others, f"3,{sender},51,1", ""]
+    fields = zip(rows[0].split(","), ("integer", *types, "string"), strict=True)
+    schema = {
+        "fields": [{"name": name, "type": kind} for name, kind in fields],
+        "label": "label",
+        "time": "at",
+        "entities": {"sender": {"key": ["from"]}, "receiver": {"key": ["to"]}},
+    }
+    drawn = amlfast.sample(io.BytesIO("\n".join(rows).encode()), 1, 1, history=5, schema=schema)
+    (history,) = (row["history"]["sender"] for row in drawn if row["label"] == "suspicious")
+    assert [row["id"] for row in history["transactions"]] == [2001]
+
+
 @pytest.mark.parametrize("destroyed", ["8.00E+06", "8E+114", '"8,00E+06"'])
 def test_an_id_that_a_spreadsheet_destroyed_is_an_error_wherever_it_stands(backend, tmp_path, destroyed):
     others = [line(1, f"1,{n}X", f"1,{n}Y") for n in range(500)]

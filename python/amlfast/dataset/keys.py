@@ -5,7 +5,6 @@ and a time is the same in any format. Other cells are compared as text.
 """
 
 import math
-import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from amlfast import engine
-from amlfast.engine.arrays import Array, arrays, moments, refuse_destroyed_ids, time_readings
+from amlfast.engine.arrays import TYPED, Array, arrays, moments, refuse_destroyed_ids, time_readings
 from amlfast.engine.batch import Batch
 from amlfast.engine.pure import keys as pure
-from amlfast.engine.pure.columns import NO_MOMENT, Reading
+from amlfast.engine.pure.columns import NO_MOMENT
 from amlfast.engine.pure.keys import STOP, Cells
+from amlfast.engine.respelling import differently_typed, respelled
 from amlfast.errors import OptionError
 from amlfast.reading import cells
 from amlfast.reading.binding import folded
@@ -27,7 +27,6 @@ from amlfast.wording import listed, printable, quoted
 KeyNames = str | Sequence[str]
 
 ACCOUNT = "account"
-_TYPED: dict[str, Reading] = {"number": "number", "date": "moment", "time": "moment", "datetime": "moment"}
 
 
 def core() -> Any:
@@ -78,14 +77,13 @@ def comparable(batch: Batch, keys: Sequence[str], codes: Collection[str] = ()) -
     """Columns in which equal values have equal bytes. Those among `codes` compare across types."""
     layout = batch.layout
     others = [key for key in keys if layout.exports[key] != layout.plan.label]
-    wanted = [(key, "text" if key in codes else _TYPED.get(layout.kinds[key], "text")) for key in others]
+    wanted = [(key, "text" if key in codes else TYPED.get(layout.kinds[key], "text")) for key in others]
     found: dict[str, Cells] = {}
     for (key, reading), data in zip(wanted, batch.columns(wanted), strict=True):
         if reading == "number":
             data = words(np.frombuffer(data))
         elif reading == "text":
-            if not _is_plain(batch, key, data):
-                data = b"".join(_spelled(value) + STOP for value in batch.values([key])[key])
+            data = respelled(batch, key, data)
             reading = "code" if key in codes or layout.kinds[key] in ("digits", "integer") else "text"
         found[key] = (reading, data)
     return [found.get(key) or ("hash", verdicts(batch).astype(np.uint64).tobytes()) for key in keys]
@@ -93,27 +91,6 @@ def comparable(batch: Batch, keys: Sequence[str], codes: Collection[str] = ()) -
 
 def words(numbers: Array) -> bytes:
     return (numbers + 0).tobytes()  # Minus zero becomes zero.
-
-
-def _spelled(value: Any) -> bytes:
-    whole = isinstance(value, bool) or (isinstance(value, float) and value.is_integer())
-    return b"" if value is None else str(int(value) if whole else value).encode()
-
-
-def _is_plain(batch: Batch, key: str, data: bytes) -> bool:
-    """Whether all texts already stand as `_spelled` would write their values, but for leading zeros."""
-    plan = batch.layout.plan
-    column = plan.columns[batch.layout.exports[key]]
-    if not column.required and any(text.encode() + STOP in data for text in plan.missing):
-        return False
-    if column.kind in ("integer", "number"):
-        return not data.translate(None, b"-0123456789" + STOP) and b"-0" not in data
-    if column.kind == "boolean":
-        usual = column.required and "1" in column.true and "0" not in column.true
-        return usual and len(data) == 2 * len(batch) and not data.translate(None, b"01" + STOP)
-    # Adding one turns STOP into zero, and leaves ASCII at or below 128.
-    is_ascii = (np.frombuffer(data, np.uint8) + np.uint8(1)).max(initial=0) <= 128
-    return bool(is_ascii) or unicodedata.is_normalized("NFC", data.decode(errors="surrogateescape"))
 
 
 def _missing(column: Cells) -> Array | bool:
@@ -179,10 +156,7 @@ class GroupKey:
             columns = [("number", words(np.floor(place))) for place in places]
         else:
             refuse_destroyed_ids(batch, keys, where)
-            # The sender `7` is the receiver `7.0`, though the schema gives their columns two types.
-            pairs = () if unlike else zip(*self.sides, strict=False)
-            mixed = [key for pair in pairs if len({layout.kinds[key] for key in pair}) > 1 for key in pair]
-            columns = comparable(batch, keys, mixed)
+            columns = comparable(batch, keys, () if unlike else differently_typed(layout, self.sides))
         found = []
         for index, side in enumerate(self.sides):
             own, missing = [columns[keys.index(key)] for key in side], np.zeros(len(batch), bool)

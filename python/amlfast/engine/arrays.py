@@ -11,7 +11,8 @@ from amlfast.engine.batch import Batch
 from amlfast.engine.parts import Fold as Fold
 from amlfast.engine.parts import Job, Total
 from amlfast.engine.parts import Summary as Summary
-from amlfast.engine.pure.columns import Reading
+from amlfast.engine.pure.columns import ODD, Reading, hash_cells
+from amlfast.engine.respelling import differently_typed, respelled
 from amlfast.engine.survey import Survey
 from amlfast.errors import DataError
 from amlfast.reading.layout import Layout, export_name
@@ -21,16 +22,33 @@ from amlfast.wording import quoted
 
 Array = NDArray[Any]
 
-_TYPES = {"number": np.float64, "moment": np.int64, "hash": np.uint64, "code": np.uint64, "text": np.uint8}
 DAY = 86_400 * 10**6
+# The kinds whose values are compared as eight bytes.
+TYPED: dict[str, Reading] = {"number": "number", "date": "moment", "time": "moment", "datetime": "moment"}
+
+_TYPES = {"number": np.float64, "moment": np.int64, "hash": np.uint64, "code": np.uint64, "text": np.uint8}
 _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
 
 
 def arrays(batch: Batch, wanted: Sequence[tuple[str, Reading]]) -> list[Array]:
-    """A read-only array for each key and reading. Ask for all at once: the rows are cut once a call."""
-    return [
-        np.frombuffer(data, _TYPES[how]) for (_, how), data in zip(wanted, batch.columns(wanted), strict=True)
+    """A read-only array for each key and reading. Ask for all at once: the rows are cut once a call.
+
+    Hashes and codes are those of the `respelled` cells.
+    """
+    texts: list[tuple[str, Reading]] = [
+        (key, "text") for key, how in wanted if how in ("hash", "code") and _has_spellings(batch, key)
     ]
+    read = dict(zip([*wanted, *texts], batch.columns([*wanted, *texts]), strict=True))
+    for key, how in wanted:
+        written = read.get((key, "text")) if how in ("hash", "code") else None
+        if written and (plain := respelled(batch, key, written)) is not written:
+            read[key, how] = hash_cells(plain.decode(errors="surrogateescape").split("\udcff")[:-1], how)
+    return [np.frombuffer(read[key, how], _TYPES[how]) for key, how in wanted]
+
+
+def _has_spellings(batch: Batch, key: str) -> bool:
+    kind = batch.layout.kinds[key]
+    return kind != "digits" and (kind != "text" or not batch.data.isascii())
 
 
 def time_readings(layout: Layout) -> list[tuple[str, Reading]]:
@@ -52,18 +70,26 @@ def moments(parts: Sequence[Array]) -> Array:
 
 def key_readings(layout: Layout, keys: Sequence[str]) -> list[tuple[str, Reading]]:
     """What to ask `arrays` for, to give to `combined`. Bank `010` is bank `10`."""
-    readings: dict[str, Reading] = {"digits": "code", "integer": "code", "number": "number"}
-    readings |= dict.fromkeys(("date", "time", "datetime"), "moment")
-    return [(key, readings.get(layout.kinds[key], "hash")) for key in keys]
+    entities = layout.schema.entities
+    readings: dict[str, Reading] = {**TYPED, "digits": "code", "integer": "code"}
+    sides = [[export_name(name) for name in entity.key] for entity in entities]
+    codes = differently_typed(layout, sides) if len({entity.kind for entity in entities}) == 1 else []
+    return [(key, "code" if key in codes else readings.get(layout.kinds[key], "hash")) for key in keys]
+
+
+def mixed(keys: Array) -> Array:
+    """A uint64 for each key of eight bytes, whose high bits are evenly spread. As `mix` in the core."""
+    state: Array = keys.view(np.uint64)
+    for shift in (32, 29):
+        state = (state ^ state >> np.uint64(shift)) * np.uint64(ODD)
+    return state
 
 
 def combined(parts: Sequence[Array]) -> Array:
-    """One uint64 for each row, equal where all of `parts` are."""
-    state = np.zeros(len(parts[0]), np.uint64)
+    """One uint64 for each row, equal where all of `parts` are. Not even the number 0 gives zero."""
+    state = np.full(len(parts[0]), ODD, np.uint64)
     for part in parts:
-        state ^= (part + 0.0 if part.dtype == np.float64 else part).view(np.uint64)
-        state ^= state >> np.uint64(32)
-        state *= np.uint64(0x9E3779B97F4A7C15)
+        state = mixed(state ^ (part + 0.0 if part.dtype == np.float64 else part).view(np.uint64))
     return state
 
 

@@ -22,8 +22,7 @@ from amlfast.reading.layout import Layout
 MOST_CORRELATED = 400
 # A wide batch is read in parts of about this many values, which bounds the memory of each thread.
 _CELLS = 1 << 20
-_READINGS: dict[str, Reading] = {"number": "number", "integer": "number"}
-_READINGS |= dict.fromkeys(("date", "time", "datetime"), "moment")
+_READINGS: dict[str, Reading] = {**arrays.TYPED, "integer": "number"}
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from amlfast.dataset.profiling.buckets import narrow, union
-from amlfast.engine.arrays import Array
+from amlfast.engine.arrays import Array, mixed
 
 # Stands between names. UTF-8 never holds it.
 SEPARATOR = b"\xff"
 # Of a longer text, only this many bytes and one more are kept.
 LONGEST_NAME = 200
 TABLES = 3
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 # An estimate lies within its stated error 99 times in 100.
 _RISK, _Z = 0.01, 2.576
 
@@ -36,14 +35,6 @@ class Sizes:
         """Less is kept of each column of a wide file, so that memory stays bounded."""
         halvings = min(((columns - 1) // 64).bit_length(), 5)
         return cls(1024 >> min(halvings, 3), 4096 >> halvings, 13 - halvings, 10 - min(halvings, 2))
-
-
-def mixed(keys: Array) -> Array:
-    """A uint64 for each key, whose high bits are evenly spread."""
-    state: Array = keys.view(np.uint64)
-    for shift in (32, 29):
-        state = (state ^ state >> np.uint64(shift)) * _ODD
-    return state
 
 
 def scrambled(keys: Array) -> Array:

@@ -23,7 +23,8 @@ Reading = Literal["number", "moment", "hash", "code", "text"]
 BatchSink = Callable[[int, bytes, bytes, bytes, bytes], None]
 
 NO_MOMENT = -(2**63)
-_ODD, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
+ODD = 0x9E3779B97F4A7C15
+_MASK = 2**64 - 1
 
 
 class Batcher:
@@ -54,17 +55,13 @@ class Batcher:
 
 
 def _mix(value: int) -> int:
-    value = (value ^ value >> 32) * _ODD & _MASK
-    return (value ^ value >> 29) * _ODD & _MASK
-
-
-def hash_text(text: str) -> int:
-    return hash_bytes(text.encode())
+    value = (value ^ value >> 32) * ODD & _MASK
+    return (value ^ value >> 29) * ODD & _MASK
 
 
 def hash_bytes(data: bytes) -> int:
     """64 bits, never zero, and not cryptographic."""
-    state = _mix(int.from_bytes(data[:8], "little") + len(data) * _ODD & _MASK)
+    state = _mix(int.from_bytes(data[:8], "little") + len(data) * ODD & _MASK)
     state, other = _mix(state ^ int.from_bytes(data[8:16], "little")), 0
     for at in range(16, len(data), 8):
         state, other = other, _mix(state ^ int.from_bytes(data[at : at + 8], "little"))
@@ -76,9 +73,20 @@ def without_zeros(text: str) -> str:
     return text.lstrip("0") or text[-1:]
 
 
+def hash_cells(texts: Sequence[str], reading: Reading, missing: Sequence[str] = ()) -> bytes:
+    """The reading "hash" or "code" of some texts."""
+    hashes = {
+        text: hash_bytes((without_zeros(text) if reading == "code" else text).encode())
+        for text in set(texts) - {"", *missing}
+    }
+    return array("Q", [hashes.get(text, 0) for text in texts]).tobytes()
+
+
 def _column(texts: list[str], reading: Reading, column: Column, plan: Plan) -> bytes:
     if reading == "text":
         return b"".join(text.encode() + b"\xff" for text in texts)
+    if reading in ("hash", "code"):
+        return hash_cells(texts, reading, plan.missing)
     present = set(texts) - {"", *plan.missing}
     if reading == "number":
         read = cells.number_reader(Column("number", symbols=column.symbols), plan.decimal, plan.thousands)
@@ -90,11 +98,8 @@ def _column(texts: list[str], reading: Reading, column: Column, plan: Plan) -> b
                 return math.nan
 
         return array("d", map(number, texts)).tobytes()
-    if reading == "moment":
-        moments = {text: _micros(cells.read_moment(text, column.kind, plan.dayfirst)) for text in present}
-        return array("q", [moments.get(text, NO_MOMENT) for text in texts]).tobytes()
-    hashes = {text: hash_text(without_zeros(text) if reading == "code" else text) for text in present}
-    return array("Q", [hashes.get(text, 0) for text in texts]).tobytes()
+    moments = {text: _micros(cells.read_moment(text, column.kind, plan.dayfirst)) for text in present}
+    return array("q", [moments.get(text, NO_MOMENT) for text in texts]).tobytes()
 
 
 def _micros(moment: datetime | date | time) -> int:
