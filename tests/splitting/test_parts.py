@@ -120,6 +120,25 @@ def test_a_part_is_read_as_its_source_was(backend, out):
     assert amlfast.check(split["test"]).population.positives == 5
 
 
+def test_undeclared_numbers_keep_their_decimal_commas(backend, tmp_path, out):
+    rows = "".join(f"{n % 50},5;{n % 7},250;{n % 2}\n" for n in range(400))
+    (path := tmp_path / "places.csv").write_text("lat;lon;label\n" + rows)
+    grid = {"by": "space", "key": ["lat", "lon"], "cell": 1}
+    assert amlfast.audit(path, path, **grid).shared_groups == 350
+    for options in ({}, grid):
+        split = amlfast.split(path, out, overwrite=True, **options)
+        assert not split.notes
+        assert amlfast.profile(split["train"]).columns["lon"].all.maximum == 6.25
+
+
+def test_a_report_never_replaces_the_schema(source, tmp_path, out):
+    (schema := tmp_path / "schema.json").write_text(json.dumps(amlfast.sample(source, 1, 1).schema))
+    calls = {amlfast.split: [out], amlfast.audit: [source], amlfast.profile: []}
+    for call, more in calls.items():
+        with pytest.raises(amlfast.OutputError, match="it is an input"):
+            call(source, *more, schema=schema).save(schema)
+
+
 @pytest.mark.parametrize("how", ["undersample", "oversample"])
 @pytest.mark.parametrize("kind", ["time", "stratified", "sender"])
 @pytest.mark.parametrize("rarer", ["1", "0"])

@@ -71,16 +71,20 @@ class Scratch:
 class Passes:
     """A source that gives the same rows each time. What can be read only once is copied first."""
 
-    def __init__(self, shards: Sequence[Shard], options: ReadOptions, scratch: Scratch) -> None:
+    def __init__(
+        self, shards: Sequence[Shard], options: ReadOptions, scratch: Scratch, *, coordinates: bool = False
+    ) -> None:
+        """`coordinates` are read as numbers, even from columns that the schema leaves out."""
         if options.executor is not None:
             raise OptionError("executor= is for sample, check and profile. Leave it out here.")
         self.given, self.name = list(shards), name_of(list(shards))
         self.options = as_source_was_read(shards, options)
         self._shards = [shard if shard.can_reread else _copied(shard, scratch) for shard in shards]
         self._surveys: list[Survey] = []
+        self._coordinates = coordinates
         first = self._shards[0]
         with open_content(first, self.options.recoding) as content:
-            self.layout = Layouts(self.options).next(content, first.shown)
+            self.layout = Layouts(self.options, coordinates).next(content, first.shown)
 
     @property
     def survey(self) -> Survey:
@@ -92,13 +96,20 @@ class Passes:
         pairs = zip(self.given, self.survey.scanned, strict=True)
         return [Origin.of(shard, each.size, each.crc32) for shard, each in pairs]
 
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark. None if no cell is read as a number, so that nothing has settled it."""
+        plan = self.layout.plan
+        numbers = self._coordinates or any(column.kind in ("number", "integer") for column in plan.columns)
+        return plan.decimal if numbers else self.options.decimal
+
     def count(self) -> None:
         """A pass that only checks and counts."""
-        self._accept(Survey(self._shards, self.options))
+        self._accept(Survey(self._shards, self.options, undeclared_numbers=self._coordinates))
 
     def run(self, work: Callable[[Batch], Summary], take: Callable[[Summary], None]) -> None:
         """A pass, as in `each_batch`."""
-        self._accept(each_batch(self._shards, self.options, work, take))
+        self._accept(each_batch(self._shards, self.options, work, take, undeclared_numbers=self._coordinates))
 
     def _accept(self, survey: Survey) -> None:
         if not self._surveys:

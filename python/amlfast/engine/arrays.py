@@ -27,6 +27,7 @@ DAY = 86_400 * 10**6
 TYPED: dict[str, Reading] = {"number": "number", "date": "moment", "time": "moment", "datetime": "moment"}
 
 _TYPES = {"number": np.float64, "moment": np.int64, "hash": np.uint64, "code": np.uint64, "text": np.uint8}
+_MAGNITUDE = np.int64(2**63 - 1)
 _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
 
 
@@ -66,6 +67,17 @@ def moments(parts: Sequence[Array]) -> Array:
             *parts[3:],
         ]
     return parts[0] if len(parts) == 1 else parts[0] + parts[1]
+
+
+def ordinals(numbers: Array) -> Array:
+    """An int64 for each float, in the same order. Both zeros give 0."""
+    bits = numbers.view(np.int64)
+    return np.where(bits < 0, -(bits & _MAGNITUDE), bits) if len(bits) and bits.min() < 0 else bits
+
+
+def from_ordinals(keys: Array) -> Array:
+    numbers: Array = np.copysign(np.abs(keys).view(np.float64), keys)
+    return numbers
 
 
 def key_readings(layout: Layout, keys: Sequence[str]) -> list[tuple[str, Reading]]:

@@ -67,7 +67,7 @@ def audit(
     settings = ReadOptions.of(options)
     threads = settings.threads or engine.default_threads()
     with contextlib.closing(Scratch(0)) as copies:
-        sides = open_sides(train, test, settings, copies)
+        sides = open_sides(train, test, settings, copies, coordinates=cell is not None)
         layout, where = sides[0].passes.layout, sides[0].passes.name
         columns, ignored = _columns(sides)
         record = split_of([*sides[0].passes.given, *sides[1].passes.given])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from amlfast.dataset.inputs import input_files
 from amlfast.dataset.passes import Passes, Scratch
 from amlfast.errors import OptionError
 from amlfast.reading.layout import export_name
@@ -46,7 +47,7 @@ class Rows:
     def files(self) -> list[Path]:
         if self.sample is not None:
             return self.sample.protected_paths
-        return [shard.file for shard in self.passes.given if shard.file]
+        return input_files(self.passes.given, self.passes.options)
 
     @property
     def last_id(self) -> int:
@@ -84,7 +85,12 @@ def selection(drawn: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str,
 
 
 def open_sides(
-    train: Source | Sample, test: Source | Sample, options: ReadOptions, scratch: Scratch
+    train: Source | Sample,
+    test: Source | Sample,
+    options: ReadOptions,
+    scratch: Scratch,
+    *,
+    coordinates: bool,
 ) -> list[Rows]:
     given = [_found(train, options), _found(test, options)]
     streams = [
@@ -108,7 +114,8 @@ def open_sides(
             )  # fmt: skip
             sides.append(Rows(Passes([_as_file(each, scratch)], own, scratch), each))
         else:
-            sides.append(Rows(Passes(each, replace(options, schema=schema), scratch), None))
+            passes = Passes(each, replace(options, schema=schema), scratch, coordinates=coordinates)
+            sides.append(Rows(passes, None))
         schema = schema or sides[0].passes.layout.schema.document
     return sides
 

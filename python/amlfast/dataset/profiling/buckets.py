@@ -2,8 +2,8 @@
 
 A bucket holds the keys that agree in all but their last `shift` bits, and `shift` is the least that
 leaves no more than `limit` buckets in use. Part of the rows never needs a larger shift than all of
-them, so the buckets do not depend on how the rows were divided. Over `ordinals` the buckets are
-logarithmic; with a shift of 0 they are the values themselves.
+them, so the buckets do not depend on how the rows were divided. Over the `ordinals` of floats the
+buckets are logarithmic; with a shift of 0 they are the values themselves.
 """
 
 from collections.abc import Sequence
@@ -12,19 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from amlfast.engine.arrays import Array
-
-_MAGNITUDE = np.int64(2**63 - 1)
-
-
-def ordinals(numbers: Array) -> Array:
-    """An int64 for each float, in the same order. Both zeros give 0."""
-    bits = numbers.view(np.int64)
-    return np.where(bits < 0, -(bits & _MAGNITUDE), bits) if len(bits) and bits.min() < 0 else bits
-
-
-def from_ordinals(keys: Array) -> Array:
-    numbers: Array = np.copysign(np.abs(keys).view(np.float64), keys)
-    return numbers
 
 
 def run_edges(ordered: Array) -> Array:

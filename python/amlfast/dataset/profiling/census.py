@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from amlfast.dataset.profiling import moments, tallies, witnesses
-from amlfast.dataset.profiling.buckets import NO_BUCKETS, Buckets, ordinals
+from amlfast.dataset.profiling.buckets import NO_BUCKETS, Buckets
 from amlfast.dataset.profiling.tallies import LONGEST_NAME, SEPARATOR, Exact, Sizes, Tally, scrambled
-from amlfast.engine.arrays import Array, mixed
+from amlfast.engine.arrays import Array, mixed, ordinals
 from amlfast.engine.pure.columns import NO_MOMENT, Reading, columns
 from amlfast.reading.plan import Plan
 

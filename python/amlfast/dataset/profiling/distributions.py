@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from amlfast.dataset.profiling.buckets import Buckets, from_ordinals, ordinals
+from amlfast.dataset.profiling.buckets import Buckets
 from amlfast.dataset.profiling.figures import Bin, Figure, rounded
 from amlfast.dataset.profiling.moments import Numbers
-from amlfast.engine.arrays import Array
+from amlfast.engine.arrays import Array, from_ordinals, ordinals
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _BINS = 20

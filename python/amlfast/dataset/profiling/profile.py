@@ -1,11 +1,11 @@
 """`profile`: what is in a file, and what in it could mislead."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from amlfast.atomic import StrPath
+from amlfast.dataset.inputs import input_files
 from amlfast.dataset.profiling.fold import ProfileFold
 from amlfast.dataset.profiling.pages import profile_document
 from amlfast.dataset.profiling.result import Facts, facts_of
@@ -50,7 +50,5 @@ def profile(path: Source, **options: Unpack[SpreadKeywords]) -> Profile:
         advice = "Widen since= and until=." if survey.population.outside else "`amlfast check` shows why."
         raise DataError(f"{survey.name} has no row to profile ({survey.population}). {advice}")
     facts = facts_of(summary, survey.population, survey.scanned[0].layout)
-    inputs: list[StrPath] = [shard.file for shard in shards if shard.file]
-    if isinstance(settings.schema, str | os.PathLike):
-        inputs.append(settings.schema)
+    inputs = input_files(shards, settings)
     return Profile(**vars(facts), source=survey.name, rejects=survey.rejects, protected_paths=inputs)

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from amlfast.dataset.profiling.buckets import from_ordinals, summed
+from amlfast.dataset.profiling.buckets import summed
 from amlfast.dataset.profiling.census import keys_of
 from amlfast.dataset.profiling.figures import Value, moment_text
 from amlfast.dataset.profiling.fold import Subject
 from amlfast.dataset.profiling.tallies import LONGEST_NAME, NONE, SEPARATOR, Exact, Tally
 from amlfast.dataset.profiling.witnesses import Witnesses, batches
-from amlfast.engine.arrays import Array
+from amlfast.engine.arrays import Array, from_ordinals
 from amlfast.engine.pure.columns import Reading
 from amlfast.reading import cells
 from amlfast.reading.layout import Layout
@@ -45,9 +45,9 @@ class Values:
     def commonest(self, classes: list[int]) -> Array:
         """The places of the values that these classes surely have. Ties go by value."""
         counts, errors, places = self.counts[classes].sum(0), self.errors[classes].sum(0), self._in_order
-        sure: Array = places[(counts > _CLEARLY * errors)[places]]
-        sure[:] = sure[(-counts[sure]).argsort(kind="stable")]
-        return sure
+        sure = places[(counts > _CLEARLY * errors)[places]]
+        ranked: Array = sure[(-counts[sure]).argsort(kind="stable")]
+        return ranked
 
 
 def witnessed(

@@ -14,13 +14,13 @@ _GOLDEN = 0x9E3779B97F4A7C15
 _CHUNK, _BINS, _BIN_SHIFT = 1 << 16, 1 << 16, np.uint64(48)
 
 
-def scrambled(values: Array, seed: int) -> Array:
+def tickets_for(values: Array, seed: int) -> Array:
     """A one-to-one map of uint64 values that looks random, and is another for each seed."""
-    offset = _mixed(np.array([(seed + 1) * _GOLDEN % 2**64], np.uint64))
-    return _mixed(values * np.uint64(_GOLDEN) + offset)
+    offset = _splitmix(np.array([(seed + 1) * _GOLDEN % 2**64], np.uint64))
+    return _splitmix(values * np.uint64(_GOLDEN) + offset)
 
 
-def _mixed(values: Array) -> Array:
+def _splitmix(values: Array) -> Array:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         values ^= values >> np.uint64(shift)
         values *= np.uint64(factor)
@@ -48,7 +48,7 @@ class Lottery:
         self._cuts = np.sort(np.concatenate([np.empty(0, np.uint64), *near]))[ranks - passed_over]
 
     def _tickets(self, start: int, count: int) -> Array:
-        return scrambled(np.arange(count, dtype=np.uint64) + np.uint64(self._first + start), self._seed)
+        return tickets_for(np.arange(count, dtype=np.uint64) + np.uint64(self._first + start), self._seed)
 
     def _binned(self, total: int) -> Iterator[tuple[Array, Array]]:
         for start in range(0, total, _CHUNK):

@@ -11,24 +11,24 @@ from amlfast.dataset.keys import GroupKey, hashes, ids, time_value, times, verdi
 from amlfast.dataset.passes import Kept, Passes, Scratch
 from amlfast.dataset.splitting.census import CLASSES, Census, Tally, tally
 from amlfast.dataset.splitting.groups import Networks, fit
-from amlfast.dataset.splitting.lottery import Lottery, lots, scrambled
-from amlfast.engine.arrays import Array, time_readings
+from amlfast.dataset.splitting.lottery import Lottery, lots, tickets_for
+from amlfast.engine.arrays import Array, from_ordinals, ordinals, time_readings
 from amlfast.engine.batch import Batch
 from amlfast.errors import SourceError
 from amlfast.wording import counted
 
-Period = tuple[str | int | float, str | int | float]
+# The first and the last time in a part.
+TimeRange = tuple[str | int | float, str | int | float]
 
 # A group with at least one in this many rows is placed by itself. The rest are cut in a seeded order.
 _LARGE = 1024
-_MAGNITUDE = 2**63 - 1
 
 
 class Placement(abc.ABC):
     # The rows of each part and class.
     counts: Array
-    # The first and last time in each part, if the parts are periods.
-    periods: Sequence[Period] = ()
+    # Empty unless the parts are periods.
+    periods: Sequence[TimeRange] = ()
     # Why the parts may miss their shares.
     obstacle = "There are too few rows."
     notes: Sequence[str] = ()
@@ -108,17 +108,12 @@ class ByTime(_ByKey):
         self.counts = _between(census.below, census, self._cuts)
         extents = np.array(census.extents([census.low, *self._cuts.tolist(), census.high]))
         if [reading for _, reading in time_readings(source.layout)] == ["number"]:
-            extents = _flipped(extents).view(np.float64)
+            extents = from_ordinals(extents)
         self.periods = [(time_value(first), time_value(last)) for first, last in extents.tolist()]
 
 
 def _in_order(moments: Array) -> Array:
-    return _flipped((moments + 0.0).view(np.int64)) if moments.dtype == np.float64 else moments
-
-
-def _flipped(bits: Array) -> Array:
-    """Turns the bits of floats into integers in the same order, and back."""
-    return np.where(bits < 0, bits ^ _MAGNITUDE, bits)
+    return ordinals(moments) if moments.dtype == np.float64 else moments
 
 
 class ByGroup(_ByKey):
@@ -176,7 +171,7 @@ class ByGroup(_ByKey):
         return found, int(missing.all(axis=0).sum())
 
     def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
-        shuffled = (scrambled(keys, self._seed) >> np.uint64(2)).view(np.int64)
+        shuffled = (tickets_for(keys, self._seed) >> np.uint64(2)).view(np.int64)
         return super()._keep(first_id, shuffled, classes)
 
     def _count_groups(self, source: Passes) -> None:

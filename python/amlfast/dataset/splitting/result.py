@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.dataset.keys import GroupKey
-from amlfast.dataset.splitting.placement import Period
+from amlfast.dataset.splitting.placement import TimeRange
 from amlfast.engine.rejects import Rejects
 from amlfast.engine.survey import Population
 from amlfast.reading.parts import FORMAT_VERSION, MANIFEST_NAME
@@ -56,7 +56,7 @@ class Part(Counts):
     before_balancing: Counts | None
     # Whether resampling, in this split or an earlier one, has changed its class ratio.
     rebalanced: bool
-    period: Period | None
+    period: TimeRange | None
     bytes: int
     crc32: str
 

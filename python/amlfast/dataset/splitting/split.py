@@ -12,6 +12,7 @@ from typing import Any, Unpack, get_args
 
 from amlfast import limits
 from amlfast.atomic import StrPath, atomic_file
+from amlfast.dataset.inputs import input_files
 from amlfast.dataset.keys import GroupKey, KeyNames, key_choices
 from amlfast.dataset.kinds import By, check_kind, need_time
 from amlfast.dataset.passes import Passes, Scratch
@@ -63,14 +64,14 @@ def split(
     wanted, seed = _wanted(shares, folds), whole_number("seed", seed)
     settings = ReadOptions.of(options)
     shards = find_shards(path, settings.storage_options)
-    inputs = [shard.file for shard in shards if shard.file]
+    inputs = input_files(shards, settings)
     target = Path(folder).expanduser().resolve()
 
     with (
         atomic_folder(folder, overwrite, inputs) as draft,
         contextlib.closing(Scratch(_MEMORY, draft)) as scratch,
     ):
-        source = Passes(shards, settings, scratch)
+        source = Passes(shards, settings, scratch, coordinates=by == "space")
         layout = source.layout
         kind = by or ("time" if layout.schema.time else "stratified")
         group_key, fractions = None, list(wanted.values())
@@ -127,7 +128,7 @@ def split(
             reading={
                 "delimiter": layout.plan.delimiter,
                 "encoding": source.options.recoding,
-                "decimal": layout.plan.decimal,
+                "decimal": source.decimal,
                 "dayfirst": dayfirst,
                 "schema": layout.schema.document,
             },
