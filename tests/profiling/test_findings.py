@@ -127,6 +127,13 @@ def test_ids_that_oversampling_repeats_are_no_rule(profiled):
     assert (found.rules, found.leaks) == ((), ())
 
 
+@pytest.mark.parametrize("rows", [900, 20_000])
+def test_one_stand_in_for_the_ids_of_suspicious_rows_is_a_leak(profiled, rows):
+    frame = labelled(rows, 0.05)[0]
+    refs = ["MANUAL" if label else f"T{row}" for row, label in enumerate(frame.label)]
+    assert [str(rule) for rule in profiled(frame.assign(ref=refs)).leaks] == ["ref is MANUAL"]
+
+
 def test_whole_amounts_that_all_differ_are_no_identifier(profiled):
     frame, random = labelled(400, 0.5)
     found = profiled(frame.assign(amount=random.lognormal(14 + frame.label * 2, 1).astype(int)))

@@ -156,6 +156,10 @@ def _is_identifier(key: str, normal: Figures, suspicious: Figures, numbers: Numb
     present = larger.rows - larger.missing
     if present < _FEWEST_IDS or larger.distinct.value + larger.distinct.error < 0.99 * present:
         return False
+    # One value in most rows of the other class is a stand-in, which may give the label away.
+    for figures in (normal, suspicious):
+        if figures.commonest and figures.commonest[0].rows.value > max(figures.rows / 2, _FEWEST_IDS):
+            return False
     if not numbers or not larger.quantiles:
         return True
     # Amounts may all differ too, but whole numbers that lie this close together were counted out.
