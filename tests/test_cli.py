@@ -165,7 +165,7 @@ def test_a_closed_pipe_gives_no_traceback(cli, source):
     with started([*COMMAND, "check", source, "--json"], stdout=writer, stderr=subprocess.PIPE) as child:
         os.close(writer)
         assert b"Error" not in child.stderr.read()
-        assert child.wait() == 4
+        assert child.wait() == 141
 
 
 def test_sampling_imports_nothing_heavy(cli, backend):

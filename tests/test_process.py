@@ -107,7 +107,9 @@ try:
     print("started", flush=True)
     calls[job]()
 except KeyboardInterrupt:
-    print(json.dumps([time.monotonic(), len(os.listdir("/proc/self/task")) - before]))
+    stopped = time.monotonic()
+    time.sleep(0.1)  # The system lists a joined thread for a moment longer.
+    print(json.dumps([stopped, len(os.listdir("/proc/self/task")) - before]))
 """
 
 

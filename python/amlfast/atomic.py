@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,10 +12,15 @@ from amlfast.errors import OutputError
 from amlfast.wording import printable
 
 StrPath = str | os.PathLike[str]
+_DATA = rb"\s*[^\n]*[,;\t|{\[]"
 
 
-def check_target(path: StrPath, protect: Iterable[StrPath] = ()) -> None:
-    """Refuse a path that cannot be written, or that is one of `protect` under any name."""
+def check_target(path: StrPath, protect: Iterable[StrPath] = (), own: bytes = b"") -> None:
+    """Refuse a path that cannot be written, or that is one of `protect` under any name.
+
+    A table or a JSON document is replaced only if it is an earlier output of the same kind, whose
+    start matches the pattern `own`.
+    """
     target, shown = Path(path).expanduser(), printable(os.fspath(path))
     if not os.path.isdir(target.parent):
         raise OutputError(f"Cannot write {shown}: its folder does not exist. Create it first.")
@@ -24,6 +30,12 @@ def check_target(path: StrPath, protect: Iterable[StrPath] = ()) -> None:
         raise OutputError(f"Cannot write {shown}: it is a folder or a device. Name an ordinary file.")
     if any(os.path.exists(kept) and target.samefile(kept) for kept in protect):
         raise OutputError(f"Cannot write {shown}: it is an input of this result. Choose another name.")
+    with contextlib.suppress(OSError), open(target, "rb") as file:
+        if re.match(_DATA, start := file.read(1 << 20)) and not re.match(own, start, re.DOTALL):
+            raise OutputError(
+                f"Cannot write {shown}: it holds data of another kind. Choose another name, or "
+                "delete it first."
+            )
 
 
 @contextlib.contextmanager

@@ -9,8 +9,9 @@ Rows are made in batches, as fixed-width records whose padding is then deleted.
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -175,7 +176,7 @@ class _Maker:
         ]
         return _joined(columns).tobytes().translate(None, b"\0"), int(label.sum())
 
-    def batches(self, threads: int) -> Iterator[tuple[bytes, int]]:
+    def batches(self, threads: int) -> Generator[tuple[bytes, int], None, None]:
         with ThreadPoolExecutor(threads) as pool:
             waiting: deque[Future[tuple[bytes, int]]] = deque()
             for start in range(0, self.rows, _BATCH):
@@ -217,11 +218,14 @@ def synth(
 
     positives = 0
     keep_freed_memory()
-    with atomic_file(path) as file, Progress("synthetic rows", round(rows * width), progress) as bar:
+    batches = _Maker(rows, seed, base_rate).batches(options.threads or min(default_threads(), 4))
+    with (
+        atomic_file(path) as file,
+        Progress("synthetic rows", round(rows * width), progress) as bar,
+        closing(batches),
+    ):
         written = file.write(_HEADER)
-        for data, count in _Maker(rows, seed, base_rate).batches(
-            options.threads or min(default_threads(), 4)
-        ):
+        for data, count in batches:
             written, positives = written + file.write(data), positives + count
             bar.update(written)
     return Synthetic(os.fspath(path), rows, positives, written, seed)

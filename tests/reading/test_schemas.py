@@ -121,7 +121,7 @@ def test_zero_can_be_the_positive_label():
 
 
 def test_one_class_does_not_settle_the_other_among_several():
-    with pytest.raises(amlfast.OptionError, match=r'needs negative_label too.*"clear", "open"'):
+    with pytest.raises(amlfast.OptionError, match=r'needs negative_label= too.*"clear", "open"'):
         amlfast.check(stream(b"ref,label\n1,sar\n2,clear\n3,open\n"), positive_label="sar")
 
 

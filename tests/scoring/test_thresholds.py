@@ -60,7 +60,7 @@ def test_a_row_without_a_score_is_unanswered():
     ("labels", "scores", "options", "message"),
     [
         ([1, 1], [1, 2], {}, "both classes"),
-        ([1, 0], [1, None], {}, "no score for 1 row"),
+        ([1, 0], [1, None], {}, "scored rows of both classes"),
         ([1, 0], None, {}, "There are no scores"),
         ([1, 0], [1, 2], {"max_alerts_per_10k": 5}, "The least that does is 10,000"),
         ([1, 0], [2, 1], {"max_alerts_per_10k": 5, "min_recall": 0.5}, "not both"),

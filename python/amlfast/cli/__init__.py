@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import signal
 import sys
 import threading
@@ -59,25 +58,8 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _in_flags(message: str) -> str:
-    """Messages name options as Python does; say `--max-invalid 0.1` for `max_invalid=0.1`."""
-
-    def flag(match: re.Match[str]) -> str:
-        if match["name"] is None:
-            return match[0]
-        name, value = match["name"].replace("_", "-"), match["value"]
-        if value in ("True", "False"):
-            return f"--{'no-' * (value == 'False')}{name}"
-        return f"--{name} {value}" if value else f"--{name}"
-
-    value = r'"[^"\n]*"|True|False|[0-9.]*[0-9]'
-    option = rf"(?<= )(?P<name>[a-z][a-z_]+)=(?P<value>{value})?(?=[.,;:)]*(?:\s|$))"
-    # The first alternative passes over the user's own text, which is always in quotes.
-    return re.sub(f'"[^"\n]*"|{option}', flag, message)
-
-
 def _say(kind: str, message: object) -> None:
-    print(f"amlfast: {kind}: {_in_flags(str(message))}", file=sys.stderr)
+    print(f"amlfast: {kind}: {arguments.in_flags(str(message))}", file=sys.stderr)
 
 
 def _exit_on_signals() -> None:
@@ -101,9 +83,11 @@ def _run(argv: Sequence[str] | None) -> int:
             code: int = args.run(args)
         return code
     except errors.AmlfastError as error:
-        _say("error", error)
+        name, must, rest = str(error).partition(" must ")
+        message = arguments.in_flags(f"{name}={must}{rest}" if args and name in args else str(error))
+        print(f"amlfast: error: {message}", file=sys.stderr)
         if args and args.json:
-            print(json.dumps({"ok": False, "error": type(error).__name__, "message": _in_flags(str(error))}))
+            print(json.dumps({"ok": False, "error": type(error).__name__, "message": message}))
         return next((code for kind, code in _EXIT_CODES if isinstance(error, kind)), arguments.FAILED)
 
 
@@ -122,6 +106,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         # Only printing is left unguarded. Python would try to flush it again on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            _say("error", f"Cannot write the output: {error.strerror}.")
+        if isinstance(error, BrokenPipeError):
+            return arguments.PIPE_CLOSED
+        _say("error", f"Cannot write the output: {error.strerror}.")
         return arguments.UNWRITABLE

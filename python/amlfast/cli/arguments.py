@@ -2,10 +2,11 @@
 
 import argparse
 import json
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-OK, FAILED, USAGE, UNREADABLE, UNWRITABLE, INTERRUPTED = 0, 1, 2, 3, 4, 130
+OK, FAILED, USAGE, UNREADABLE, UNWRITABLE, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 3, 4, 130, 141
 
 
 def _json_object(text: str) -> Any:
@@ -89,6 +90,23 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 def reading_options(args: argparse.Namespace) -> Any:
     """The reading options that were given, as keywords."""
     return {name: value for name in (*_FORMS, "executor") if (value := getattr(args, name, None)) is not None}
+
+
+def in_flags(message: str) -> str:
+    """Messages name options as Python does; say `--max-invalid 0.1` for `max_invalid=0.1`."""
+
+    def flag(match: re.Match[str]) -> str:
+        if match["name"] is None:
+            return match[0]
+        name, value = match["name"].replace("_", "-"), match["value"]
+        if value in ("True", "False"):
+            return f"--{'no-' * (value == 'False')}{name}"
+        return f"--{name} {value}" if value else f"--{name}"
+
+    value = r'"[^"\n]*"|True|False|[0-9.]*[0-9]'
+    option = rf"(?<![^ \n])(?P<name>[a-z][a-z_]+)=(?P<value>{value})?(?=[.,;:)]*(?:\s|$))"
+    # The first alternative passes over the user's own text, which is always in quotes.
+    return re.sub(f'"[^"\n]*"|{option}', flag, message)
 
 
 def show(args: argparse.Namespace, text: str, data: Any) -> None:

@@ -14,12 +14,16 @@ from amlfast.cli.arguments import (
     add_reading_options,
     add_scheduler,
     add_source,
+    in_flags,
     reading_options,
     show,
 )
 from amlfast.reading.sources import find_shards, is_url
 from amlfast.sampling.formats import format_of
-from amlfast.wording import counted, printable
+from amlfast.sampling.sample import check_sample_path
+from amlfast.wording import counted, listed, printable
+
+_REVIEW = 'Review it, and list under "revealing" all that gives the label away. Then pass it as --schema.'
 
 
 def register(commands: Any) -> None:
@@ -87,6 +91,7 @@ def register(commands: Any) -> None:
         "amlfast schema payments.csv -o payments.schema.json",
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="save it here, rather than print it")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
     add_source(parser)
 
 
@@ -102,8 +107,8 @@ def _sample(args: argparse.Namespace) -> int:
         raise amlfast.OptionError("--blind and --output need different files.")
     # A mistake in a name should not cost a whole scan.
     for path in filter(None, (args.output, args.blind)):
-        format_of(path)
-        check_target(path, [*source_files(args.source), *filter(None, [args.schema, args.patterns])])
+        inputs = [*source_files(args.source), *filter(None, [args.schema, args.patterns])]
+        check_sample_path(path, inputs, blind=path is args.blind)
     drawn = amlfast.sample(
         args.source,
         args.seed,
@@ -116,13 +121,16 @@ def _sample(args: argparse.Namespace) -> int:
     lines = [repr(drawn)]
     if args.blind:
         drawn.save(args.blind, blind=True, columns=args.columns)
-        lines.append(f"Saved {printable(args.blind)} for the judge.")
+        shown = listed(args.columns or drawn.features, 40)
+        lines.append(f"Saved {printable(args.blind)} for the judge, with {shown}.")
     if args.output:
         drawn.save(args.output)
         lines.append(
             f"Saved {printable(args.output)}{'' if format_of(args.output) == 'csv' else ' and its manifest'}."
         )
-    elif not args.blind:
+    elif args.blind:
+        lines.append("The labels were not saved. To score the answers, run this again with -o FILE.")
+    else:
         lines.append("Nothing was saved. Add -o FILE to keep the rows, or --json to print them.")
     rows = {"output": args.output} if args.output else {"rows": list(drawn)}
     show(args, "\n".join(lines), args.json and {"ok": True, **drawn.manifest, "ids": drawn.ids, **rows})
@@ -131,7 +139,7 @@ def _sample(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> int:
     result = amlfast.check(args.source, rejects=args.rejects, **reading_options(args))
-    show(args, repr(result), result.to_dict())
+    show(args, in_flags(repr(result)), result.to_dict())
     return OK if result.ok else FAILED
 
 
@@ -148,7 +156,12 @@ def _schema(args: argparse.Namespace) -> int:
     if not args.output:
         print(text)
         return OK
-    with atomic_file(args.output, source_files(args.source)) as file:
+    check_target(args.output, source_files(args.source))
+    if os.path.exists(os.path.expanduser(args.output)) and not args.overwrite:
+        raise amlfast.OutputError(
+            f"{printable(args.output)} may hold your edits. Choose another name, or pass --overwrite."
+        )
+    with atomic_file(args.output) as file:
         file.write(f"{text}\n".encode())
-    show(args, f"Saved {printable(args.output)}. Review it, then pass it as --schema.", document)
+    show(args, f"Saved {printable(args.output)}. {_REVIEW}", document)
     return OK

@@ -131,6 +131,7 @@ def _add_level(parser: Any) -> None:
 def _add_answers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--positive-answers", **_WORDS, help="more answers that flag a row")
     parser.add_argument("--negative-answers", **_WORDS, help="more answers that clear a row")
+    parser.add_argument("--refusals", **_WORDS, help="more answers that leave a row unanswered")
     add_reading_options(parser, ("encoding",))
 
 

@@ -123,7 +123,8 @@ def _advice(reason: str, value: str, column: Column, layout: Layout) -> str:
     if reason == "label":
         return (
             f"The labels are {listed(plan.labels[1])} against {listed(plan.labels[0])}. "
-            "Name others with positive_label= and negative_label=."
+            "Name others with positive_label= and negative_label=. List one that means neither, such as "
+            '"pending", under "unlabelled" in a schema.'
         )
     if reason == "choice":
         return f"The allowed values are {listed(column.choices)}."

@@ -318,8 +318,8 @@ class Survey:
                     "Rows whose label is unknown count against the rarer class."
                     * (cause[0] == "label" and what != "rows"),
                     "`amlfast check --rejects FILE` lists them all."
-                    + f" To skip them anyway, pass max_invalid={math.ceil(enough * 1000) / 1000:g}."
-                    * (enough < 1),
+                    + f" To skip them anyway, pass max_invalid={math.ceil(enough * 1000) / 1000:g}, "
+                    "the share that the worst-hit class would lose." * (enough < 1),
                 ]
                 return "\n".join(filter(None, lines))
         return None

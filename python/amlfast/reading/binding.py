@@ -157,7 +157,7 @@ def _label_values(
             return {known: list(own), other: list(opposite)}
     if len(rest) != 1:
         seen = f"Other labels in its head: {listed(rest)}" if rest else "Its head shows no other label"
-        raise OptionError(f"{where}: {known}_label needs {other}_label too. {seen}.")
+        raise OptionError(f"{where}: {known}_label= needs {other}_label= too. {seen}.")
     return {known: texts, other: list(rest)}
 
 

@@ -12,7 +12,8 @@ from amlfast.reading.cells import Invalid, Reader, number_reader, read_moment, w
 from amlfast.reading.content import open_content
 from amlfast.reading.header import find_header
 from amlfast.reading.options import ReadKeywords, ReadOptions
-from amlfast.reading.plan import Column
+from amlfast.reading.plan import POSITIVE, Column
+from amlfast.reading.revealing import reveals
 from amlfast.reading.schema import load_schema
 from amlfast.reading.sources import Source, find_shards
 
@@ -67,10 +68,11 @@ def schema(path: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
     }
     document["time"] = times["datetime"][:1] or (times["date"][:1] and times["date"][:1] + times["time"][:1])
     document["entities"] = {}
+    labels = (
+        [word(text) in chosen.labels[POSITIVE] for text in columns.get(label or "", ())] if chosen else []
+    )
     document["revealing"] = [
-        name
-        for name, texts in columns.items()
-        if label in columns and name != label and _reveals(texts, columns[label or ""])
+        name for name, texts in columns.items() if name != label and reveals(texts, labels)
     ]
     return document
 
@@ -115,10 +117,3 @@ def _field(name: str, texts: list[str]) -> dict[str, Any]:
     if texts and len(present) == len(texts):
         field["constraints"] = {"required": True}
     return field
-
-
-def _reveals(texts: list[str], labels: list[str]) -> bool:
-    """Whether each value goes with one label only, in a column of few values."""
-    pairs = set(zip(texts, map(word, labels), strict=True))
-    values = len(set(texts))
-    return len({label for _, label in pairs}) > 1 and len(pairs) == values and values * 20 <= len(texts)

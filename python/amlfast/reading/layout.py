@@ -191,14 +191,15 @@ def _window(options: ReadOptions, kinds: list[Kind], where: str) -> list[int | f
         )
     numeric = kinds in (["number"], ["integer"])
     since, until = (
-        None if bound is None else _instant(name, bound, numeric) for name, bound in bounds.items()
+        None if bound is None else instant(name, bound, numeric) for name, bound in bounds.items()
     )
     if since is not None and until is not None and since >= until:
         raise OptionError("since must be before until, which is not itself in the window.")
     return [since, until]
 
 
-def _instant(name: str, value: Instant, numeric: bool) -> int | float:
+def instant(name: str, value: Instant, numeric: bool) -> int | float:
+    """`value` in the terms of `Plan.since`."""
     try:
         if numeric:
             if not isinstance(value, date) and math.isfinite(number := float(value)):

@@ -227,7 +227,10 @@ def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...
 
 
 def _parse_entity(role: str, members: Any) -> Entity:
-    entity = _Part(members, f"The schema's entity {quoted(role)}")
+    entity = _Part(
+        {"key": members} if isinstance(members, str | list) else members,
+        f"The schema's entity {quoted(role)}",
+    )
     entity.allow({"key", "amount", "currency", "kind"})
     if role not in ("sender", "receiver") or not entity.texts("key"):
         entity.refuse('must be "sender" or "receiver", and have a "key".')
@@ -253,7 +256,7 @@ def parse_schema(document: Any) -> Schema:
     mentioned = [label_name, *time, *revealing, *(field.beside for field in fields.values())]
     mentioned += [name for entity in entities for name in (*entity.key, entity.amount, entity.currency)]
     if unknown := [name for name in mentioned if name is not None and name not in fields]:
-        top.refuse(f"refers to {listed(unknown)}, which is not among its fields.")
+        top.refuse(f"refers to {listed(unknown)}, which is not among its fields: {listed(fields, 40)}.")
     kinds = [fields[name].column.kind for name in time]
     if time and (kinds not in _TIME_KINDS or label_name in time or len(set(time)) < len(time)):
         top.refuse(

@@ -18,11 +18,11 @@ _WRITERS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json"
 
 def check_report_path(path: StrPath, protect: Sequence[StrPath] = ()) -> None:
     """Refuse now what `Report.save` would refuse after the work is done."""
-    if Path(path).suffix.lower() not in _WRITERS:
+    if (writer := _WRITERS.get(Path(path).suffix.lower())) is None:
         raise OptionError(
             f"Cannot save a report as {quoted(Path(path).name)}. End it in .html, .md or .json."
         )
-    check_target(path, protect)
+    check_target(path, protect, rb'\s*\{\s*"report"' * (writer == "to_json"))
 
 
 class Report(abc.ABC):

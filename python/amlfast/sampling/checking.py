@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from amlfast.atomic import StrPath, atomic_file
+from amlfast.atomic import StrPath, atomic_file, check_target
 from amlfast.engine.rejects import RejectedRow, Rejects
 from amlfast.engine.survey import Population, Survey
 from amlfast.errors import OutputError
@@ -54,7 +54,8 @@ def check(path: Source, *, rejects: StrPath | None = None, **options: Unpack[Spr
     if rejects is None:
         survey = Survey(shards, settings)
     else:
-        with atomic_file(rejects, [shard.file for shard in shards if shard.file]) as file:
+        check_target(rejects, [shard.file for shard in shards if shard.file], rb"\W*file\W+line\W+id\b")
+        with atomic_file(rejects) as file:
 
             def write(row: RejectedRow, record: bytes) -> None:
                 try:

@@ -4,15 +4,28 @@ from dataclasses import replace
 from typing import Unpack
 
 from amlfast import limits
-from amlfast.engine.survey import Survey, warn
-from amlfast.errors import DataError, OptionError, SchemaError, ShortClassWarning
+from amlfast.engine.survey import Survey, name_of, warn
+from amlfast.errors import AmlfastWarning, DataError, OptionError, SchemaError, ShortClassWarning
 from amlfast.reading.layout import Layout
 from amlfast.reading.options import ReadOptions, SpreadKeywords, whole_number
-from amlfast.reading.sources import OneSource, Source, find_shards
+from amlfast.reading.parts import split_of
+from amlfast.reading.sources import OneSource, Shard, Source, find_shards
 from amlfast.sampling.manifest import describe
 from amlfast.sampling.rows import as_rows
 from amlfast.sampling.sample import LABELS, Sample
 from amlfast.wording import counted
+
+
+def _warn_of_a_partial_past(shards: list[Shard]) -> None:
+    if split := split_of(shards):
+        names, parts = {shard.file.name for shard in shards if shard.file}, list(split.sizes)
+        if names != set(parts[: len(names)] if split.by == "time" else parts):
+            warn(
+                AmlfastWarning(
+                    f"{name_of(shards)} is part of a split, so histories lack the rows of other parts. "
+                    "For whole histories, sample the original file, and choose a period with since=."
+                )
+            )
 
 
 def sample(
@@ -50,6 +63,7 @@ def sample(
             raise OptionError(
                 f"history= takes a second pass, and {shard.shown} can be read only once. Save it as a file."
             )
+        _warn_of_a_partial_past(shards)
     known = None
     if patterns is not None:
         from amlfast.sampling.patterns import read_patterns
@@ -59,8 +73,9 @@ def sample(
     def on_layout(layout: Layout) -> None:
         if history and not (layout.schema.time and layout.schema.entities):
             raise SchemaError(
-                'history= needs a schema that names the "time" and the "entities" of a row. '
-                "Draft one with `amlfast schema`, and pass it as schema=."
+                'history= needs a schema that names the "time" and the "entities" of a row, as in '
+                '"entities": {"sender": {"key": "customer", "amount": "amount"}, "receiver": "payee"}. '
+                "Add them to a draft from `amlfast schema`, and pass it as schema=."
             )
         if known:
             known.check(layout)

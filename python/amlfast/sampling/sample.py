@@ -9,11 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from amlfast.atomic import StrPath, atomic_file, atomic_files
+from amlfast.atomic import StrPath, atomic_file, atomic_files, check_target
 from amlfast.engine.rejects import Rejects
 from amlfast.engine.survey import Population
-from amlfast.errors import OptionError
+from amlfast.errors import DataError, OptionError
 from amlfast.reading.layout import export_name
+from amlfast.reading.revealing import reveals
+from amlfast.reading.schema import PRESETS
 from amlfast.sampling import formats, frames
 from amlfast.sampling.blinding import blind_row, case_text
 from amlfast.sampling.formats import Row
@@ -27,6 +29,20 @@ if TYPE_CHECKING:
 
 LABELS = ("normal", "suspicious")
 _ROWS_SHOWN = 10
+# With fewer rows of a class, a column may tell them from the others by chance.
+_ROWS_TO_TELL = 20
+
+
+def check_sample_path(path: StrPath, protect: Sequence[StrPath], *, blind: bool) -> None:
+    """Refuse now what `Sample.save` would. Above all, no judge's answers may be lost."""
+    form = formats.format_of(path)
+    if blind:
+        own = rb"(?!.*\bpredicted\b).*\bcase-[0-9a-f]{16}"
+    elif form == "csv":
+        own = rb"\W*id\W(?![^\n]*\bpredicted\b)[^\n]*\Wlabel(\W+typology)?(\W+history)?\W?\r?\n"
+    else:
+        own = b"" if manifest_path(path).is_file() else b"(?!)"
+    check_target(path, protect, own)
 
 
 class Sample(Sequence[Row]):
@@ -145,11 +161,13 @@ class Sample(Sequence[Row]):
         form = formats.format_of(path)
         if columns is not None and not blind:
             raise OptionError("columns= chooses what a judge may see, so it needs blind=True.")
-        if blind or form == "csv":
+        export = blind or form == "csv"
+        check_sample_path(path, self.protected_paths if export else self._sources, blind=blind)
+        if export:
             keys, rows = self._blinded(columns) if blind else (list(self._manifest.kinds), self._rows)
             if blind and form == "jsonl":
                 rows = ({**row, "input": case_text(row)} for row in rows)
-            with atomic_file(path, self.protected_paths) as file:
+            with atomic_file(path) as file:
                 file.writelines(formats.encode(rows, keys, form))
             return
         beside = manifest_path(path)
@@ -172,9 +190,20 @@ class Sample(Sequence[Row]):
                 "No schema says which columns a judge may see, and any could give the label away. "
                 f"Name them with columns=. The sample has {listed(allowed, 40)}."
             )
+        if columns is None and (telling := self._telling(keys)):
+            raise DataError(
+                f"In this sample, {listed(telling)} alone would tell a judge nearly every label. List it "
+                'under "revealing" in the schema. If a judge may see it, name the columns with columns=.'
+            )
         pairs = zip(self.blind_ids, self._rows, strict=True)
         rows = [blind_row(row, blind_id, keys, self._manifest.schema) for blind_id, row in pairs]
         return ["id", *keys, *(["history"] if self._manifest.history else [])], rows
+
+    def _telling(self, keys: Sequence[str]) -> list[str]:
+        labels = self.labels
+        if self._manifest.schema.name in PRESETS or min(map(labels.count, (0, 1))) < _ROWS_TO_TELL:
+            return []
+        return [key for key in keys if reveals(self._rows.columns[key], labels)]
 
     def _summary(self) -> list[str]:
         manifest, positives = self._manifest, sum(self.labels)

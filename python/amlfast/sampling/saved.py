@@ -115,7 +115,8 @@ def _differences(saved: Sample, manifest: Manifest, drawn: Sample) -> Iterator[s
         if (then.bytes, then.crc32) != (now["bytes"], now["crc32"]):
             yield (
                 f"{printable(then.name)} had {then.bytes:,} bytes with CRC-32 {printable(then.crc32)}, "
-                f"and has {now['bytes']:,} with {now['crc32']}."
+                f"and {printable(now['name']) + ' ' if now['name'] != then.name else ''}has {now['bytes']:,} "
+                f"with {now['crc32']}."
             )
     for name, count in dataclasses.asdict(saved.population).items():
         # A rebalanced part that has left its manifest behind is still the same source.

@@ -31,6 +31,8 @@ def headline(result: "Evaluation") -> str:
     if result.population and result.base_rate.value:
         precision = display.cell(result.population.precision)
         text += f" At the base rate of {percent(result.base_rate.value)}, precision is {precision}."
+    if result.audit and result.audit.samples_train:
+        text += " This sample was drawn from the training rows, so it is no test."
     if result.audit and not result.audit.ok:
         text += " The leakage audit failed, so these figures may flatter the model."
     return text

@@ -10,6 +10,7 @@ import numbers
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -65,22 +66,25 @@ def factorize(values: Column) -> tuple[list[Any], NDArray[np.intp]]:
 class Vocabulary:
     """The answers that flag a row and those that clear it. A user's entries add to the usual ones."""
 
-    def __init__(self, positive: Words = (), negative: Words = ()) -> None:
-        self.positive, self.negative = (
+    def __init__(self, positive: Words = (), negative: Words = (), unanswered: Words = ()) -> None:
+        self.positive, self.negative, self.unanswered = given = [
             [
                 fold(word)
                 for word in (words if isinstance(words, Iterable) and not isinstance(words, str) else [words])
             ]
-            for words in (positive, negative)
-        )
-        if both := sorted(set(self.positive) & set(self.negative)):
-            raise OptionError(f"{listed(both)} cannot be in both positive_answers= and negative_answers=.")
+            for words in (positive, negative, unanswered)
+        ]
+        if both := sorted(word for word, n in Counter(chain(*map(set, given))).items() if n > 1):
+            raise OptionError(
+                f"{listed(both)} can be in only one of positive_answers=, negative_answers= and refusals=."
+            )
         self._codes = (
             dict.fromkeys(_MISSING, UNANSWERED)
             | dict.fromkeys(POSITIVE, FLAGGED)
             | dict.fromkeys(NEGATIVE, CLEARED)
             | dict.fromkeys(self.positive, FLAGGED)
             | dict.fromkeys(self.negative, CLEARED)
+            | dict.fromkeys(self.unanswered, UNANSWERED)
         )
 
     def read(self, values: Column, origin: str) -> Codes:
@@ -97,7 +101,8 @@ class Vocabulary:
             numeric = len(unknown) > 1 and all(_number(str(distinct[at])) is not None for at in unknown)
             raise DataError(
                 f"{origin} holds values that are neither suspicious nor normal: {shown}{rest}. "
-                "Correct them, or name them with positive_answers= or negative_answers=."
+                "Correct them, or name them with positive_answers= or negative_answers=. A refusal is "
+                'neither: write it as "error", or name it with refusals=, and it counts as unanswered.'
                 + (" If they are scores, pass threshold=." if numeric else "")
             )
         return codes[places]

@@ -1,4 +1,4 @@
-"""Taking the best rule of a profile as the baseline."""
+"""Taking the best rule of a profile as a baseline, or as one of two judges."""
 
 import contextlib
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from amlfast.dataset.profiling.result import Facts
 from amlfast.dataset.profiling.rules import Rule
-from amlfast.errors import DataError, SourceError
+from amlfast.errors import DataError, OptionError, SourceError
 from amlfast.scoring.predictions import Said, line_up
 from amlfast.scoring.tables import is_path, read_report
 from amlfast.scoring.truth import Truth
@@ -17,9 +17,11 @@ from amlfast.wording import printable
 _SAVED_PROFILE = re.compile(rb'"report"\s*:\s*"profile"')
 
 
-def line_up_baseline(given: Any, truth: Truth, encoding: str | None) -> Said:
+def line_up_rival(given: Any, truth: Truth, origin: str, encoding: str | None) -> Said:
     """From a profile, the .json file that one was saved as, or whatever `line_up` takes."""
     file = None
+    if given is None:
+        raise OptionError(f"{origin} has no answers.")
     if isinstance(given, Facts):
         given = given.best_rule
     elif is_path(given) and _is_profile(Path(given).expanduser()):
@@ -29,8 +31,8 @@ def line_up_baseline(given: Any, truth: Truth, encoding: str | None) -> Said:
         except (KeyError, TypeError, ValueError):
             raise SourceError(f"{printable(str(given))} is damaged. Profile the file again.") from None
     if given is None:
-        raise DataError("The profile found no one-column rule that beats chance. Leave out baseline=.")
-    said = line_up(given, truth, "baseline", encoding)
+        raise DataError("The profile found no one-column rule that beats chance, so it has none to score.")
+    said = line_up(given, truth, origin, encoding)
     return replace(said, file=file) if file else said
 
 

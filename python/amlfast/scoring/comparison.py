@@ -9,10 +9,10 @@ from amlfast.errors import OptionError
 from amlfast.reports.document import Block, Document, Figures, IntervalPlot, Paragraph, Section
 from amlfast.reports.report import Report
 from amlfast.scoring import display
+from amlfast.scoring.baselines import line_up_rival
 from amlfast.scoring.groups import read_groups
 from amlfast.scoring.options import Options, ScoreKeywords, provenance, versions
 from amlfast.scoring.paired import Differences, differences
-from amlfast.scoring.predictions import line_up
 from amlfast.scoring.scorecard import Scorecard, all_normal, score
 from amlfast.scoring.truth import BaseRate, Truth, read_truth
 from amlfast.wording import counted
@@ -91,7 +91,8 @@ def compare(
 ) -> Comparison:
     """Test whether two judges differ in recall or in false positive rate on the same rows.
 
-    `sample`, `a` and `b` take every form that `evaluate` does. `groups` adds the same tests in each group.
+    `sample`, `a` and `b` take every form that `evaluate` does; a profile stands for its best rule.
+    `groups` adds the same tests in each group.
     """
     options = Options.of(keywords)
     if names is not None and (isinstance(names, str) or len(names) != 2):
@@ -99,8 +100,8 @@ def compare(
     truth = read_truth(sample, options.vocabulary, options.encoding)
     rate = truth.base_rate(base_rate)
     first, second = (
-        line_up(a, truth, "Judge a", options.encoding),
-        line_up(b, truth, "Judge b", options.encoding),
+        line_up_rival(a, truth, "Judge a", options.encoding),
+        line_up_rival(b, truth, "Judge b", options.encoding),
     )
     answers_a, answers_b = first.read_answers(options.vocabulary), second.read_answers(options.vocabulary)
     members = None if groups is None else read_groups(groups, truth)

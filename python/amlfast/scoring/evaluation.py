@@ -16,7 +16,7 @@ from amlfast.reports.report import Report
 from amlfast.sampling.sample import LABELS
 from amlfast.scoring.advice import next_step
 from amlfast.scoring.answers import CLEARED, FLAGGED, UNANSWERED, Codes
-from amlfast.scoring.baselines import line_up_baseline
+from amlfast.scoring.baselines import line_up_rival
 from amlfast.scoring.bootstrap import Floats
 from amlfast.scoring.groups import GroupScorecard, read_groups, score_groups
 from amlfast.scoring.leakage import Leakage, read_audit
@@ -183,7 +183,7 @@ def evaluate(
 
     rival = None
     if baseline is not None:
-        rule = line_up_baseline(baseline, truth, encoding)
+        rule = line_up_rival(baseline, truth, "baseline", encoding)
         rule_answers = rule.read_answers(vocabulary)
         rival = Baseline(
             **score(truth.labels, rule_answers, rule.read_scores(), rate.value, bootstrap).parts(),

@@ -8,6 +8,7 @@ from typing import Any
 from amlfast.dataset.auditing.result import Audit
 from amlfast.dataset.auditing.sides import selection
 from amlfast.errors import OptionError, SourceError
+from amlfast.reading.layout import instant
 from amlfast.scoring.tables import is_path, read_report
 from amlfast.scoring.truth import Truth
 from amlfast.wording import printable
@@ -23,11 +24,13 @@ class Leakage:
     findings: Sequence[tuple[str, str]]
     # Whether the scored rows come from the audited test rows. None if they are no sample.
     covers_sample: bool | None
+    # Whether they come from the audited training rows.
+    samples_train: bool
     saved: Mapping[str, Any]
     files: Sequence[Path]
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.saved, "covers_sample": self.covers_sample}
+        return {**self.saved, "covers_sample": self.covers_sample, "samples_train": self.samples_train}
 
 
 def _covers(test: Mapping[str, Any], drawn: Mapping[str, Any]) -> bool:
@@ -46,6 +49,15 @@ def _covers(test: Mapping[str, Any], drawn: Mapping[str, Any]) -> bool:
     )
 
 
+def _follows_training(saved: Mapping[str, Any], drawn: Mapping[str, Any]) -> bool:
+    """Whether the split is by time, and the sample's window opens after the last training row."""
+    since, end = drawn["options"].get("since"), saved["train_ends"]
+    if saved["by"] != "time" or since is None or end is None:
+        return False
+    numeric = not isinstance(end, str)
+    return instant("since", since, numeric) > instant("train_ends", end, numeric)
+
+
 def read_audit(given: Any, truth: Truth) -> Leakage:
     """From an `Audit`, or the .json file that one was saved as."""
     if isinstance(given, Audit):
@@ -57,6 +69,7 @@ def read_audit(given: Any, truth: Truth) -> Leakage:
             f"audit must be what amlfast.audit gave, or its saved .json file, not {type(given).__name__}."
         )
 
+    drawn = None if truth.sample is None else truth.sample.manifest
     try:
         return Leakage(
             ok=saved["ok"] is True,
@@ -64,9 +77,12 @@ def read_audit(given: Any, truth: Truth) -> Leakage:
             split=saved["split"] or saved["by"],
             sides=f"{saved['train']['name']} against {saved['test']['name']}",
             findings=[(each["title"], f"{each['status']}: {each['text']}") for each in saved["findings"]],
-            covers_sample=None if truth.sample is None else _covers(saved["test"], truth.sample.manifest),
+            covers_sample=None
+            if drawn is None
+            else _covers(saved["test"], drawn) or _follows_training(saved, drawn),
+            samples_train=drawn is not None and _covers(saved["train"], drawn),
             saved={name: value for name, value in saved.items() if name != "examples"},
             files=files,
         )
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, OptionError):
         raise SourceError(f"{printable(str(given))} is damaged. Run the audit again.") from None

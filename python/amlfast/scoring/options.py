@@ -18,6 +18,7 @@ from amlfast.wording import listed
 class AnswerKeywords(TypedDict, total=False):
     positive_answers: Words
     negative_answers: Words
+    refusals: Words
     encoding: str | None
 
 
@@ -49,7 +50,9 @@ class Options:
                 given.get("seed", usual.seed),
                 given.get("rng"),
             ),
-            Vocabulary(given.get("positive_answers", ()), given.get("negative_answers", ())),
+            Vocabulary(
+                *(given.get(name, ()) for name in ("positive_answers", "negative_answers", "refusals"))
+            ),
             given.get("encoding"),
         )
 
@@ -62,6 +65,7 @@ class Options:
             "seed": self.bootstrap.seed,
             "positive_answers": self.vocabulary.positive,
             "negative_answers": self.vocabulary.negative,
+            "refusals": self.vocabulary.unanswered,
         }
 
 

@@ -1,6 +1,7 @@
 """A judge's answers and scores in any accepted form, lined up with the rows that they are about."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class Said:
     ids: list[str] | None = None
     file: Path | None = None
     name: str | None = None
+    columns: Sequence[Any] = ()
     # For each value, its row of the truth. None if they are in the same order.
     places: list[int] | None = None
     rows: int = 0
@@ -35,9 +37,10 @@ class Said:
 
     def read_answers(self, vocabulary: Vocabulary) -> Codes:
         if self.predicted is None:
+            among = f" among {listed(map(str, self.columns))}" if self.columns else ""
             raise OptionError(
-                f'{self.origin} has scores but no column "predicted". Add one, or turn the scores into '
-                "answers: evaluate takes threshold=."
+                f'{self.origin} has scores but no column "predicted"{among}. Add or rename one, or turn the '
+                "scores into answers: evaluate takes threshold=."
             )
         codes: Codes = self._lined_up(vocabulary.read(self.predicted, self.origin), UNANSWERED)
         return codes
@@ -75,6 +78,7 @@ def collect(given: Any, origin: str, encoding: str | None = None) -> Said:
         None if ids is None else read_ids(ids, read.origin),
         read.file,
         read.file.name if read.file else None,
+        read.names,
     )
 
 

@@ -35,7 +35,7 @@ class Table:
     file: Path | None = None
 
     def find(self, name: str) -> Column | None:
-        """The column of that name, whatever its case and padding."""
+        """The column of that name, whatever its case, padding and spaces for underscores."""
         matches = [each for each in self.names if each == name] or [
             each for each in self.names if fold_name(each) == fold_name(name)
         ]
@@ -54,7 +54,7 @@ class Table:
 
 
 def fold_name(name: object) -> str:
-    return str(name).strip().casefold()
+    return str(name).strip().casefold().replace(" ", "_")
 
 
 def is_path(given: object) -> bool:
@@ -97,6 +97,8 @@ def tabulate(
         given = _read(file, origin, encoding)
         if isinstance(given, Table):
             return given
+        if isinstance(given, dict) and isinstance(kind := given.get("report"), str):
+            raise SourceError(f"{origin} is a saved report, of the kind {quoted(kind)}, and holds no rows.")
     if hasattr(given, "column_names"):  # Arrow and Hugging Face.
         return Table(origin, list(given.column_names), given.__getitem__)
     if hasattr(given, "columns") and hasattr(given, "shape"):

@@ -25,7 +25,17 @@ from amlfast.wording import counted, printable
 
 FEW_FALSE_ALARMS = 10
 """With fewer false alarms than this, population precision is not known within a factor of about 2."""
-_SAVED = ("value", "goal", "base_rate", "rows", "false_alarms", "fitted", "fingerprint", "blind_ids")
+_SAVED = (
+    "value",
+    "goal",
+    "base_rate",
+    "rows",
+    "unscored",
+    "false_alarms",
+    "fitted",
+    "fingerprint",
+    "blind_ids",
+)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -36,6 +46,8 @@ class Threshold(Report):
     goal: str
     base_rate: float | None
     rows: int
+    unscored: int
+    """Rows with no score, which had no part in the choice."""
     false_alarms: int
     fitted: dict[str, float]
     """Metrics on the rows that chose the threshold, which flatter it."""
@@ -51,6 +63,8 @@ class Threshold(Report):
             "These figures come from the rows that chose the threshold, and flatter it. Evaluate "
             "it on others."
         ]
+        if self.unscored:
+            notes.append(f"Left out for want of a score: {counted(self.unscored, 'row')}.")
         if self.base_rate is None:
             notes.append(
                 "The base rate is unknown, so the class mix of these rows stood in for it. If they were "
@@ -111,12 +125,8 @@ def choose_threshold(
     if said is None or (values := said.read_scores(or_predicted=True)) is None:
         raise OptionError('There are no scores. Give them after the labels, or in a column "score".')
     curve = Curve.of(truth.labels, values)
-    if any(curve.unscored):
-        raise DataError(
-            f"There is no score for {counted(sum(curve.unscored), 'row')}. Score them or leave them out."
-        )
     if not curve.has_both_classes:
-        raise DataError("A threshold needs rows of both classes.")
+        raise DataError("A threshold needs scored rows of both classes.")
     rate = truth.base_rate(base_rate).value
     cells = at_base_rate(curve.tp / curve.tp[-1], curve.fp / curve.fp[-1], rate or truth.labels.mean())
     # Of equally good thresholds, argmax takes the first, which raises the fewest alerts.
@@ -140,7 +150,8 @@ def choose_threshold(
         value=float(curve.scores[best]),
         goal=goal,
         base_rate=rate,
-        rows=len(truth),
+        rows=len(truth) - sum(curve.unscored),
+        unscored=sum(curve.unscored),
         false_alarms=int(curve.fp[best]),
         fitted={name: float(ratio(name, cells)[best]) for name in metrics},
         fingerprint=_fingerprint(truth.labels, values),

@@ -126,6 +126,16 @@ def pandas_index(given: Any) -> Any:
     return index if isinstance(index, Iterable) else None
 
 
+def _refuse_mix_up(table: Table) -> None:
+    if table.find("predicted") is not None:
+        what = 'holds answers but no column "label"'
+    elif (ids := table.find("id")) is not None and all(str(each).startswith("case-") for each in ids):
+        what = "is a blind export, which has no labels"
+    else:
+        return
+    raise OptionError(f"{table.origin} {what}. Give the saved sample first, and then the answers.")
+
+
 def read_truth(given: Any, vocabulary: Vocabulary, encoding: str | None = None) -> Truth:
     """From a sample, a saved one, a table with a `label` column, or the labels alone."""
     if is_path(given) and manifest_path(given).is_file():
@@ -135,6 +145,8 @@ def read_truth(given: Any, vocabulary: Vocabulary, encoding: str | None = None) 
     else:
         read = tabulate(given, "The labelled data", encoding, unnamed="label")
         table = read if isinstance(read, Table) else None
+        if table and table.find("label") is None:
+            _refuse_mix_up(table)
         values = read.need("label", "with the truth") if isinstance(read, Table) else read
         codes = vocabulary.read(
             values, f"The label column of {table.origin}" if table and table.file else "The truth"

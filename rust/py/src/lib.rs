@@ -8,6 +8,8 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use amlfast_core::{
     Batch, Batcher, Error, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Tally, Trace,
@@ -69,9 +71,14 @@ impl Scan {
     ) -> PyResult<(u64, u64, u32, Causes)> {
         let (py, plan) = (plan.py(), plan::plan(plan)?);
         let from = Position { offset: start.0, line: start.1, crc: start.2 };
+        // Python takes seconds over a block of short rejected rows, and Ctrl-C must not wait for that.
+        let stopped = AtomicBool::new(false);
         let sink = |rows: &[Rejected]| {
-            let rows = rows.iter().map(|row| (row.id, row.line, row.column, row.reason.name(), row.record));
-            call_python(|py| on_rejects.call1(py, (rows.collect::<Vec<_>>(),)).map(drop))
+            rows.chunks(64).take_while(|_| !stopped.load(Relaxed)).try_for_each(|rows| {
+                let rows =
+                    rows.iter().map(|row| (row.id, row.line, row.column, row.reason.name(), row.record));
+                call_python(|py| on_rejects.call1(py, (rows.collect::<Vec<_>>(),)).map(drop))
+            })
         };
         let mut fill = |buffer: &mut Vec<u8>| {
             call_python(|py| {
@@ -80,9 +87,12 @@ impl Scan {
                 }
                 Ok(())
             })
+            .inspect_err(|_| stopped.store(true, Relaxed))
         };
-        let mut tick =
-            |done| call_python(|py| py.check_signals().and_then(|()| tick.call1(py, (done,)).map(drop)));
+        let mut tick = |done| {
+            call_python(|py| py.check_signals().and_then(|()| tick.call1(py, (done,)).map(drop)))
+                .inspect_err(|_| stopped.store(true, Relaxed))
+        };
         let scan = || match file {
             Some((path, size)) => {
                 self.0.read(&plan, Input::File(&File::open(path)?, size), from, &sink, &mut tick)
