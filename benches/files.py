@@ -124,7 +124,9 @@ class Columns:
 
     def times(self, days, start="2019-01-01", ordered=True):
         seconds = self.rng.integers(0, days * 86_400, self.rows)
-        return pl.Series(np.datetime64(start, "us") + (np.sort(seconds) if ordered else seconds) * 10**6)
+        return pl.Series(
+            np.datetime64(start, "us") + (np.sort(seconds) if ordered else seconds).astype("m8[s]")
+        )
 
 
 def saml_d(c):

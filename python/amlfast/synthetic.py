@@ -96,7 +96,7 @@ def _joined(columns: list[Array]) -> Array:
 class _Maker:
     def __init__(self, rows: int, seed: int, base_rate: float) -> None:
         self.rows, self.seed, self.base_rate = rows, seed, base_rate
-        minutes = np.datetime64("2022-09-01T00:00") + np.arange(_BUSY_MINUTES + _LATE_MINUTES)
+        minutes = np.datetime64("2022-09-01T00:00") + np.arange(_BUSY_MINUTES + _LATE_MINUTES, dtype="m8[m]")
         self.times = _table(
             f"{text},".replace("-", "/").replace("T", " ") for text in minutes.astype(str).tolist()
         )

@@ -69,7 +69,9 @@ FORMS = {
     "trailing separator on rows": lambda table: dump([table[0], *([*row, ""] for row in table[1:])]),
     "trailing separator on header": lambda table: dump([[*table[0], ""], *table[1:]]),
     "blank rows": lambda table: b"\n\n" + dump(table, newline="\n\n  \n"),
-    "bare separators": lambda table: dump(table, newline="\n" + "," * (len(table[0]) - 1) + "\n,\n"),
+    "bare separators": lambda table: dump(table).replace(
+        b"\n", b"\n" + b"," * (len(table[0]) - 1) + b"\n,\n"
+    ),
     "title lines": lambda table: b'Monthly report\n"Exported by: Ann, audit\n\n' + dump(table),
     "padded title": lambda table: padded(table, ["Monthly report"], []),
     "title of two cells": lambda table: padded(table, ["Period", "September"]),

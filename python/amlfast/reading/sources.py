@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
@@ -185,5 +186,6 @@ def _named(paths: list[AnyPath], if_none: str) -> list[tuple[str, AnyPath]]:
             f"{printable(one.name)} and {printable(other.name)} may hold the same rows, which "
             "would count twice. Pass a list or a narrower glob."
         )
-    depth = len(os.path.commonprefix([file.parts[:-1] for file in files]))  # noqa: RUF071
+    levels = zip(*(file.parts[:-1] for file in files), strict=False)
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     return [("/".join(file.parts[depth:]), file) for file in files]
