@@ -8,7 +8,7 @@ from pathlib import Path
 import amlfast
 import cases
 import functions
-import profiling
+import profiles
 import sampling
 import scale
 import splitting
@@ -29,7 +29,7 @@ BENCHES = {
         sampling,
         wide,
         cases,
-        profiling,
+        profiles,
         splitting,
         scale,
         functions,

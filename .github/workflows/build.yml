@@ -16,7 +16,7 @@ jobs:
       matrix:
         include:
           - { os: ubuntu-24.04, python: "3.11" }
-          - { os: ubuntu-24.04-arm, python: "3.14" }
+          - { os: ubuntu-24.04-arm, python: "3.15" }
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4

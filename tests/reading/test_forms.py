@@ -69,6 +69,9 @@ FORMS = {
     "trailing separator on rows": lambda table: dump([table[0], *([*row, ""] for row in table[1:])]),
     "trailing separator on header": lambda table: dump([[*table[0], ""], *table[1:]]),
     "blank rows": lambda table: b"\n\n" + dump(table, newline="\n\n  \n"),
+    "a trailing separator on some rows": lambda table: b"".join(
+        dump([[*row, ""] if index % 4 == 3 else row]) for index, row in enumerate(table)
+    ),
     "bare separators": lambda table: dump(table).replace(
         b"\n", b"\n" + b"," * (len(table[0]) - 1) + b"\n,\n"
     ),

@@ -143,12 +143,12 @@ class Layouts:
 
 
 def _widths(names: Sequence[str], rows: list[list[str]]) -> tuple[int, int]:
-    """The count of columns, and of the empty fields that trailing separators add to most rows."""
+    """The count of columns, and of the empty fields that trailing separators add to many rows."""
     width = used(names)
     longer = [(used(row), len(row)) for row in rows if len(row) > width]
     width = max((filled for filled, _ in longer if width < filled <= len(names)), default=width)
     lengths = Counter(length for filled, length in longer if filled <= width < length)
-    if lengths.total() * 2 > len(rows):
+    if lengths.total() * 10 > len(rows):
         return width, lengths.most_common(1)[0][0] - width
     return width, 0
 

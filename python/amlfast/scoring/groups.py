@@ -54,7 +54,8 @@ class GroupScorecard(Scorecard):
 
     @property
     def too_small(self) -> bool:
-        return bool(self.few)
+        """A class that the group lacks has no figure to doubt, as with the normal rows of a typology."""
+        return any(getattr(self, name) for name in self.few)
 
     @property
     def differences(self) -> dict[str, str]:

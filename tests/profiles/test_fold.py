@@ -20,7 +20,7 @@ from amlfast.engine.batch import Batch
 from amlfast.reading.options import ReadOptions
 from amlfast.reading.plan import Column, Plan
 from amlfast.reading.sources import find_shards
-from profiling.frames import SCHEMA, mixed
+from profiles.frames import SCHEMA, mixed
 
 SUMMED = {"mean", "deviation", "label_correlation", "correlations"}
 
@@ -100,7 +100,10 @@ def test_the_census_equals_its_twin(seed, rows, limit, width):
     random = np.random.default_rng(seed)
     special = ["", "0", "-0.0", "5e-324", "-1.7e308", "word", '"a ""b"""', "é" * 150]
     pool = [*special[: random.integers(9)], *map(str, random.normal(size=random.integers(1, 3 * limit)))]
-    days = ["", *map(str, np.datetime64("1969-12-20") + np.arange(random.integers(1, 2 * limit)))]
+    days = [
+        "",
+        *map(str, np.datetime64("1969-12-20") + np.arange(random.integers(1, 2 * limit), dtype="m8[D]")),
+    ]
     plan = Plan(
         ",",
         (Column("date"), *[Column()] * width),

@@ -7,7 +7,7 @@ import pytest
 
 import amlfast
 from amlfast.cli import main
-from profiling.frames import SCHEMA, labelled, mixed
+from profiles.frames import SCHEMA, labelled, mixed
 
 
 def test_the_command_prints_findings_first_and_saves_each_view(transactions, tmp_path, capsys):

@@ -9,7 +9,7 @@ import pytest
 import amlfast
 from amlfast.cli import main
 from amlfast.dataset.profiling.rules import Rule
-from profiling.frames import labelled
+from profiles.frames import labelled
 
 DATED = {"fields": [{"name": "day", "type": "date"}, {"name": "label"}], "label": "label", "time": ["day"]}
 
@@ -96,7 +96,7 @@ def test_noise_gives_no_rule(profiled, rows, rate):
     for seed in range(6):
         frame, random = labelled(rows, rate, seed)
         frame["amount"] = random.lognormal(5, 2, rows).round(2)
-        frame["day"] = np.datetime64("2024-01-01") + np.sort(random.integers(0, 200, rows))
+        frame["day"] = np.datetime64("2024-01-01") + np.sort(random.integers(0, 200, rows)).astype("m8[D]")
         for count in (3, 40, 700, 10**9):
             frame[f"of {count}"] = [f"v{each}" for each in random.integers(0, count, rows)]
         found = profiled(frame, schema=DATED)
@@ -157,7 +157,9 @@ def test_a_burst_and_a_gap_in_the_labels(profiled):
     frame, random = labelled(30_000)
     day = random.integers(0, 30, len(frame))
     rate = np.select([(day == 3) | (day == 4), day >= 26], [0.6, 0], 0.02)
-    frame = frame.assign(day=np.datetime64("2024-03-01") + day, label=(random.random(len(day)) < rate) + 0)
+    frame = frame.assign(
+        day=np.datetime64("2024-03-01") + day.astype("m8[D]"), label=(random.random(len(day)) < rate) + 0
+    )
     found = profiled(frame, schema=DATED)
     assert [str(each) for each in found.odd_periods] == [
         "2024-03-04 to 2024-03-05",

@@ -27,8 +27,8 @@ from sampling import LARGE
 from timing import DATA, command, peak_megabytes, race, table, warm
 from wide import HEADER, against
 
-# Past this many columns DuckDB is spared the correlations, which would take it minutes, and Polars runs
-# its queries one by one, since all at once they exhaust memory.
+# Past this many columns only Polars' queries one by one are timed. All at once they exhaust memory, and
+# DuckDB takes longer.
 WIDE = 40
 FORMS = [
     "non-ASCII text",
@@ -75,7 +75,7 @@ def duckdb_query(work, case, commonest=True):
     measures = [name for name in work.numbers if name in work.crowded]
     parts += each(f"histogram(floor(log2(abs({{}}) + 1e-300) * {STEPS})::int)", measures)
     parts += each("histogram({})", work.categories) + each("histogram({}::date)", filter(None, [work.day]))
-    pairs = itertools.combinations(work.numbers * (len(work.numbers) <= WIDE), 2)
+    pairs = itertools.combinations(work.numbers, 2)
     parts += [f'covar_pop("{a}", "{b}")' for a, b in pairs]
     columns = {name: DUCKDB_TYPES.get(kind, "TIMESTAMP") for name, kind in case.types.items()}
     paths = [str(path) for path in (case.path if isinstance(case.path, list) else [case.path])]
@@ -88,11 +88,11 @@ def duckdb_query(work, case, commonest=True):
 def contenders(case, source, commonest=True):
     work = work_of(case, source)
     polars = partial(polars_profile.profile, work, peers.polars_scan(case), commonest)
-    return {
-        "Polars, in memory": partial(polars, at_once=False),
-        **({"Polars, all queries at once": partial(polars, at_once=True)} if len(case.types) <= WIDE else {}),
-        "DuckDB": partial(peers.duckdb_run, duckdb_query(work, case, commonest)),
-    }
+    jobs = {"Polars, in memory": partial(polars, at_once=False)}
+    if len(case.types) <= WIDE:
+        jobs["Polars, all queries at once"] = partial(polars, at_once=True)
+        jobs["DuckDB"] = partial(peers.duckdb_run, duckdb_query(work, case, commonest))
+    return jobs
 
 
 def ours(case, source=None):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import amlfast
-from profiling.frames import SCHEMA, labelled, mixed
+from profiles.frames import SCHEMA, labelled, mixed
 
 
 def near(figure, truth, slack=1.0):
