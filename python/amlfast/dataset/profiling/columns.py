@@ -187,7 +187,9 @@ def _categories(values: Values, normal: Figures, suspicious: Figures) -> tuple[C
         (positives, errors[POSITIVE]),
         (rates, np.abs(np.minimum(ends, 1) - rates).max(0)),
     ]
-    return tuple(map(Category, names, *(map(Figure, a.tolist(), b.tolist()) for a, b in figures)))
+    # Most of many categories have the same small counts, and can share their figures.
+    shared = (map(functools.cache(Figure), a.tolist(), b.tolist()) for a, b in figures)
+    return tuple(map(Category, names, *shared))
 
 
 def _label_correlation(classes: Sequence[Cells | None]) -> float | None:

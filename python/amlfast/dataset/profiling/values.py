@@ -112,5 +112,7 @@ def values_of(
 
 
 def _text(name: bytes) -> str:
+    if len(name) <= LONGEST_NAME and name.isascii():
+        return name.decode()
     text = unicodedata.normalize("NFC", name[:LONGEST_NAME].decode(errors="ignore"))
     return Shortened(f"{text}...") if len(name) > LONGEST_NAME else text
