@@ -92,7 +92,9 @@ def huge():
     def row(size):
         case = files.amlworld(size)
         warm(case.path)
-        best = race({"ours": partial(sample, case.path), "Polars": partial(peers.polars_check, case)})
+        jobs = {"ours": partial(sample, case.path), "Polars": partial(peers.polars_check, case)}
+        # The page cache may take several readings to keep all of the largest file.
+        best = race(jobs, patience=60)
         memory = peak_megabytes(f"import amlfast; amlfast.sample({str(case.path)!r}, 42)")
         speed = case.path.stat().st_size / best["ours"] / 1e9
         ratio = best["Polars"] / best["ours"]

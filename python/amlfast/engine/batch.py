@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any
 
 from amlfast import engine
@@ -32,8 +33,8 @@ class Batch:
     @classmethod
     def of(cls, layout: Layout, rows: Sequence[tuple[int, int, bytes]]) -> "Batch":
         """From each row's id, verdict and record."""
-        ids, verdicts, records = zip(*rows, strict=True) if rows else ((), (), ())
-        ends = array("I", accumulate(len(record) + 1 for record in records))
+        ids, verdicts, records = (list(map(itemgetter(part), rows)) for part in range(3))
+        ends = array("I", accumulate([len(record) + 1 for record in records]))
         return cls(
             layout, b"\n".join([*records, b""]), ends.tobytes(), array("Q", ids).tobytes(), bytes(verdicts)
         )

@@ -273,7 +273,15 @@ class _Found(Exception):
     pass
 
 
-def fetch_rows(task: Task, spans: Sequence[tuple[int, int]] | None, rows: Sequence[int]) -> list[bytes]:
+# The arguments of `_fetch_rows`.
+Fetch = tuple[Task, Sequence[tuple[int, int]] | None, Sequence[int]]
+
+
+def fetch_all(fetches: Sequence[Fetch]) -> list[bytes]:
+    return [record for fetch in fetches for record in _fetch_rows(*fetch)]
+
+
+def _fetch_rows(task: Task, spans: Sequence[tuple[int, int]] | None, rows: Sequence[int]) -> list[bytes]:
     """The records of `rows`, which are in order and count from 0 in the shard, or in `spans` joined."""
     _check(task)
     records: list[bytes] = []

@@ -17,7 +17,7 @@ from itertools import chain, groupby, pairwise
 from typing import Any, TypeVar
 
 from amlfast import limits
-from amlfast.engine.parts import Part, Task, fetch_rows, scan_part, spans_around, unpacked_verdicts
+from amlfast.engine.parts import Fetch, Part, Task, fetch_all, scan_part, spans_around, unpacked_verdicts
 from amlfast.engine.pure.reservoir import Winner
 from amlfast.engine.pure.scan import Scan
 from amlfast.errors import AmlfastError, OptionError, SourceError
@@ -34,6 +34,7 @@ Result = TypeVar("Result")
 PARTS, PART_BYTES = 12, (8 << 20, 256 << 20)
 # The most tasks that are given out and not yet joined.
 _AHEAD = 512
+_ROWS_A_TASK = 150
 
 
 @contextlib.contextmanager
@@ -195,18 +196,29 @@ class Spread:
         befores = [task.rows_before for _, task, _ in self.done]
         ids = sorted(row_id for row_id, _, _ in winners)
 
-        def calls() -> Iterator[tuple[Any, ...]]:
+        def calls() -> Iterator[tuple[int, tuple[list[Fetch]]]]:
+            fetches: list[Fetch] = []
             for place, group in groupby(ids, lambda row_id: bisect.bisect_left(befores, row_id) - 1):
                 _, task, marks = self.done[place]
                 rows = [row_id - task.rows_before - 1 for row_id in group]
-                yield place, (task, *(spans_around(rows, marks, task.span[1]) if task.span else (None, rows)))
+                fetches.append(
+                    (task, *(spans_around(rows, marks, task.span[1]) if task.span else (None, rows)))
+                )
+                # A few ranges of a file take less time to read than a task does to hand out.
+                if (
+                    not (task.span and task.shard.path)
+                    or sum(len(each[2]) for each in fetches) >= _ROWS_A_TASK
+                ):
+                    yield place, (fetches,)
+                    fetches = []
+            yield from [(place, (fetches,))] if fetches else ()
 
         records: list[bytes] = []
         room = limits.SAMPLE_BYTES
-        with contextlib.closing(_in_order(self.executor, fetch_rows, calls())) as results:
-            for _, (task, *_), found in results:
+        with contextlib.closing(_in_order(self.executor, fetch_all, calls())) as results:
+            for place, _, found in results:
                 records += found
                 if (room := room - sum(map(len, found))) < 0:
-                    raise SourceError(explain_fault(Fault("large_sample"), task.shard, None))
+                    raise SourceError(explain_fault(Fault("large_sample"), self.done[place][1].shard, None))
         by_id = dict(zip(ids, records, strict=True))
         return [(row_id, positive, by_id[row_id]) for row_id, positive, _ in winners]

@@ -8,7 +8,6 @@ from itertools import repeat
 from typing import Any
 
 from amlfast.engine.batch import Batch
-from amlfast.engine.parts import BATCH_ROWS
 from amlfast.engine.pure.reservoir import Winner
 from amlfast.engine.survey import Survey
 from amlfast.reading.layout import Layout
@@ -39,7 +38,7 @@ class Rows:
 
 
 def as_batches(survey: Survey, kept: Sequence[Winner]) -> Iterator[tuple[Sequence[int], Batch]]:
-    """Batches of one layout each, with the places of their rows in `kept`."""
+    """A batch for each layout, with the places of their rows in `kept`."""
     layouts = {id(each.layout): each.layout for each in survey.scanned}
     groups: list[tuple[Layout, Sequence[int]]] = [(survey.scanned[0].layout, range(len(kept)))]
     if len(layouts) > 1:
@@ -51,9 +50,8 @@ def as_batches(survey: Survey, kept: Sequence[Winner]) -> Iterator[tuple[Sequenc
             )
         groups = [(layouts[key], each) for key, each in places.items()]
     for layout, group in groups:
-        for start in range(0, len(group), BATCH_ROWS):
-            part = group[start : start + BATCH_ROWS]
-            yield part, Batch.of(layout, [kept[place] for place in part])
+        if group:
+            yield group, Batch.of(layout, kept if len(groups) == 1 else [kept[place] for place in group])
 
 
 def as_rows(survey: Survey, kept: Sequence[Winner], keys: Sequence[str] | None = None) -> Rows:
