@@ -49,7 +49,7 @@ def arrays(batch: Batch, wanted: Sequence[tuple[str, Reading]]) -> list[Array]:
 
 def _has_spellings(batch: Batch, key: str) -> bool:
     kind = batch.layout.kinds[key]
-    return kind != "digits" and (kind != "text" or not batch.data.isascii())
+    return kind != "digits" and (kind != "text" or not batch.is_ascii)
 
 
 def time_readings(layout: Layout) -> list[tuple[str, Reading]]:

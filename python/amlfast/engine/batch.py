@@ -54,6 +54,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.verdicts)
 
+    @functools.cached_property
+    def is_ascii(self) -> bool:
+        return self.data.isascii()
+
     def renumbered(self, rows_before: int) -> "Batch":
         import numpy as np
 

@@ -126,7 +126,7 @@ def warn(warning: AmlfastWarning) -> None:
 
 @functools.cache
 def _mention_slow_backend() -> None:
-    text = "amlfast runs on its pure-Python engine, about a hundred times slower than its Rust core."
+    text = "amlfast runs on its pure-Python engine, over a hundred times slower than its Rust core."
     warn(SlowBackendWarning(f"{text} {engine.HOW_TO_GET_THE_CORE}"))
 
 
