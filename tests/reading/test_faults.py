@@ -82,11 +82,15 @@ def test_a_corrupt_archive(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", ["gzip", "zstd", "bz2", "xz"])
-def test_a_damaged_later_member_is_not_taken_for_the_end(kind):
-    second = PACKERS[kind](NORMAL * 50)
-    for damaged in (b"?" + second[1:], second[:1], second[:20]):
-        with pytest.raises(amlfast.SourceError, match=r"data is (cut short|damaged)"):
-            amlfast.check(stream(PACKERS[kind](DATA) + damaged))
+def test_a_damaged_later_member_is_not_taken_for_the_end(tmp_path, kind):
+    first, second = PACKERS[kind](DATA), PACKERS[kind](NORMAL * 50)
+    (path := tmp_path / "déjà vu").write_bytes(first + second)
+    assert amlfast.check(path).population.rows == 1050
+    for damaged in (b"?" + second[1:], second[:2] + b"?" + second[3:], second[:1], second[:20]):
+        path.write_bytes(first + damaged)
+        for source in (path, stream(first + damaged)):
+            with pytest.raises(amlfast.SourceError, match=r"data is (cut short|damaged)"):
+                amlfast.check(source)
 
 
 def test_a_file_cut_anywhere_in_its_last_row():

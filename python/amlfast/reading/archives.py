@@ -5,6 +5,7 @@ import re
 import struct
 import sys
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from itertools import chain
 from typing import IO, Any
 
@@ -40,6 +41,8 @@ def unpack(kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int) 
             yield from _unzip(chunks, file, shard, size)
         elif kind == "gzip":
             yield from _gunzip(chunks, size)
+        elif kind == "bz2" and shard.path and shard.size and find_spec("indexed_bzip2"):
+            yield from _bunzip(file, size)
         else:
             yield from _streams(_decompressor(kind), chunks, size)
     except (SourceError, MemoryError):
@@ -88,6 +91,20 @@ def _streams(new_decompressor: Callable[[], Any], chunks: Chunks, size: int) -> 
             data, decompressor = decompressor.unused_data, None
     if decompressor:
         raise EOFError
+
+
+def _bunzip(file: IO[bytes], size: int) -> Chunks:
+    """Several times faster than `bz2`, for a file on disk. On more threads its memory has no bound."""
+    import indexed_bzip2
+
+    with indexed_bzip2.open(file.fileno(), parallelization=1) as content:
+        yield from chunks_of(content, size)
+        end = content.tell_compressed() // 8
+    # It takes a damaged later stream for the end. Seeking there also drops what `file` has buffered.
+    file.seek(0, io.SEEK_END)
+    file.seek(end)
+    if any(chunk.strip(b"\0") for chunk in chunks_of(file, size)):
+        raise ValueError("other bytes follow a stream")
 
 
 class _ChunkReader(io.RawIOBase):
