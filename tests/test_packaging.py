@@ -85,7 +85,7 @@ def test_an_install_runs_the_main_job(project, machines, tmp_path, machine, form
             assert not [name for name in wheel.namelist() if name.endswith(".pyc")]
     install(what, site, env)
     assert list(site.rglob("*.so")) == [site / NATIVE] * (machine == "rust")
-    assert {path.stem for path in (site / "amlfast/reading/presets").iterdir()} == set(PRESETS)
+    assert {path.stem for path in (site / "amlfast/schemas/presets").iterdir()} == set(PRESETS)
     assert (site / "amlfast/py.typed").exists()
 
     (tmp_path / "in.csv").write_bytes(dump(amlworld()))

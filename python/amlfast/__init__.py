@@ -19,20 +19,18 @@ from amlfast.errors import (
 from amlfast.version import __version__
 
 if TYPE_CHECKING:
-    from amlfast.dataset.auditing.audit import audit as audit
-    from amlfast.dataset.auditing.result import Audit as Audit
-    from amlfast.dataset.profiling.profile import Profile as Profile
-    from amlfast.dataset.profiling.profile import profile as profile
-    from amlfast.dataset.splitting.result import Split as Split
-    from amlfast.dataset.splitting.split import split as split
+    from amlfast.auditing.audit import audit as audit
+    from amlfast.auditing.result import Audit as Audit
     from amlfast.engine import backend as backend
     from amlfast.engine.pure.mulberry import mulberry32 as mulberry32
-    from amlfast.reading.drafting import schema as schema
+    from amlfast.profiling.profile import Profile as Profile
+    from amlfast.profiling.profile import profile as profile
     from amlfast.sampling.checking import check as check
     from amlfast.sampling.drawing import sample as sample
     from amlfast.sampling.sample import Sample as Sample
     from amlfast.sampling.saved import load as load
     from amlfast.sampling.saved import verify as verify
+    from amlfast.schemas.drafting import schema as schema
     from amlfast.scoring.agreement import agreement as agreement
     from amlfast.scoring.comparison import compare as compare
     from amlfast.scoring.evaluation import Evaluation as Evaluation
@@ -40,17 +38,19 @@ if TYPE_CHECKING:
     from amlfast.scoring.planning import plan as plan
     from amlfast.scoring.summary import summarize as summarize
     from amlfast.scoring.thresholds import choose_threshold as choose_threshold
+    from amlfast.splitting.result import Split as Split
+    from amlfast.splitting.split import split as split
     from amlfast.synthetic import synth as synth
 
 # Each is imported on first use, so that sampling never waits for numpy.
 _HOMES = {
-    "Audit": "dataset.auditing.result",
+    "Audit": "auditing.result",
     "Evaluation": "scoring.evaluation",
-    "Profile": "dataset.profiling.profile",
+    "Profile": "profiling.profile",
     "Sample": "sampling.sample",
-    "Split": "dataset.splitting.result",
+    "Split": "splitting.result",
     "agreement": "scoring.agreement",
-    "audit": "dataset.auditing.audit",
+    "audit": "auditing.audit",
     "backend": "engine",
     "check": "sampling.checking",
     "choose_threshold": "scoring.thresholds",
@@ -59,10 +59,10 @@ _HOMES = {
     "load": "sampling.saved",
     "mulberry32": "engine.pure.mulberry",
     "plan": "scoring.planning",
-    "profile": "dataset.profiling.profile",
+    "profile": "profiling.profile",
     "sample": "sampling.drawing",
-    "schema": "reading.drafting",
-    "split": "dataset.splitting.split",
+    "schema": "schemas.drafting",
+    "split": "splitting.split",
     "summarize": "scoring.summary",
     "synth": "synthetic",
     "verify": "sampling.saved",

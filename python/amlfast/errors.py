@@ -1,8 +1,46 @@
 """The errors and warnings that amlfast raises."""
 
+import contextlib
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
 
-class AmlfastError(Exception):
-    """The base of every error. Its message says where, what, and what to do next."""
+from amlfast.messages import Message, Option, Place
+
+
+class _Problem(Exception):
+    """What errors and warnings share."""
+
+    def __init__(self, message: Message | str = "", *, kind: str | None = None) -> None:
+        super().__init__(str(message))
+        self.message = message if isinstance(message, Message) else Message("{text}", text=message)
+        self.kind = kind
+
+    @property
+    def options(self) -> list[str]:
+        return list(dict.fromkeys(part.name for part in self.message.parts if isinstance(part, Option)))
+
+    @property
+    def option(self) -> str | None:
+        return next(iter(self.options), None)
+
+    @property
+    def place(self) -> Place | None:
+        return next((part for part in self.message.parts if isinstance(part, Place)), None)
+
+
+class AmlfastError(_Problem):
+    """The base of every error. Its message says where, what, and what to do next.
+
+    Attributes:
+        option: The name of the option that is wrong or that would help, such as "dayfirst", or None.
+        options: All the options that the message names.
+        place: The `file`, `line` and `column` of the trouble, or None.
+        kind: A word for the cause, such as "open_quote", where the class alone does not tell it.
+        message: The message in parts, from which the command spells options as flags.
+    """
 
 
 class OptionError(AmlfastError, ValueError):
@@ -29,8 +67,8 @@ class VerificationError(AmlfastError):
     """A saved sample differs from its manifest, or from what its source gives now."""
 
 
-class AmlfastWarning(UserWarning):
-    """The base of every warning."""
+class AmlfastWarning(_Problem, UserWarning):
+    """The base of every warning. It has the attributes of `AmlfastError`."""
 
 
 class RejectedRowsWarning(AmlfastWarning):
@@ -43,3 +81,26 @@ class ShortClassWarning(AmlfastWarning):
 
 class SlowBackendWarning(AmlfastWarning):
     """The pure-Python engine is doing work that the Rust core would do far sooner."""
+
+
+_SILENCED: ContextVar[tuple[type[AmlfastWarning], ...]] = ContextVar("silenced", default=())
+
+
+@contextlib.contextmanager
+def without_warnings(*kinds: type[AmlfastWarning]) -> Iterator[None]:
+    """Silence some warnings in this thread alone, unlike `warnings.catch_warnings`."""
+    token = _SILENCED.set(kinds)
+    try:
+        yield
+    finally:
+        _SILENCED.reset(token)
+
+
+def warn(warning: AmlfastWarning) -> None:
+    """Warn at the first caller outside this package."""
+    if isinstance(warning, _SILENCED.get()):
+        return
+    package, frame, level = os.path.dirname(__file__) + os.sep, sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)

@@ -18,11 +18,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.atomic import StrPath, atomic_file
+from amlfast.arguments import whole_number
 from amlfast.engine import default_threads, keep_freed_memory
-from amlfast.engine.progress import Progress
 from amlfast.errors import OptionError, OutputError
-from amlfast.reading.options import ReadOptions, whole_number
+from amlfast.options import ReadOptions
+from amlfast.outputs.atomic import StrPath, atomic_file
+from amlfast.scan.progress import Progress
 from amlfast.wording import counted, printable
 
 Array = NDArray[Any]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import amlfast
 from amlfast import limits
 from amlfast.cli import main
-from amlfast.engine import parts
+from amlfast.scan import parts
 from specimens import HEADER_LINE, PRESETS
 
 pytestmark = pytest.mark.filterwarnings("ignore::amlfast.ShortClassWarning")

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from amlfast.reading.plan import Column, Plan
+from amlfast.engine.plan import Column, Plan
 
 CELLS = {
     "text": ["US Dollar", "é", '5" pipe', "a,b;c", "x\n1,0\n", 'say "hi"\r\n', "NA", "", "\t", "abcdefghij"],

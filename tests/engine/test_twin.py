@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amlfast.engine import _native
+from amlfast.engine.plan import Column, Plan
+from amlfast.engine.protocol import Fault
 from amlfast.engine.pure import scan as pure
-from amlfast.reading.plan import Column, Plan
-from amlfast.reading.records import Fault
 from engine.files import CELLS, columns, files, plans, write_rows
 
 KERNELS = _native.kernels()

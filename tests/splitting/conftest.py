@@ -1,8 +1,8 @@
 import pytest
 
-from amlfast.dataset.auditing import audit, overlap
-from amlfast.dataset.splitting import census, groups, lottery, split
-from amlfast.engine import parts
+from amlfast.auditing import audit, overlap
+from amlfast.scan import parts
+from amlfast.splitting import census, groups, lottery, split
 from splitting.ledgers import ledger, saved
 
 

@@ -14,7 +14,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 import amlfast
-from amlfast.dataset.splitting.groups import Networks
+from amlfast.splitting.groups import Networks
 from specimens import FROM_ACCOUNT, PRESETS, TIME, payments, rewritten, stream, with_cell
 from splitting.ledgers import (
     KINDS,
@@ -64,8 +64,8 @@ def test_the_parts_depend_on_neither_backend_nor_threads_nor_batches(source, tmp
     runs = []
     for name, threads, rows in [("python", 1, 97), ("rust", 1, 97), ("rust", 3, 13), ("rust", 8, 10_000)]:
         monkeypatch.setenv("AMLFAST_BACKEND", name)
-        monkeypatch.setattr("amlfast.engine.parts.BATCH_ROWS", rows)
-        monkeypatch.setattr("amlfast.reading.content.BLOCK_BYTES", 1024)
+        monkeypatch.setattr("amlfast.scan.parts.BATCH_ROWS", rows)
+        monkeypatch.setattr("amlfast.sources.content.BLOCK_BYTES", 1024)
         options = {"seed": 5, "balance_train": "oversample", "threads": threads, **KINDS[kind]}
         split = amlfast.split(source, tmp_path / f"{name}{threads}", **options)
         runs.append((contents(split), {**split.to_dict(), "created": None}))

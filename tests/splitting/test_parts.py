@@ -15,8 +15,8 @@ import pytest
 from sklearn.utils.class_weight import compute_class_weight
 
 import amlfast
-from amlfast.dataset.splitting import split as splitting
-from amlfast.dataset.splitting import writing
+from amlfast.splitting import split as splitting
+from amlfast.splitting import writing
 from specimens import (
     FORMAT,
     LABEL,

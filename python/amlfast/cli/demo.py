@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import amlfast
-from amlfast.atomic import atomic_file
 from amlfast.cli.arguments import OK, add_command, add_reading_options, reading_options, show
+from amlfast.outputs.atomic import atomic_file
 from amlfast.wording import printable
 
 _DEMO_ROWS = 300_000

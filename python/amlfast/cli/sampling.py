@@ -6,7 +6,6 @@ import os
 from typing import Any
 
 import amlfast
-from amlfast.atomic import atomic_file, check_target
 from amlfast.cli.arguments import (
     FAILED,
     OK,
@@ -18,9 +17,10 @@ from amlfast.cli.arguments import (
     reading_options,
     show,
 )
-from amlfast.reading.sources import find_shards, is_url
+from amlfast.outputs.atomic import atomic_file, check_target
 from amlfast.sampling.formats import format_of
 from amlfast.sampling.sample import check_sample_path
+from amlfast.sources.shards import find_shards, is_url
 from amlfast.wording import counted, listed, printable
 
 _REVIEW = 'Review it, and list under "revealing" all that gives the label away. Then pass it as --schema.'

@@ -6,9 +6,10 @@ import os
 from types import ModuleType
 from typing import Literal
 
-from amlfast.engine.pure.scan import Draw, Scan
+from amlfast.engine.protocol import Draw
+from amlfast.engine.pure.scan import Scan
 from amlfast.errors import AmlfastError, OptionError
-from amlfast.reading import content
+from amlfast.sources import content
 from amlfast.wording import quoted
 
 _NATIVE = "amlfast.engine._native"

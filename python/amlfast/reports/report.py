@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from amlfast.atomic import StrPath, atomic_file, check_target
 from amlfast.errors import OptionError
+from amlfast.outputs.atomic import StrPath, atomic_file, check_target
 from amlfast.reports.document import Document
 from amlfast.reports.markdown import to_markdown
 from amlfast.reports.text import to_text

@@ -4,13 +4,13 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from amlfast.atomic import StrPath, atomic_file, check_target
-from amlfast.engine.rejects import RejectedRow, Rejects
-from amlfast.engine.survey import Population, Survey
 from amlfast.errors import OutputError
-from amlfast.reading.options import ReadOptions, SpreadKeywords
-from amlfast.reading.sources import Source, find_shards
-from amlfast.sampling.spreadsheet import csv_line
+from amlfast.options import ReadOptions, SpreadKeywords
+from amlfast.outputs.atomic import StrPath, atomic_file, check_target
+from amlfast.outputs.spreadsheet import csv_line
+from amlfast.scan.rejects import RejectedRow, Rejects
+from amlfast.scan.survey import Population, Survey
+from amlfast.sources.shards import Source, find_shards
 from amlfast.wording import printable
 
 _REJECT_KEYS = ("file", "line", "id", "column", "value", "reason", "problem")

@@ -4,15 +4,17 @@ from dataclasses import replace
 from typing import Unpack
 
 from amlfast import limits
-from amlfast.engine.survey import Survey, name_of, warn
-from amlfast.errors import AmlfastWarning, DataError, OptionError, SchemaError, ShortClassWarning
-from amlfast.reading.layout import Layout
-from amlfast.reading.options import ReadOptions, SpreadKeywords, whole_number
-from amlfast.reading.parts import split_of
-from amlfast.reading.sources import OneSource, Shard, Source, find_shards
+from amlfast.arguments import whole_number
+from amlfast.engine.protocol import Draw
+from amlfast.errors import AmlfastWarning, DataError, OptionError, SchemaError, ShortClassWarning, warn
+from amlfast.options import ReadOptions, SpreadKeywords
 from amlfast.sampling.manifest import describe
 from amlfast.sampling.rows import as_rows
 from amlfast.sampling.sample import LABELS, Sample
+from amlfast.scan.survey import Survey, name_of
+from amlfast.schemas.layout import Layout
+from amlfast.schemas.sidecar import split_of
+from amlfast.sources.shards import OneSource, Shard, Source, find_shards
 from amlfast.wording import counted
 
 
@@ -54,7 +56,7 @@ def sample(
     per_class = whole_number("per_class", per_class, 1, limits.SAMPLE_ROWS_PER_CLASS)
     if negatives is not None:
         negatives = whole_number("negatives", negatives, 1, limits.SAMPLE_ROWS_PER_CLASS)
-    draw = (seed % 2**32, (negatives or per_class, per_class), limits.SAMPLE_BYTES)
+    draw = Draw(seed % 2**32, (negatives or per_class, per_class), limits.SAMPLE_BYTES)
     settings = ReadOptions.of(options)
     shards = find_shards(path, settings.storage_options)
     if history is not None:
@@ -66,7 +68,7 @@ def sample(
         _warn_of_a_partial_past(shards)
     known = None
     if patterns is not None:
-        from amlfast.sampling.patterns import read_patterns
+        from amlfast.cases.patterns import read_patterns
 
         known = read_patterns(patterns, settings.storage_options)
 
@@ -95,7 +97,7 @@ def sample(
     if known:
         rows.columns["typology"] = known.typologies_of(survey, winners, rows)
     if history:
-        from amlfast.sampling.history import histories
+        from amlfast.cases.history import histories
 
         rows.columns["history"] = histories(survey, winners, history)
     manifest = describe(survey, seed, per_class, negatives, len(rows))

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from amlfast.atomic import StrPath
 from amlfast.errors import OptionError
-from amlfast.sampling.spreadsheet import csv_line
+from amlfast.outputs.atomic import StrPath
+from amlfast.outputs.spreadsheet import csv_line
 from amlfast.wording import printable
 
 Row = dict[str, Any]

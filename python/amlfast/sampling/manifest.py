@@ -11,14 +11,14 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from amlfast.atomic import StrPath
-from amlfast.engine.rejects import Rejects
-from amlfast.engine.survey import Population, Survey
+from amlfast.engine.plan import Kind
 from amlfast.errors import SchemaError, SourceError
-from amlfast.reading.options import ReadOptions
-from amlfast.reading.plan import Kind
-from amlfast.reading.schema import Schema, parse_schema
-from amlfast.reading.sources import Shard
+from amlfast.options import ReadOptions
+from amlfast.outputs.atomic import StrPath
+from amlfast.scan.rejects import Rejects
+from amlfast.scan.survey import Population, Survey
+from amlfast.schemas.schema import Schema, parse_schema
+from amlfast.sources.shards import Shard
 from amlfast.version import __version__
 from amlfast.wording import printable
 

@@ -3,11 +3,11 @@
 import unicodedata
 from collections.abc import Sequence
 
-from amlfast.engine.arrays import Fold, Summary, fold_batches
-from amlfast.engine.batch import Batch
-from amlfast.engine.parts import Watch
-from amlfast.engine.survey import Survey, require_same_bytes
-from amlfast.reading.options import ReadOptions
+from amlfast.options import ReadOptions
+from amlfast.scan.arrays import Fold, Summary, fold_batches
+from amlfast.scan.batch import Batch
+from amlfast.scan.parts import Watch
+from amlfast.scan.survey import Survey, require_same_bytes
 
 
 def watch_for(batches: Sequence[Batch], keys: Sequence[Sequence[str]]) -> Watch:

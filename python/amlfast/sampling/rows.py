@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
-from amlfast.engine.batch import Batch
-from amlfast.engine.pure.reservoir import Winner
-from amlfast.engine.survey import Survey
-from amlfast.reading.layout import Layout
+from amlfast.engine.protocol import Record
 from amlfast.sampling.formats import Row
+from amlfast.scan.batch import Batch
+from amlfast.scan.survey import Survey
+from amlfast.schemas.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Rows:
         return Rows({key: values[places] for key, values in self.columns.items()})
 
 
-def as_batches(survey: Survey, kept: Sequence[Winner]) -> Iterator[tuple[Sequence[int], Batch]]:
+def as_batches(survey: Survey, kept: Sequence[Record]) -> Iterator[tuple[Sequence[int], Batch]]:
     """A batch for each layout, with the places of their rows in `kept`."""
     layouts = {id(each.layout): each.layout for each in survey.scanned}
     groups: list[tuple[Layout, Sequence[int]]] = [(survey.scanned[0].layout, range(len(kept)))]
@@ -54,7 +54,7 @@ def as_batches(survey: Survey, kept: Sequence[Winner]) -> Iterator[tuple[Sequenc
             yield group, Batch.of(layout, kept if len(groups) == 1 else [kept[place] for place in group])
 
 
-def as_rows(survey: Survey, kept: Sequence[Winner], keys: Sequence[str] | None = None) -> Rows:
+def as_rows(survey: Survey, kept: Sequence[Record], keys: Sequence[str] | None = None) -> Rows:
     """Each row's id and its columns, or those of `keys`."""
     columns: dict[str, list[Any]] = defaultdict(list)
     order: list[int] = []

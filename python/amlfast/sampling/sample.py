@@ -9,18 +9,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from amlfast.atomic import StrPath, atomic_file, atomic_files, check_target
-from amlfast.engine.rejects import Rejects
-from amlfast.engine.survey import Population
+from amlfast.cases.blinding import blind_row, case_text
 from amlfast.errors import DataError, OptionError
-from amlfast.reading.layout import export_name
-from amlfast.reading.revealing import reveals
-from amlfast.reading.schema import PRESETS
+from amlfast.outputs.atomic import StrPath, atomic_file, atomic_files, check_target
 from amlfast.sampling import formats, frames
-from amlfast.sampling.blinding import blind_row, case_text
 from amlfast.sampling.formats import Row
 from amlfast.sampling.manifest import Manifest, manifest_path
 from amlfast.sampling.rows import Rows
+from amlfast.scan.rejects import Rejects
+from amlfast.scan.survey import Population
+from amlfast.schemas.layout import export_name
+from amlfast.schemas.leaks import reveals
+from amlfast.schemas.schema import PRESETS
 from amlfast.wording import counted, listed, printable
 
 if TYPE_CHECKING:

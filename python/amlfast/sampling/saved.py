@@ -8,8 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
-from amlfast.atomic import StrPath
-from amlfast.engine.survey import without_warnings
 from amlfast.errors import (
     DataError,
     RejectedRowsWarning,
@@ -17,14 +15,16 @@ from amlfast.errors import (
     ShortClassWarning,
     SourceError,
     VerificationError,
+    without_warnings,
 )
-from amlfast.reading.options import SpreadKeywords
-from amlfast.reading.sources import OneSource, Source
+from amlfast.options import SpreadKeywords
+from amlfast.outputs.atomic import StrPath
 from amlfast.sampling import formats
 from amlfast.sampling.drawing import sample
 from amlfast.sampling.manifest import Manifest, Origin, manifest_path, read_manifest
 from amlfast.sampling.rows import Rows
 from amlfast.sampling.sample import Sample
+from amlfast.sources.shards import OneSource, Source
 from amlfast.wording import listed, printable
 
 

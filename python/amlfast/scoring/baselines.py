@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from amlfast.dataset.profiling.result import Facts
-from amlfast.dataset.profiling.rules import Rule
 from amlfast.errors import DataError, OptionError, SourceError
+from amlfast.profiling.result import Facts
+from amlfast.profiling.rules import Rule
 from amlfast.scoring.predictions import Said, line_up
 from amlfast.scoring.tables import is_path, read_report
 from amlfast.scoring.truth import Truth

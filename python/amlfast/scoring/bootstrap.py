@@ -13,8 +13,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from amlfast.arguments import between
 from amlfast.errors import OptionError
-from amlfast.scoring.limits import at_least, between
+from amlfast.scoring.limits import at_least
 
 Floats = NDArray[np.float64]
 Rng = np.random.Generator | Callable[[], float]

@@ -9,7 +9,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from amlfast.dataset.splitting.result import Split
 from amlfast.errors import OptionError
 from amlfast.reports.document import Document
 from amlfast.reports.report import Report
@@ -27,6 +26,7 @@ from amlfast.scoring.record import experiment_record
 from amlfast.scoring.scorecard import Scorecard, all_normal, score
 from amlfast.scoring.thresholds import Threshold, read_threshold
 from amlfast.scoring.truth import BaseRate, Truth, read_truth
+from amlfast.splitting.result import Split
 
 _IDS_SAVED = 1000
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from amlfast.engine.pure.columns import without_zeros
 from amlfast.errors import OptionError
-from amlfast.reading.layout import export_name
-from amlfast.reading.schema import parse_schema
+from amlfast.schemas.layout import export_name
+from amlfast.schemas.schema import parse_schema
 from amlfast.scoring import significance
 from amlfast.scoring.answers import Codes, factorize, is_missing
 from amlfast.scoring.bootstrap import Bootstrap, Floats

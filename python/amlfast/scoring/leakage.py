@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amlfast.dataset.auditing.result import Audit
-from amlfast.dataset.auditing.sides import selection
+from amlfast.auditing.result import Audit
+from amlfast.auditing.sides import selection
 from amlfast.errors import OptionError, SourceError
-from amlfast.reading.layout import instant
+from amlfast.schemas.layout import instant
 from amlfast.scoring.tables import is_path, read_report
 from amlfast.scoring.truth import Truth
 from amlfast.wording import printable

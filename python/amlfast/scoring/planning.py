@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from amlfast.arguments import between
 from amlfast.errors import OptionError
 from amlfast.reports.document import Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
 from amlfast.scoring import display
 from amlfast.scoring.bootstrap import Bootstrap
-from amlfast.scoring.limits import at_least, between
+from amlfast.scoring.limits import at_least
 from amlfast.scoring.rates import Rates, Tally
 from amlfast.scoring.significance import binomial
 from amlfast.wording import counted

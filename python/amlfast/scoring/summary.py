@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from amlfast.atomic import StrPath
 from amlfast.errors import OptionError, SourceError
+from amlfast.outputs.atomic import StrPath
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
 from amlfast.scoring import display

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from amlfast import limits
-from amlfast.atomic import StrPath
+from amlfast.engine.grammar import split_cells, split_records
+from amlfast.engine.protocol import Fault
 from amlfast.errors import OptionError, SourceError
-from amlfast.reading.header import FITS, UNKNOWN, find_header, used
-from amlfast.reading.records import Fault, split_cells, split_records
+from amlfast.outputs.atomic import StrPath
+from amlfast.schemas.header import FITS, UNKNOWN, find_header, used
 from amlfast.wording import counted, listed, printable, quoted
 
 Column = list[Any] | np.ndarray[Any, Any]

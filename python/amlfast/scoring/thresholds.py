@@ -9,12 +9,12 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from amlfast.arguments import between
 from amlfast.errors import DataError, OptionError, SourceError
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
 from amlfast.scoring import display
 from amlfast.scoring.bootstrap import Floats
-from amlfast.scoring.limits import between
 from amlfast.scoring.options import AnswerKeywords, Options
 from amlfast.scoring.predictions import digest, line_up, own_columns
 from amlfast.scoring.ranking import Curve

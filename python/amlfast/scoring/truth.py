@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from amlfast.arguments import between
 from amlfast.errors import DataError, OptionError
 from amlfast.sampling.manifest import manifest_path
 from amlfast.sampling.sample import LABELS, Sample
 from amlfast.sampling.saved import load
 from amlfast.scoring.answers import FLAGGED, UNANSWERED, Vocabulary, read_ids
-from amlfast.scoring.limits import between
 from amlfast.scoring.tables import Column, Table, cells, from_records, is_path, tabulate
 from amlfast.wording import counted
 

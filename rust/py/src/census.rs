@@ -1,4 +1,4 @@
-//! The binding of `Census`. `amlfast/dataset/profiling/census.py` documents the interface.
+//! The binding of `Census`. `amlfast/profiling/census.py` documents the interface.
 
 use amlfast_core::census::{self, Counts, Rows, Sizes, Values, Witness};
 use bytemuck::{cast_slice, pod_collect_to_vec};

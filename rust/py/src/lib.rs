@@ -19,7 +19,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator};
 
-pyo3::import_exception!(amlfast.reading.records, Fault);
+pyo3::import_exception!(amlfast.engine.protocol, Fault);
 
 fn raise(error: Error) -> PyErr {
     match error {

@@ -1,4 +1,4 @@
-//! Reads `amlfast.reading.plan.Plan` into its Rust form.
+//! Reads `amlfast.engine.plan.Plan` into its Rust form.
 
 use amlfast_core::{Column, Kind, Moment, Plan};
 use pyo3::exceptions::PyValueError;

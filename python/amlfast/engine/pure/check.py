@@ -3,9 +3,9 @@
 from operator import call
 from typing import Any
 
-from amlfast.reading import cells
-from amlfast.reading.plan import NEGATIVE, OUTSIDE, POSITIVE, Plan
-from amlfast.reading.records import PADDING, split_cells
+from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, Plan
+from amlfast.engine.pure import cells
+from amlfast.engine.pure.records import PADDING, split_cells
 
 
 class Rejection(Exception):

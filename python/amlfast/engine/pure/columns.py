@@ -2,28 +2,15 @@
 
 import math
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from itertools import accumulate, count
-from typing import Literal
 
-from amlfast.reading import cells
-from amlfast.reading.plan import Column, Plan
-from amlfast.reading.records import split_cells, split_records
+from amlfast.engine.plan import Column, Plan
+from amlfast.engine.protocol import NO_MOMENT, ODD, BatchSink, Reading
+from amlfast.engine.pure import cells
+from amlfast.engine.pure.records import split_cells, split_records
 
-# What to make of each cell, and what a missing one gives:
-#   number  a float64; NaN, as for a cell that is no number
-#   moment  an int64 of microseconds since 1970, or since midnight for a time; NO_MOMENT
-#   hash    a uint64 that is equal for equal texts; 0
-#   code    as hash, of the text without its leading zeros
-#   text    its UTF-8 and then the byte 0xFF, missing or not
-Reading = Literal["number", "moment", "hash", "code", "text"]
-# Hears of a batch, perhaps on several threads at once: its number in file order; its records, each
-# with one line feed; where each ends, as uint32; each id, as uint64; and each verdict.
-BatchSink = Callable[[int, bytes, bytes, bytes, bytes], None]
-
-NO_MOMENT = -(2**63)
-ODD = 0x9E3779B97F4A7C15
 _MASK = 2**64 - 1
 
 

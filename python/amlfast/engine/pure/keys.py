@@ -5,19 +5,13 @@ import sys
 from array import array
 from collections.abc import Iterator, Sequence
 
-from amlfast.engine.pure.columns import Reading, hash_bytes
-
-BUCKETS = 256
-UNKNOWN = -1
-STOP = b"\xff"
-# One cell for each row. Under "text" each ends with STOP; "code" is the same, but leading zeros do
-# not count; under any other reading each is eight bytes.
-Cells = tuple[Reading, bytes]
+from amlfast.engine.protocol import BUCKETS, STOP, UNKNOWN, KeyColumn, Reading
+from amlfast.engine.pure.columns import hash_bytes
 
 _HEAD = struct.Struct("<8sI")
 
 
-def _keys(columns: Sequence[Cells]) -> Iterator[tuple[int, bytes]]:
+def _keys(columns: Sequence[KeyColumn]) -> Iterator[tuple[int, bytes]]:
     """Each row's hash and key."""
 
     def cut(reading: Reading, data: bytes) -> list[bytes]:
@@ -33,12 +27,12 @@ def _keys(columns: Sequence[Cells]) -> Iterator[tuple[int, bytes]]:
         yield state, b"".join(cells)
 
 
-def hash_keys(columns: Sequence[Cells], rows: int) -> bytes:
+def hash_keys(columns: Sequence[KeyColumn], rows: int) -> bytes:
     """A uint64 for each row, equal where the keys are."""
     return array("Q", (state for state, _ in _keys(columns))).tobytes()
 
 
-def pack_keys(columns: Sequence[Cells], tags: bytes) -> list[bytes]:
+def pack_keys(columns: Sequence[KeyColumn], tags: bytes) -> list[bytes]:
     """Each row's uint64 tag and key, in the bucket that its key decides. A tag of zero leaves it out."""
     buckets = [bytearray() for _ in range(BUCKETS)]
     for tag, (state, key) in zip(memoryview(tags).cast("Q"), _keys(columns), strict=True):

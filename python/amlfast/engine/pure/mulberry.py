@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from amlfast.reading.options import whole_number
+from amlfast.arguments import whole_number
 
 _MASK = 0xFFFF_FFFF
 

@@ -1,11 +1,8 @@
 """The sampling rule: Algorithm R for each class, on one mulberry32 stream."""
 
 from amlfast import limits
+from amlfast.engine.protocol import Fault, Record
 from amlfast.engine.pure.mulberry import draws
-from amlfast.reading.records import Fault
-
-# A row's id, its class and its record.
-Winner = tuple[int, int, bytes]
 
 
 class Reservoirs:
@@ -14,7 +11,7 @@ class Reservoirs:
         self._draws = draws(seed)
         self._capacity = capacity
         self._seen = [0, 0]
-        self._slots: tuple[list[Winner], list[Winner]] = ([], [])
+        self._slots: tuple[list[Record], list[Record]] = ([], [])
         self._room = max_bytes
 
     def offer(self, row_id: int, positive: int, record: str) -> None:
@@ -34,13 +31,13 @@ class Reservoirs:
         if self._room < 0:
             raise Fault("large_sample")
 
-    def _shuffled(self, rows: list[Winner]) -> list[Winner]:
+    def _shuffled(self, rows: list[Record]) -> list[Record]:
         for i in range(len(rows) - 1, 0, -1):
             j = next(self._draws) * (i + 1) >> 32
             rows[i], rows[j] = rows[j], rows[i]
         return rows
 
-    def finish(self, balanced: bool) -> list[Winner]:
+    def finish(self, balanced: bool) -> list[Record]:
         """The sample in output order. `balanced` cuts both classes to the shorter one."""
         positives = self._shuffled(self._slots[1])
         negatives = self._shuffled(self._slots[0])

@@ -5,20 +5,12 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from amlfast.engine.plan import POSITIVE, REJECTED, UNLABELLED, Plan
+from amlfast.engine.protocol import MARK_ROWS, BatchSink, Cause, Draw, Fault, Record, Rejected
 from amlfast.engine.pure.check import Checker, Rejection, Swallowing
-from amlfast.engine.pure.columns import Batcher, BatchSink
-from amlfast.engine.pure.reservoir import Reservoirs, Winner
-from amlfast.reading.plan import POSITIVE, REJECTED, UNLABELLED, Plan
-from amlfast.reading.records import Fault, split_records
-
-# The arguments of `Reservoirs`.
-Draw = tuple[int, tuple[int, int], int]
-# A rejected row: its id, line, column, reason and record.
-Rejected = tuple[int, int, int | None, str, bytes]
-# How many rows were rejected for a reason, in a column, of a class.
-Cause = tuple[str, int | None, int | None, int]
-
-MARK_ROWS = 256
+from amlfast.engine.pure.columns import Batcher
+from amlfast.engine.pure.records import split_records
+from amlfast.engine.pure.reservoir import Reservoirs
 
 
 class Scan:
@@ -107,5 +99,5 @@ class Scan:
         line += len(record.encode().splitlines()[1:]) + bool(ending)
         return size, line, crc, [(*cause, count) for cause, count in causes.items()]
 
-    def finish(self, balanced: bool) -> list[Winner]:
+    def finish(self, balanced: bool) -> list[Record]:
         return self._reservoirs.finish(balanced) if self._reservoirs else []

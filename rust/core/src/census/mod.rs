@@ -2,7 +2,7 @@
 //!
 //! Counts do not depend on the order of the rows, so a `Census` keeps them from batch to batch. Sums of
 //! floats do, so each batch returns its own, added up in row order.
-//! `amlfast/dataset/profiling/census.py` is the twin, and says what the results mean.
+//! `amlfast/profiling/census.py` is the twin, and says what the results mean.
 
 mod counts;
 mod sums;

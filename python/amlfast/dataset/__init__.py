@@ -1,1 +1,0 @@
-"""Looking at a whole file before sampling or training: profile, split and audit."""

@@ -1,0 +1,97 @@
+"""Messages that name options and places as data, so that Python and the command can each spell them."""
+
+import string
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from amlfast.wording import printable, quoted
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that a message names, and the value that it advises, written as in Python."""
+
+    name: str
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value}"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in an input something is wrong."""
+
+    file: str
+    line: int | None = None
+    column: str | None = None
+
+    def __str__(self) -> str:
+        parts = [printable(self.file)]
+        if self.line:
+            parts.append(f"line {self.line:,}")
+        if self.column is not None:
+            parts.append(f"column {quoted(self.column)}")
+        return ", ".join(parts)
+
+
+Part = str | Option | Place
+
+
+class Message:
+    """A text in which options and places stay objects.
+
+    In the template, a field with no value among the keywords is an option. What follows its colon
+    is the value to advise:
+
+        Message("{place}: the order is unclear. Pass {dayfirst:True}.", place=Place("a.csv", 7))
+
+    The template is a literal. Users' text goes in as a value, and is never parsed. A value may be
+    another `Message`, an `Option` or a `Place`.
+    """
+
+    def __init__(self, template: str = "", /, **values: object) -> None:
+        self.parts: tuple[Part, ...] = tuple(_fill(template, values))
+
+    @classmethod
+    def join(cls, separator: str, messages: Iterable["Message | str"]) -> "Message":
+        """Like `str.join`, but empty messages are left out."""
+        joined = cls()
+        for message in filter(None, messages):
+            before = (*joined.parts, separator) if joined.parts else ()
+            joined.parts = (*before, *_parts_of(message))
+        return joined
+
+    def spell(self, spell_option: Callable[[Option], str]) -> str:
+        """The text, with each option written by `spell_option`."""
+        return "".join(spell_option(part) if isinstance(part, Option) else str(part) for part in self.parts)
+
+    def __str__(self) -> str:
+        return self.spell(str)
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+    def __bool__(self) -> bool:
+        return any(self.parts)
+
+    def __eq__(self, other: object) -> bool:
+        return self.parts == other.parts if isinstance(other, Message) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.parts)
+
+
+def _parts_of(value: object, form: str = "") -> tuple[Part, ...]:
+    if isinstance(value, Message):
+        return value.parts
+    return (value if isinstance(value, Option | Place) else format(value, form),)
+
+
+def _fill(template: str, values: dict[str, object]) -> Iterator[Part]:
+    for text, name, form, _ in string.Formatter().parse(template):
+        yield text
+        if name in values:
+            yield from _parts_of(values[name], form or "")
+        elif name is not None:
+            yield Option(name, form or "")

@@ -1,0 +1,142 @@
+"""The pass itself: a `Summary` of each batch, and how two of them merge."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from amlfast.engine.protocol import Reading
+from amlfast.profiling import moments
+from amlfast.profiling.census import CLASSES
+from amlfast.profiling.counts import Censuses, Counts
+from amlfast.profiling.moments import Pairs
+from amlfast.profiling.periods import Timeline
+from amlfast.profiling.tallies import Sizes
+from amlfast.scan import arrays
+from amlfast.scan.arrays import Array
+from amlfast.scan.batch import Batch
+from amlfast.schemas.layout import Layout
+
+MOST_CORRELATED = 400
+# A wide batch is read in parts of about this many values, which bounds the memory of each thread.
+_CELLS = 1 << 20
+_READINGS: dict[str, Reading] = {**arrays.TYPED, "integer": "number"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A column to profile."""
+
+    key: str
+    # What tells its values apart.
+    reading: Reading
+    # True also for an undeclared column, whose cells may turn out to be numbers.
+    numeric: bool
+
+
+def subjects(layout: Layout) -> list[Subject]:
+    readings = {key: _READINGS.get(layout.kinds[key], "hash") for key in layout.exports}
+    return [
+        Subject(key, how, how == "number" or key not in layout.declared)
+        for key, how in readings.items()
+        if layout.exports[key] != layout.plan.label
+    ]
+
+
+@dataclass
+class Summary:
+    sizes: Sizes
+    moments: Array
+    pairs: Pairs | None
+    timeline: Timeline | None
+    # The counts of a scan stay in its censuses, which all its batches share, until it is over.
+    censuses: Censuses
+    _counts: Counts = field(default_factory=Counts)
+
+    def counts(self) -> Counts:
+        """Only for a summary of all the batches of its scan."""
+        for more in self.censuses.drain():
+            self._counts.add(more, self.sizes)
+        return self._counts
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.counts()
+        return vars(self)
+
+
+class ProfileFold:
+    """For one scan: a copy starts anew.
+
+    Numbers near the largest float overflow when squared. Such figures end as None, without a warning.
+    """
+
+    def __init__(self) -> None:
+        self._censuses = Censuses()
+        self._request: _Request | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProfileFold, ()
+
+    def summarise(self, batch: Batch) -> Summary:
+        request = self._request
+        if not request or request.layout is not batch.layout:
+            request = self._request = _Request(batch.layout)
+        with np.errstate(all="ignore"):
+            parts = (request.summarise(part, self._censuses) for part in _slices(batch, request.rows))
+            return functools.reduce(self.merge, parts)
+
+    def merge(self, earlier: Summary, later: Summary) -> Summary:
+        if earlier.censuses is not later.censuses:
+            earlier.counts().add(later.counts(), earlier.sizes)
+        with np.errstate(all="ignore"):
+            earlier.moments = moments.merge(earlier.moments, later.moments)
+            if later.pairs:
+                earlier.pairs = earlier.pairs.merge(later.pairs) if earlier.pairs else later.pairs
+        if earlier.timeline and later.timeline:
+            earlier.timeline = earlier.timeline.merge(later.timeline)
+        return earlier
+
+
+class _Request:
+    """What a census is asked of every batch of one layout."""
+
+    def __init__(self, layout: Layout) -> None:
+        wanted, times = subjects(layout), arrays.time_readings(layout)
+        keys, numeric = [each.key for each in wanted], sum(each.numeric for each in wanted)
+        self.layout, self.sizes = layout, Sizes.for_width(max(len(wanted), 1))
+        self.subjects = [(layout.exports[each.key], each.reading, each.numeric) for each in wanted]
+        self.most_paired = MOST_CORRELATED if numeric > 1 else 0
+        self.times = [keys.index(key) for key, _ in times]
+        self.time_types = [np.float64 if reading == "number" else np.int64 for _, reading in times]
+        values = sum(1 + (each.numeric and each.reading != "number") for each in wanted)
+        self.rows = max(_CELLS // max(values, 1), 1)
+
+    def summarise(self, batch: Batch, censuses: Censuses) -> Summary:
+        with censuses.borrowed(self.layout, self.sizes) as (census, tag):
+            rows = (batch.data, batch.ends, batch.verdicts, tag)
+            data, paired, sums, times = census.add(
+                self.layout.plan, self.subjects, self.most_paired, self.times, rows
+            )
+        found = np.frombuffer(data).reshape(-1, len(CLASSES), len(moments.NONE))
+        summary = Summary(self.sizes, found, None, None, censuses)
+        if paired:
+            matrices = np.frombuffer(sums).reshape(-1, len(paired), len(paired))
+            summary.pairs = Pairs.of(np.array(paired), matrices, moments.centres(found[paired]))
+        if times:
+            parts = list(map(np.frombuffer, times, self.time_types))
+            summary.timeline = Timeline.of(arrays.moments(parts), np.frombuffer(batch.verdicts, np.uint8))
+        return summary
+
+
+def _slices(batch: Batch, most_rows: int) -> Iterator[Batch]:
+    """Parts of equal size, without their ids."""
+    if len(batch) <= most_rows:
+        yield batch
+        return
+    ends, row, offset = np.frombuffer(batch.ends, np.uint32), 0, np.uint32(0)
+    for part in np.array_split(ends, -(-len(batch) // most_rows)):
+        verdicts = batch.verdicts[row : row + len(part)]
+        yield Batch(batch.layout, batch.data[offset : part[-1]], (part - offset).tobytes(), b"", verdicts)
+        row, offset = row + len(part), part[-1]

@@ -1,0 +1,177 @@
+"""A `Rule`: flag a row by one of its cells."""
+
+import functools
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from amlfast.engine import grammar
+from amlfast.engine.plan import Column, Plan
+from amlfast.errors import DataError
+from amlfast.profiling.figures import Figure, Value
+from amlfast.schemas.binding import folded
+from amlfast.schemas.schema import TRUE_WORDS
+from amlfast.wording import listed, printable, quoted
+
+_BOOLEAN = (bool, np.bool_)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the file writes a column's cells, since a row may hold them as text."""
+
+    missing: tuple[str, ...] = ()
+    decimal: str = "."
+    thousands: bool = False
+    symbols: bool = False
+    true: tuple[str, ...] = TRUE_WORDS
+
+    @classmethod
+    def of(cls, plan: Plan, index: int) -> "Spelling":
+        column = plan.columns[index]
+        return cls(plan.missing, plan.decimal, plan.thousands, column.symbols, column.true or TRUE_WORDS)
+
+    def is_missing(self, cell: Any) -> bool:
+        try:
+            return bool(cell is None or cell != cell or cell in ("", *self.missing))
+        except TypeError:  # The NA of pandas is neither equal to anything nor unequal.
+            return True
+
+    def number(self, cell: Any) -> float | None:
+        try:
+            if isinstance(cell, str):
+                return float(_number_reader(self.decimal, self.thousands, self.symbols)(cell))
+            return float(cell)
+        except (grammar.Invalid, TypeError):
+            return None
+
+    def same(self, cell: Any, value: Value) -> bool:
+        """A data frame may have read the text `010` as 10, or kept the number 1.5 as text."""
+        if isinstance(cell, str) and isinstance(value, str):
+            return cell == value
+        if isinstance(cell, _BOOLEAN) or isinstance(value, _BOOLEAN):
+            return self._is_true(cell) == self._is_true(value)
+        return (number := self.number(cell)) is not None and number == self.number(value)
+
+    def _is_true(self, cell: Any) -> bool:
+        # A data frame holds 1 as 1.0 in a column with gaps.
+        text = cell if isinstance(cell, str) else str(cell).removesuffix(".0")
+        return bool(cell) if isinstance(cell, _BOOLEAN) else grammar.word(text) in self.true
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """Call it with a row to learn whether it flags that row. `evaluate` takes it as `baseline=`.
+
+    A rule has either `values` or a range, from `at_least` to `below`, of which one end may be open.
+    """
+
+    column: str
+    title: str
+    values: tuple[Value, ...] | None = None
+    negated: bool = False
+    """Whether it flags all values but `values`."""
+    at_least: float | None = None
+    below: float | None = None
+    flags_missing: bool = False
+    recall: Figure
+    fpr: Figure
+    spelling: Spelling = Spelling()
+
+    @property
+    def balanced_accuracy(self) -> Figure:
+        """The mean of recall and specificity: its accuracy on a balanced sample of the same file."""
+        return Figure((self.recall.value + 1 - self.fpr.value) / 2, (self.recall.error + self.fpr.error) / 2)
+
+    def __call__(self, row: Mapping[str, Any]) -> bool:
+        cell = self._cell(row)
+        if isinstance(cell, str):
+            cell = unicodedata.normalize("NFC", cell.strip(" \t"))
+        if self.spelling.is_missing(cell):
+            return self.flags_missing
+        if self.values is not None:
+            return any(self.spelling.same(cell, value) for value in self.values) != self.negated
+        number = self.spelling.number(cell)
+        return not (
+            number is None
+            or (self.at_least is not None and number < self.at_least)
+            or (self.below is not None and number >= self.below)
+        )
+
+    def _cell(self, row: Mapping[str, Any]) -> Any:
+        if self.column in row:
+            return row[self.column]
+        for name in row:
+            if folded(str(name)) in (folded(self.column), folded(self.title)):
+                return row[name]
+        raise DataError(
+            f"The rule needs the column {quoted(self.column)}, but these rows have only "
+            f"{listed(map(str, row))}. Score it on rows of the kind that was profiled."
+        )
+
+    @property
+    def __name__(self) -> str:
+        return str(self)
+
+    def __str__(self) -> str:
+        if self.values is None:
+            ends = {"at least": self.at_least, "below": self.below}
+            test = " and ".join(f"{word} {shown(end)}" for word, end in ends.items() if end is not None)
+        elif not self.values:
+            test = "not missing" if self.negated else ""
+        else:
+            more = f" and {len(self.values) - 5:,} more" * (len(self.values) > 5)
+            test = "not " * self.negated + "one of " * (len(self.values) > 1)
+            test += ", ".join(map(shown, self.values[:5])) + more
+        if self.negated and self.values:
+            test = test if self.flags_missing else f"given and {test}"
+        elif self.flags_missing:
+            test = f"missing or {test}" if test else "missing"
+        return f"{printable(self.title)} is {test}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"text": str(self), "balanced_accuracy": asdict(self.balanced_accuracy), **asdict(self)}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Rule":
+        """The reverse of `to_dict`. It raises KeyError, TypeError or ValueError for anything else."""
+        ends = {name: None if saved[name] is None else float(saved[name]) for name in ("at_least", "below")}
+        spelling = saved["spelling"]
+        return cls(
+            column=str(saved["column"]),
+            title=str(saved["title"]),
+            values=None if saved["values"] is None else tuple(saved["values"]),
+            negated=bool(saved["negated"]),
+            at_least=ends["at_least"],
+            below=ends["below"],
+            flags_missing=bool(saved["flags_missing"]),
+            recall=Figure(**saved["recall"]),
+            fpr=Figure(**saved["fpr"]),
+            spelling=Spelling(
+                tuple(spelling["missing"]),
+                str(spelling["decimal"]),
+                bool(spelling["thousands"]),
+                bool(spelling["symbols"]),
+                tuple(spelling["true"]),
+            ),
+        )
+
+
+@functools.cache
+def _number_reader(decimal: str, thousands: bool, symbols: bool) -> grammar.Reader:
+    return grammar.number_reader(Column("number", symbols=symbols), decimal, thousands)
+
+
+def shown(value: Value | None) -> str:
+    """A value within a sentence. Text gets quotes unless it is a plain word or two."""
+    if value is None:
+        return "(missing)"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        plain = value.replace("_", "").replace("-", "").replace(" ", "", 1).isalnum() and len(value) < 30
+        return value if plain else quoted(value, 40)
+    return f"{value:,}".removesuffix(".0")

@@ -1,0 +1,118 @@
+"""The values of a column that can be named, with their rows in each class."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from amlfast.engine import grammar
+from amlfast.engine.protocol import Reading
+from amlfast.profiling.buckets import summed
+from amlfast.profiling.census import keys_of
+from amlfast.profiling.figures import Value, moment_text
+from amlfast.profiling.fold import Subject
+from amlfast.profiling.tallies import LONGEST_NAME, NONE, SEPARATOR, Exact, Tally
+from amlfast.profiling.witnesses import Witnesses, batches
+from amlfast.scan.arrays import Array, from_ordinals
+from amlfast.schemas.layout import Layout
+
+# Among too many values, one is named if this many witnesses of a class have it,
+_WITNESSED = 2
+# and its count is this many times its error.
+_CLEARLY = 3
+
+
+class Shortened(str):
+    """The start of a long text. Two of them may stand for different texts."""
+
+
+@dataclass(frozen=True)
+class Values:
+    """`counts` and `errors` have a row for each class and a column for each value."""
+
+    values: list[Value]
+    counts: Array
+    errors: Array
+    # Whether these are all the values of each class.
+    complete: list[bool]
+
+    @cached_property
+    def _in_order(self) -> Array:
+        return np.array(sorted(range(len(self.values)), key=self.values.__getitem__), np.intp)
+
+    def commonest(self, classes: list[int]) -> Array:
+        """The places of the values that these classes surely have. Ties go by value."""
+        counts, errors, places = self.counts[classes].sum(0), self.errors[classes].sum(0), self._in_order
+        sure = places[(counts > _CLEARLY * errors)[places]]
+        ranked: Array = sure[(-counts[sure]).argsort(kind="stable")]
+        return ranked
+
+
+def witnessed(
+    of_classes: Iterable[Witnesses[Layout]], wanted: Sequence[Subject]
+) -> dict[str, dict[int, bytes]]:
+    """For each column, the keys that recur among the witnesses of a class, with their texts."""
+    found: dict[str, dict[int, bytes]] = {subject.key: {} for subject in wanted}
+    readings: list[tuple[str, Reading]] = [(subject.key, subject.reading) for subject in wanted]
+    readings += [(subject.key, "text") for subject in wanted if subject.reading == "hash"]
+    for witnesses in filter(None, of_classes):
+        parts, counts = zip(*batches(witnesses), strict=True)
+        joined = map(b"".join, zip(*(part.columns(readings) for part in parts), strict=True))
+        read, repeats = dict(zip(readings, joined, strict=True)), np.concatenate(counts)
+        for subject in wanted:
+            keys, present = keys_of(read[subject.key, subject.reading], subject.reading)
+            rows = present.nonzero()[0]
+            keys, times, firsts = summed(keys[rows], repeats[rows])
+            texts = read.get((subject.key, "text"), b"").split(SEPARATOR)
+            for at in (times >= _WITNESSED).nonzero()[0]:
+                name = texts[rows[firsts[at]]] if subject.reading == "hash" else b""
+                found[subject.key][int(keys[at])] = name
+    return found
+
+
+def values_of(
+    subject: Subject, classes: Sequence[Tally | None], candidates: Mapping[int, bytes], layout: Layout
+) -> Values:
+    tallies = [tally or NONE for tally in classes]
+    names = dict(candidates)
+    for tally in tallies:
+        if isinstance(tally, Exact):
+            names.update(zip(tally.keys.tolist(), tally.texts() or [b""] * len(tally.keys), strict=True))
+    keys = np.array(sorted(names), np.int64)
+    counted = [tally.count(keys) for tally in tallies]
+    counts = np.array([rows for rows, _ in counted], np.int64)
+    errors = np.array([[error] for _, error in counted]).repeat(len(keys), 1)
+    kept = (counts > _CLEARLY * errors).any(0)
+    keys, counts, errors = keys[kept], counts[:, kept], errors[:, kept]
+
+    kind = layout.kinds[subject.key]
+    values: list[Value]
+    if subject.reading == "number":
+        values = [int(each) if kind == "integer" else each for each in from_ordinals(keys).tolist()]
+    elif subject.reading == "moment":
+        values = [moment_text(each, kind) for each in keys.tolist()]
+    else:
+        values = [_text(names[key]) for key in keys.tolist()]
+        if kind == "boolean":
+            true = layout.plan.columns[layout.exports[subject.key]].true
+            values = [grammar.word(str(text)) in true for text in values]
+
+    # Several spellings may be one value: `1` and `true`, or an accent that is composed or not.
+    places: dict[object, int] = {}
+    at = [
+        places.setdefault((key,) if isinstance(value, Shortened) else value, len(places))
+        for key, value in zip(keys.tolist(), values, strict=True)
+    ]
+    totals = np.zeros((len(places), len(classes), 2), np.int64)
+    np.add.at(totals, np.array(at, np.intp), np.array([counts, errors]).T)
+    complete = [isinstance(tally, Exact) for tally in tallies]
+    return Values(list(dict(zip(at, values, strict=True)).values()), totals.T[0], totals.T[1], complete)
+
+
+def _text(name: bytes) -> str:
+    if len(name) <= LONGEST_NAME and name.isascii():
+        return name.decode()
+    text = unicodedata.normalize("NFC", name[:LONGEST_NAME].decode(errors="ignore"))
+    return Shortened(f"{text}...") if len(name) > LONGEST_NAME else text

@@ -1,1 +1,0 @@
-"""From a source to a `Layout`: files and archives, header and dialect, schemas and presets."""

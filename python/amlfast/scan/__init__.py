@@ -1,0 +1,1 @@
+"""One pass over a source: `Dataset.open` settles its layout, and `Dataset.run` runs a `Reducer` on it."""

@@ -1,0 +1,1 @@
+"""From the head of a source to a `Layout`: header and dialect, schemas, presets and column roles."""

@@ -1,0 +1,157 @@
+"""Finding the header and the delimiter in the head of a file."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from amlfast import limits
+from amlfast.engine.grammar import split_cells, split_records
+from amlfast.engine.protocol import Fault
+from amlfast.errors import SourceError
+from amlfast.options import is_delimiter
+from amlfast.sources import archives
+
+_DELIMITERS = ",;\t|"
+_LINE_BREAK = re.compile(rb"\r\n|\r|\n")
+# Enough that a block of key-and-value title lines is outnumbered by the table below it.
+_ROWS_COMPARED = 2 * limits.TITLE_LINES
+_TO_CSV = "Export it as CSV."
+_OTHER_FORMATS = [
+    (rb"version https://git-lfs", "a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."),
+    (rb"PAR1[\0-\x1f]", f"a Parquet file. {_TO_CSV}"),
+    (rb"ARROW1\0", f"an Arrow file. {_TO_CSV}"),
+    (rb"SQLite format 3\0", f"an SQLite database. {_TO_CSV}"),
+    (rb"\xd0\xcf\x11\xe0", "a workbook, not a CSV file. Save its sheet as CSV UTF-8."),
+    (rb"%PDF-", "a PDF document, not a CSV file."),
+    (rb"7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\0 ]", "a tar, 7z or RAR archive. Unpack it first."),
+    (rb"(?i:\s*<(!doctype|html|\?xml))", "an HTML or XML page, perhaps saved in place of a download."),
+    (rb'\s*(\[\s*)?\{\s*"', "JSON, not CSV. A saved sample opens with amlfast.load."),
+    (
+        rb"BEGIN LAUNDERING ATTEMPT",
+        "AMLworld's patterns file, which has no header and only laundering rows. "
+        "Pass the transactions file, such as HI-Small_Trans.csv.",
+    ),
+    (rb"\xff\xfe|\xfe\xff", 'not UTF-8, from line 1. Pass its encoding, most likely encoding="utf-16".'),
+    (
+        rb"[^\r\n]*?\0",
+        'binary data, from line 1. If it is text, pass its encoding, as in encoding="utf-16-le".',
+    ),
+]
+
+# How surely some names are a header: they fit a schema, include a label's name, or neither.
+FITS, PLAUSIBLE, UNKNOWN = 2, 1, 0
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+    delimiter: str
+    text: str
+    # All bytes before the first row, and that row's line.
+    prefix: bytes
+    line: int
+
+    def rows(self, head: bytes) -> Iterator[list[str]]:
+        """The well-formed rows of `head` that are not blank, as far as they can be read."""
+        starts = range(len(self.prefix), len(head), 8192)
+        try:
+            for _, record, ended in split_records((head[at : at + 8192] for at in starts), self.delimiter):
+                cells = split_cells(record, self.delimiter)
+                if cells and any(cells) and (ended or len(head) < limits.HEAD_BYTES):
+                    yield cells
+        except Fault:
+            return  # The scan will meet it too, and report it.
+
+
+def used(cells: Sequence[str]) -> int:
+    """The count of cells without the empty ones at the end."""
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
+
+
+def find_header(
+    head: bytes, name: str, delimiter: str | None, know: Callable[[tuple[str, ...]], int]
+) -> Header:
+    """The first line that starts a table. `head` is the first `limits.HEAD_BYTES` of the file."""
+    start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+    _refuse_other_formats(head[start : start + 4096], name)
+    declared = re.match(rb'"?sep=([\t -~])"?[,;]*[\r\n]', head[start : start + 64])
+    marks = delimiter or (mark if declared and is_delimiter(mark := declared[1].decode()) else _DELIMITERS)
+
+    first_table, fallback = None, None
+    for line in range(1, limits.TITLE_LINES + 2):
+        readings = [(know(header.names), header) for header in _readings(head, start, line, marks, name)]
+        for level, header in sorted(readings, key=lambda reading: (-reading[0], -len(reading[1].names))):
+            if level == FITS:
+                return header
+            # Below a likely header, `Ann,250,fraud` is a row, though it holds a label's name.
+            rival = level == PLAUSIBLE and _has_words_over_figures(header, head)
+            if (first_table is None or rival) and _starts_table(header, head, level):
+                if level == PLAUSIBLE:
+                    return header
+                first_table = (line, header)
+            if fallback is None or level > fallback[0]:
+                fallback = (level, header)
+        # A row of group names may stand right above the header, but rows of data may not.
+        if first_table and readings and line > first_table[0]:
+            break
+        if not (line_break := _LINE_BREAK.search(head, start)):
+            break
+        start = line_break.end()
+    if found := first_table or fallback:
+        return found[1]
+    if head.removeprefix(codecs.BOM_UTF8).strip():
+        raise SourceError(f"{name} has no header in its first {limits.TITLE_LINES} lines.")
+    raise SourceError(f"{name} is empty." if len(head) < limits.HEAD_BYTES else f"{name} is blank.")
+
+
+def _refuse_other_formats(start: bytes, name: str) -> None:
+    if kind := archives.packing(start):
+        raise SourceError(f"{name} is {kind} data inside another archive. Unpack the outer one first.")
+    for signature, what in _OTHER_FORMATS:
+        if re.match(signature, start):
+            raise SourceError(f"{name} is {what}")
+
+
+def _readings(head: bytes, start: int, line: int, marks: str, name: str) -> Iterator[Header]:
+    """The record at `start`, cut by each delimiter that it holds."""
+    line_break = _LINE_BREAK.search(head, start)
+    if not line_break and len(head) >= limits.HEAD_BYTES:
+        raise SourceError(
+            f"{name}, line {line}: no header ends within the limit of {limits.HEAD_BYTES >> 20} MiB. "
+            "Check that this is a CSV file with line breaks."
+        )
+    first_line = head[start : line_break.start() if line_break else None]
+    for mark in [mark for mark in marks if mark.encode() in first_line or b'"' in first_line] or marks[0]:
+        chunks = (head[at : at + 1024] for at in range(start, len(head), 1024))
+        try:
+            _, text, _ = next(split_records(chunks, mark, line), (0, "", False))
+        except Fault as fault:
+            if fault.kind == "encoding":
+                raise
+            continue
+        names = split_cells(text, mark)
+        if names and len(names) > limits.COLUMNS:
+            raise SourceError(f"{name}, line {line}: more than the limit of {limits.COLUMNS:,} columns.")
+        if names and any(names):
+            end = start + len(text.encode())
+            prefix = head[: ending.end() if (ending := _LINE_BREAK.match(head, end)) else end]
+            yield Header(tuple(names), mark, text, prefix, len(prefix.splitlines()) + 1)
+
+
+def _has_words_over_figures(header: Header, head: bytes) -> bool:
+    below = next(header.rows(head), [])
+    return not any(name[:1].isdigit() for name in header.names) and any(
+        name[:1].isalpha() and text[:1].isdigit() for name, text in zip(header.names, below, strict=False)
+    )
+
+
+def _starts_table(header: Header, head: bytes, level: int) -> bool:
+    """Whether most of the next rows are as wide as `header`, and it is more than a padded title."""
+    width, named = len(header.names), sum(map(bool, header.names))
+    if width < 2 or (level == UNKNOWN and named * 2 <= width) or (named == 1 and width > 2):
+        return False
+    rows = list(islice(header.rows(head), _ROWS_COMPARED))
+    alike = sum(used(header.names) <= len(row) and used(row) <= width for row in rows)
+    return alike * 2 >= len(rows)

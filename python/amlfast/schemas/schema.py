@@ -1,0 +1,284 @@
+"""Schemas: Frictionless Table Schema documents, with additions that give columns their roles.
+
+Whatever a document asks for is either enforced or refused by name.
+"""
+
+import functools
+import json
+import os
+import unicodedata
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from amlfast.engine.grammar import word
+from amlfast.engine.plan import Column, Kind
+from amlfast.errors import SchemaError
+from amlfast.options import SchemaSource
+from amlfast.wording import listed, printable, quoted
+
+FALSE_WORDS, TRUE_WORDS = ("0", "false", "no"), ("1", "true", "yes")
+PRESETS = ("amlworld", "saml-d", "paysim", "ulb", "sparkov", "tabformer", "elliptic")
+
+_NOTES = {"name", "title", "description", "example", "examples", "rdfType", "$schema"}
+_KINDS: dict[str, Kind] = {
+    "string": "text",
+    "any": "text",
+    "integer": "integer",
+    "year": "integer",
+    "number": "number",
+    "boolean": "boolean",
+    "date": "date",
+    "time": "time",
+    "datetime": "datetime",
+}
+_CONSTRAINTS = {
+    "text": {"enum", "minLength", "maxLength", "pattern"},
+    "integer": {"enum", "minimum", "maximum"},
+    "number": {"enum", "minimum", "maximum"},
+}
+_PROPERTIES = {"integer": {"bareNumber"}, "number": {"bareNumber"}, "boolean": {"trueValues", "falseValues"}}
+_ADVICE = {
+    "format": "Dates are read in all usual forms; dayfirst= settles the order of day and month.",
+    "decimalChar": "The file's head, or decimal=, settles the decimal mark.",
+    "groupChar": "The file's head, or decimal=, settles the marks in numbers.",
+}
+_TIME_KINDS = [
+    *(["datetime"], ["date"], ["number"], ["integer"], ["date", "time"]),
+    *(["integer"] * 3, ["integer"] * 3 + ["time"]),
+]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    column: Column
+    # Other names that its header may have.
+    aliases: tuple[str, ...] = ()
+    # The field next to which it stands, for when several columns bear its name.
+    beside: str | None = None
+
+
+@dataclass(frozen=True)
+class Entity:
+    """One side of a transaction: the fields that identify it, and what it paid or received."""
+
+    role: str
+    key: tuple[str, ...]
+    amount: str | None
+    currency: str | None
+    # Entities of one kind share their keys: the receiver of one row may be the sender of another.
+    kind: str
+
+
+@dataclass(frozen=True)
+class Schema:
+    document: Mapping[str, Any]
+    fields: tuple[Field, ...]
+    label: str | None
+    # The words for negative, positive and unlabelled rows.
+    labels: tuple[tuple[str, ...], ...]
+    time: tuple[str, ...]
+    entities: tuple[Entity, ...]
+    revealing: tuple[str, ...]
+    missing: tuple[str, ...]
+
+    @property
+    def name(self) -> str | None:
+        return str(self.document["name"]) if "name" in self.document else None
+
+    @property
+    def features(self) -> set[str]:
+        """The fields that a judge may see: all but the label and those that give it away."""
+        return {field.name for field in self.fields} - {self.label or "", *self.revealing}
+
+    @property
+    def label_is_a_flag(self) -> bool:
+        """Whether the label is some spelling of 0 and 1, and is exported as that."""
+        return set(self.labels[0]) <= set(FALSE_WORDS) and set(self.labels[1]) <= set(TRUE_WORDS)
+
+
+@functools.cache
+def preset(name: str) -> Schema:
+    return parse_schema(json.loads((Path(__file__).parent / "presets" / f"{name}.json").read_bytes()))
+
+
+def load_schema(source: SchemaSource) -> Schema:
+    """A preset by its name, a JSON file by its path, or a document."""
+    if isinstance(source, Mapping):
+        return parse_schema(source)
+    if isinstance(source, str) and source.lower() in PRESETS:
+        return preset(source.lower())
+    if not isinstance(source, str | os.PathLike):
+        raise SchemaError(f"schema must be a preset's name, a path or a dict, not {type(source).__name__}.")
+    shown = printable(os.fspath(source))
+    try:
+        return parse_schema(json.loads(Path(source).expanduser().read_bytes()))
+    except OSError as error:
+        raise SchemaError(f"{shown}: {error.strerror}. The presets are {', '.join(PRESETS)}.") from error
+    except SchemaError as error:
+        raise SchemaError(f"{shown}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise SchemaError(f"{shown} is not a JSON document: {error}.") from error
+
+
+class _Part:
+    """One object of a document, whose members are taken by type."""
+
+    def __init__(self, members: Any, where: str) -> None:
+        if not isinstance(members, Mapping):
+            raise SchemaError(f"{where} must be a JSON object.")
+        self.members, self.where = members, where
+
+    def refuse(self, what: str) -> NoReturn:
+        raise SchemaError(f"{self.where} {what}")
+
+    def allow(self, keys: Collection[str]) -> None:
+        for key, value in self.members.items():
+            asks_nothing = (
+                value is False or value in ([], None) or (key == "format" and value in ("default", "any"))
+            )
+            if key not in keys and not asks_nothing:
+                advice = _ADVICE.get(key, f"Allowed here: {', '.join(sorted(set(keys) - _NOTES))}.")
+                self.refuse(f"has {quoted(str(key))}, which amlfast does not enforce. Remove it. {advice}")
+
+    def get(self, key: str, kind: Any, wanted: str, default: Any = None) -> Any:
+        value = self.members.get(key)
+        wrong = not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool)
+        if value is not None and (wrong or (isinstance(value, int | float) and not abs(value) < 1e308)):
+            self.refuse(f'needs {wanted} for "{key}".')
+        return default if value is None else value
+
+    def texts(self, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """A list of texts. A single one, and numbers, are taken too."""
+        value = self.members.get(key)
+        values = default if value is None else value if isinstance(value, list | tuple) else [value]
+        if not all(isinstance(each, str | int | float) for each in values):
+            self.refuse(f'needs a list of texts for "{key}".')
+        return tuple(str(each).strip() for each in values)
+
+
+def _spellings(texts: tuple[str, ...], fold: bool) -> tuple[str, ...]:
+    """Each text as a file may hold it. The engines compare bytes, and fold only ASCII letters."""
+    cased = (
+        [each for text in texts for each in (text, text.lower(), text.upper(), text.title())]
+        if fold
+        else texts
+    )
+    forms = [unicodedata.normalize(form, text) for text in cased for form in ("NFC", "NFD")]
+    return tuple(dict.fromkeys(map(word, forms) if fold else forms))
+
+
+def _parse_field(members: Any) -> Field:
+    name = _Part(members, "Each field of the schema").get("name", str, "a text")
+    if not name:
+        raise SchemaError('Each field of the schema needs a "name".')
+    field = _Part(members, f"The schema's field {quoted(name)}")
+    declared = field.get("type", str, "a text", "string")
+    if (kind := _KINDS.get(declared)) is None:
+        field.refuse(
+            f"has the type {quoted(declared)}, which amlfast does not enforce. Use {listed(_KINDS)}."
+        )
+    field.allow({*_NOTES, "type", "constraints", "aliases", "beside", *_PROPERTIES.get(kind, ())})
+    rules = _Part(members.get("constraints", {}), f"{field.where}, in its constraints,")
+    rules.allow({"required", *_CONSTRAINTS.get(kind, ())})
+
+    if (pattern := rules.get("pattern", str, "a text")) is not None:
+        if pattern.removeprefix("^").removesuffix("$") not in ("[0-9]+", r"\d+"):
+            rules.refuse('has a "pattern" other than "[0-9]+", the only one that amlfast enforces.')
+        kind = "digits"
+    choices = _spellings(rules.texts("enum"), fold=False)
+    true: tuple[str, ...] = ()
+    if kind in ("integer", "number") and choices:
+        values = rules.get("enum", list, "a list of numbers")
+        if not all(type(value) in (int, float) and abs(value) < 1e308 for value in values):
+            rules.refuse('needs a list of numbers for "enum".')
+        choices = tuple(repr(float(value)) for value in values)
+    if kind == "boolean":
+        true = _spellings(field.texts("trueValues", TRUE_WORDS), fold=True)
+        choices = true + _spellings(field.texts("falseValues", FALSE_WORDS), fold=True)
+        if len(set(choices)) < len(choices):
+            field.refuse('has a value among both its "trueValues" and its "falseValues".')
+    lengths = [rules.get(key, int, "a whole number") for key in ("minLength", "maxLength")]
+    if any(length is not None and not 0 <= length < 2**31 for length in lengths):
+        rules.refuse("has a length out of range.")
+    bounds = [rules.get(key, int | float, "a number") for key in ("minimum", "maximum")]
+    minimum, maximum = (None if bound is None else float(bound) for bound in bounds)
+    required = rules.get("required", bool, "true or false", False)
+    symbols = not field.get("bareNumber", bool, "true or false", True)
+    column = Column(kind, required, minimum, maximum, lengths[0], lengths[1], choices, symbols, true)
+    return Field(name, column, field.texts("aliases"), field.get("beside", str, "a field's name"))
+
+
+def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...], ...]:
+    """`declared` is the label's field. If it is a boolean, its values are the default classes."""
+    label.allow({"field", "negative", "positive", "unlabelled"})
+    defaults: dict[str, tuple[str, ...]] = {"negative": FALSE_WORDS, "positive": TRUE_WORDS, "unlabelled": ()}
+    if declared and declared.kind == "boolean":
+        defaults |= {"negative": declared.choices[len(declared.true) :], "positive": declared.true}
+    labels = tuple(_spellings(label.texts(key, default), fold=True) for key, default in defaults.items())
+    words = [each for group in labels for each in group]
+    if "" in words or not labels[0] or not labels[1]:
+        label.refuse("needs a value for each class, and none may be empty.")
+    if twice := {each for each in words if words.count(each) > 1}:
+        label.refuse(f"has {listed(sorted(twice))} in two classes.")
+    return labels
+
+
+def _parse_entity(role: str, members: Any) -> Entity:
+    entity = _Part(
+        {"key": members} if isinstance(members, str | list) else members,
+        f"The schema's entity {quoted(role)}",
+    )
+    entity.allow({"key", "amount", "currency", "kind"})
+    if role not in ("sender", "receiver") or not entity.texts("key"):
+        entity.refuse('must be "sender" or "receiver", and have a "key".')
+    amount, currency = (entity.get(key, str, "a name") for key in ("amount", "currency"))
+    return Entity(role, entity.texts("key"), amount, currency, entity.get("kind", str, "a text", "account"))
+
+
+def parse_schema(document: Any) -> Schema:
+    top = _Part(document, "The schema")
+    top.allow({*_NOTES, "fields", "missingValues", "label", "time", "entities", "revealing"})
+    fields = {field.name: field for field in map(_parse_field, top.get("fields", list, "a list", []))}
+    if not fields or len(fields) < len(document["fields"]):
+        top.refuse('needs "fields", each with a name of its own.')
+    missing = top.texts("missingValues", ("",))
+    if "" not in missing:
+        top.refuse('must have "" among its "missingValues": an empty cell is always missing.')
+
+    members = document.get("label") or {}
+    label = _Part({"field": members} if isinstance(members, str) else members, "The label")
+    label_name = label.get("field", str, "a field's name")
+    time, revealing = top.texts("time"), top.texts("revealing")
+    entities = tuple(_parse_entity(*item) for item in top.get("entities", Mapping, "an object", {}).items())
+    mentioned = [label_name, *time, *revealing, *(field.beside for field in fields.values())]
+    mentioned += [name for entity in entities for name in (*entity.key, entity.amount, entity.currency)]
+    if unknown := [name for name in mentioned if name is not None and name not in fields]:
+        top.refuse(f"refers to {listed(unknown)}, which is not among its fields: {listed(fields, 40)}.")
+    kinds = [fields[name].column.kind for name in time]
+    if time and (kinds not in _TIME_KINDS or label_name in time or len(set(time)) < len(time)):
+        top.refuse(
+            'needs for "time" one datetime, date or number; or a date and a time; '
+            "or the integers year, month and day, and perhaps a time."
+        )
+    for entity in entities:
+        if entity.amount and fields[entity.amount].column.kind not in ("integer", "number"):
+            top.refuse(f"needs a number for the amount, and {quoted(entity.amount)} is none.")
+
+    labels = _parse_labels(label, fields[label_name].column if label_name else None)
+    for name in time:
+        fields[name] = replace(fields[name], column=replace(fields[name].column, required=True))
+    if label_name:
+        fields[label_name] = replace(fields[label_name], column=Column("label", required=True))
+    return Schema(
+        document=json.loads(json.dumps(dict(document), default=str)),
+        fields=tuple(fields.values()),
+        label=label_name,
+        labels=labels,
+        time=time,
+        entities=entities,
+        revealing=revealing,
+        missing=tuple(filter(None, missing)),
+    )

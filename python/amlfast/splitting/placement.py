@@ -1,0 +1,214 @@
+"""The first pass: a rule for each kind of split, which says the part of every row."""
+
+import abc
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from itertools import accumulate
+
+import numpy as np
+
+from amlfast.errors import SourceError
+from amlfast.scan.arrays import Array, from_ordinals, ordinals, time_readings
+from amlfast.scan.batch import Batch
+from amlfast.scan.keys import GroupKey, hashes, ids, time_value, times, verdicts
+from amlfast.scan.passes import Kept, Passes, Scratch
+from amlfast.splitting.census import CLASSES, Census, Tally, tally
+from amlfast.splitting.groups import Networks, fit
+from amlfast.splitting.lottery import Lottery, lots, tickets_for
+from amlfast.wording import counted
+
+# The first and the last time in a part.
+TimeRange = tuple[str | int | float, str | int | float]
+
+# A group with at least one in this many rows is placed by itself. The rest are cut in a seeded order.
+_LARGE = 1024
+
+
+class Placement(abc.ABC):
+    # The rows of each part and class.
+    counts: Array
+    # Empty unless the parts are periods.
+    periods: Sequence[TimeRange] = ()
+    # Why the parts may miss their shares.
+    obstacle = "There are too few rows."
+    notes: Sequence[str] = ()
+
+    @abc.abstractmethod
+    def look(self, batch: Batch) -> Array:
+        """The work on a batch that may run on any thread."""
+
+    def place(self, seen: Array) -> Array:
+        """Each row's part, from what `look` gave. Batches come in file order."""
+        return seen
+
+
+def _between(below: Callable[[Array], Array], census: Census, cuts: Array) -> Array:
+    return np.diff(below(np.concatenate([[census.low], cuts, [census.high]])), axis=0)
+
+
+class Stratified(Placement):
+    def __init__(self, source: Passes, shares: Sequence[Fraction], seed: int) -> None:
+        source.count()
+        found = source.survey.population
+        sizes = [
+            np.diff([0, *(int(rows * share + Fraction(1, 2)) for share in accumulate(shares))])
+            for rows in (found.negatives, found.positives, found.unlabelled)
+        ]
+        self.counts = np.array(sizes).T
+        self._lotteries = [Lottery(each.tolist(), seed, verdict) for verdict, each in enumerate(sizes)]
+
+    def look(self, batch: Batch) -> Array:
+        return verdicts(batch)
+
+    def place(self, seen: Array) -> Array:
+        parts = np.empty(len(seen), np.uint8)
+        for verdict, lottery in enumerate(self._lotteries):
+            own = seen == verdict
+            parts[own] = lottery.draw(int(np.count_nonzero(own)))
+        return parts
+
+
+class _ByKey(Placement):
+    """Parts that follow from an int64 key for each row. The keys are kept, to be worked out only once."""
+
+    _cuts: Array
+
+    def __init__(self, source: Passes, scratch: Scratch) -> None:
+        self._where, self._scratch, self._census = source.name, scratch, Census(scratch)
+        # By the first id of each batch.
+        self._kept: dict[int, Kept] = {}
+
+    def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
+        self._kept[first_id] = self._scratch.put(keys.tobytes())
+        return tally(keys, classes)
+
+    def _parts(self, keys: Array) -> Array:
+        return lots(keys, self._cuts)
+
+    def look(self, batch: Batch) -> Array:
+        keys = np.frombuffer(self._scratch.get(self._kept.get(ids(batch)[0], b"")), np.int64)
+        if len(keys) != len(batch):
+            raise SourceError(
+                f"{self._where} changed between two passes. Try again once nothing writes to it."
+            )
+        return self._parts(keys)
+
+
+class ByTime(_ByKey):
+    obstacle = "Rows with the same time stay together, and too many share one."
+
+    def __init__(self, source: Passes, shares: Sequence[Fraction], scratch: Scratch) -> None:
+        super().__init__(source, scratch)
+        census = self._census
+        source.run(
+            lambda batch: self._keep(ids(batch)[0], _in_order(times(batch)), verdicts(batch)), census.add
+        )
+        goals = [float(census.rows * share) for share in accumulate(shares[:-1])]
+        self._cuts = census.cuts(census.below, goals)
+        self.counts = _between(census.below, census, self._cuts)
+        extents = np.array(census.extents([census.low, *self._cuts.tolist(), census.high]))
+        if [reading for _, reading in time_readings(source.layout)] == ["number"]:
+            extents = from_ordinals(extents)
+        self.periods = [(time_value(first), time_value(last)) for first, last in extents.tolist()]
+
+
+def _in_order(moments: Array) -> Array:
+    return ordinals(moments) if moments.dtype == np.float64 else moments
+
+
+class ByGroup(_ByKey):
+    """Groups are told apart by hash. Two that collide stay together, which leaks nothing."""
+
+    def __init__(
+        self, source: Passes, shares: Sequence[Fraction], scratch: Scratch, key: GroupKey, seed: int
+    ) -> None:
+        super().__init__(source, scratch)
+        self._key, self._seed, self._missing, census = key, seed, 0, self._census
+        self._linked = len(key.sides) > 1
+        (self._count_networks if self._linked else self._count_groups)(source)
+
+        self._large, large_counts = census.large(_LARGE)
+        wanted = np.array([float(census.rows * share) for share in shares])
+        self._homes, fill = fit(large_counts.sum(axis=1), wanted, seed)
+        large_below = np.vstack([np.zeros((1, CLASSES), np.int64), large_counts.cumsum(axis=0)])
+
+        def small_below(probes: Array) -> Array:
+            rows: Array = census.below(probes) - large_below[np.searchsorted(self._large, probes)]
+            return rows
+
+        self._cuts = census.cuts(small_below, fill.cumsum()[:-1].tolist(), census.rows // 100_000)
+        self.counts = _between(small_below, census, self._cuts)
+        np.add.at(self.counts, self._homes, large_counts)
+        self._explain(large_counts.sum(axis=1), census.rows)
+
+    def _explain(self, large: Array, rows: int) -> None:
+        if self._missing:
+            self.notes = [
+                f"The key is missing{' or is no number' * bool(self._key.cell)} in "
+                f"{counted(self._missing, 'row')}. That counts as one value, so those rows stay together."
+            ]
+        if len(large):
+            group = "network of accounts that pay each other" if self._linked else self._key
+            few = f", and there are only {len(large):,}" if large.sum() == rows and len(large) > 1 else ""
+            advice = (
+                'Split by time, or keep one side apart with key="sender".'
+                if self._linked
+                else "Choose a smaller cell=."
+                if self._key.cell
+                else "Choose a key with smaller groups."
+            )
+            size = f"One {group} has {large.max():,} of the {rows:,} rows ({large.max() / rows:.1%}){few}."
+            self.obstacle = " ".join([size, *self.notes, advice])
+
+    def _hashes(self, batch: Batch) -> tuple[Array, int]:
+        """A row of hashes for each side, and how many rows lack the key on all sides."""
+        sides = self._key.read(batch, self._where)
+        found = np.array([hashes(columns, len(batch)) for columns, _ in sides])
+        missing = np.array([lacking for _, lacking in sides])
+        if len(sides) > 1:
+            # A payment to nobody, such as a cash withdrawal, links its account to no other.
+            found = np.where(missing.all(axis=0), 0, np.where(missing, found[::-1], found))
+        return found, int(missing.all(axis=0).sum())
+
+    def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
+        shuffled = (tickets_for(keys, self._seed) >> np.uint64(2)).view(np.int64)
+        return super()._keep(first_id, shuffled, classes)
+
+    def _count_groups(self, source: Passes) -> None:
+        def work(batch: Batch) -> tuple[Tally, int]:
+            found, missing = self._hashes(batch)
+            return self._keep(ids(batch)[0], found[0], verdicts(batch)), missing
+
+        def take(seen: tuple[Tally, int]) -> None:
+            self._census.add(seen[0])
+            self._missing += seen[1]
+
+        source.run(work, take)
+
+    def _count_networks(self, source: Passes) -> None:
+        scratch = self._scratch
+        kept: list[tuple[Kept, int, Kept]] = []
+
+        def take(seen: tuple[Array, int, Batch]) -> None:
+            pairs, missing, batch = seen
+            kept.append((scratch.put(pairs.tobytes()), ids(batch)[0], scratch.put(batch.verdicts)))
+            self._missing += missing
+
+        def payments() -> Iterator[Array]:
+            return (np.frombuffer(scratch.get(pairs), np.uint64).reshape(2, -1) for pairs, _, _ in kept)
+
+        source.run(lambda batch: (*self._hashes(batch), batch), take)
+        networks = Networks(payments())
+        for pairs in payments():
+            networks.link(pairs)
+        networks.settle()
+        for pairs, (_, first_id, classes) in zip(payments(), kept, strict=True):
+            own = np.frombuffer(scratch.get(classes), np.uint8)
+            self._census.add(self._keep(first_id, networks.of(pairs[0]), own))
+
+    def _parts(self, keys: Array) -> Array:
+        parts = lots(keys, self._cuts)
+        if len(self._large):
+            nearest = np.searchsorted(self._large[:-1], keys)
+            parts = np.where(self._large[nearest] == keys, self._homes[nearest], parts)
+        return parts

@@ -1,0 +1,230 @@
+"""`split`: parts for training and testing that do not leak into each other."""
+
+import contextlib
+import math
+import numbers
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Unpack, get_args
+
+from amlfast import limits
+from amlfast.arguments import whole_number
+from amlfast.errors import DataError, OptionError, ShortClassWarning, warn
+from amlfast.options import ReadKeywords, ReadOptions
+from amlfast.outputs.atomic import StrPath, atomic_file
+from amlfast.sampling.manifest import recorded_options
+from amlfast.scan.inputs import input_files
+from amlfast.scan.keys import GroupKey, KeyNames, key_choices
+from amlfast.scan.passes import Passes, Scratch
+from amlfast.scan.survey import Population
+from amlfast.schemas.sidecar import MANIFEST_NAME
+from amlfast.sources.shards import Source, find_shards
+from amlfast.splitting.folder import atomic_folder
+from amlfast.splitting.kinds import By, check_kind, need_time
+from amlfast.splitting.placement import ByGroup, ByTime, Placement, Stratified
+from amlfast.splitting.result import Counts, Part, Split
+from amlfast.splitting.writing import Balance, Rebalancer, shared_day_order, write_parts
+from amlfast.wording import counted, listed, printable
+
+# Working data beyond this goes to the disk.
+_MEMORY = 32 << 20
+_NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
+
+
+def split(
+    path: Source,
+    folder: StrPath,
+    by: By | None = None,
+    *,
+    shares: Sequence[float] | None = None,
+    folds: int | None = None,
+    key: KeyNames | None = None,
+    cell: float | None = None,
+    balance_train: Balance | None = None,
+    seed: int = 0,
+    tolerance: float = 0.1,
+    overwrite: bool = False,
+    **options: Unpack[ReadKeywords],
+) -> Split:
+    """Write train.csv, validation.csv, test.csv and manifest.json into a new `folder`.
+
+    `by` is "time" (the default where the schema names a time column), "stratified" (the default
+    elsewhere), "group" or "space". For groups, `key` is a column, a list of columns, "sender",
+    "receiver" or "account". For space it is two coordinate columns, and `cell` is the edge of a cell.
+    Groups that leave a part further than `tolerance` of its wanted size from it raise `DataError`.
+
+    `shares` are those of train, validation and test (0.6, 0.2, 0.2), or of train and test. `folds`
+    asks for that many equal parts instead. `balance_train` is "undersample" or "oversample", and acts
+    on the training rows after the split. `overwrite` replaces an earlier split, and nothing else.
+    """
+    _check(by, key, cell, balance_train, folds, tolerance)
+    folds = None if folds is None else whole_number("folds", folds, 2, limits.FOLDS)
+    wanted, seed = _wanted(shares, folds), whole_number("seed", seed)
+    settings = ReadOptions.of(options)
+    shards = find_shards(path, settings.storage_options)
+    inputs = input_files(shards, settings)
+    target = Path(folder).expanduser().resolve()
+
+    with (
+        atomic_folder(folder, overwrite, inputs) as draft,
+        contextlib.closing(Scratch(_MEMORY, draft)) as scratch,
+    ):
+        source = Passes(shards, settings, scratch, coordinates=by == "space")
+        layout = source.layout
+        kind = by or ("time" if layout.schema.time else "stratified")
+        group_key, fractions = None, list(wanted.values())
+        placement: Placement
+        if kind == "time":
+            need_time(layout, source.name)
+            placement = ByTime(source, fractions, scratch)
+        elif kind == "stratified":
+            placement = Stratified(source, fractions, seed)
+        elif key is None:
+            raise OptionError(f'{source.name}: by="group" needs key=. {key_choices(layout)}')
+        else:
+            group_key = GroupKey.of(key, cell, layout, source.name)
+            placement = ByGroup(source, fractions, scratch, group_key, seed)
+
+        dayfirst = shared_day_order(source.survey.scanned)
+        counts = [Counts(*each) for each in placement.counts.tolist()]
+        off_shares = _judge_shares(source.name, placement, wanted, tolerance, strict=group_key is not None)
+        rebalancer = balance_train and Rebalancer(balance_train, placement.counts[0].tolist(), seed)
+        paths = [draft / f"{name}.csv" for name in wanted]
+        files = write_parts(source, placement, rebalancer, paths, printable(str(folder)))
+
+        population = source.survey.population
+        parts = {}
+        for index, (name, file) in enumerate(zip(wanted, files, strict=True)):
+            resampled = bool(rebalancer) and index == 0
+            parts[name] = Part(
+                **asdict(Counts(*file.counts.tolist())),
+                path=target / paths[index].name,
+                wanted_share=float(wanted[name]),
+                share=counts[index].rows / (population.rows + population.unlabelled),
+                before_balancing=counts[index] if resampled else None,
+                rebalanced=resampled or population.rebalanced,
+                period=placement.periods[index] if placement.periods else None,
+                bytes=file.size,
+                crc32=f"{file.crc32:08x}",
+            )
+        one_class = list(_lacking_a_class(parts))
+        result = Split(
+            folder=target,
+            parts=parts,
+            by=kind,
+            by_default=by is None,
+            key=group_key,
+            folds=folds,
+            seed=seed,
+            balance_train=balance_train,
+            notes=[*one_class, *off_shares, *placement.notes, *_about_source(population)],
+            source=source.name,
+            sources=source.origins,
+            population=population,
+            rejects=source.survey.rejects,
+            options=recorded_options(source.options),
+            reading={
+                "delimiter": layout.plan.delimiter,
+                "encoding": source.options.recoding,
+                "decimal": source.decimal,
+                "dayfirst": dayfirst,
+                "schema": layout.schema.document,
+            },
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            protected_paths=[*inputs, target / MANIFEST_NAME],
+        )
+        with atomic_file(draft / MANIFEST_NAME) as manifest:
+            manifest.write(result.to_json().encode())
+    if one_class:
+        warn(ShortClassWarning("\n".join(one_class)))
+    return result
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and 0 <= float(value) < math.inf
+
+
+def _check(by: Any, key: Any, cell: Any, balance_train: Any, folds: Any, tolerance: Any) -> None:
+    check_kind(by, key, cell)
+    if key is not None and by not in ("group", "space"):
+        raise OptionError('key= names the groups to keep apart, so it needs by="group" or by="space".')
+    if cell is not None and by != "space":
+        raise OptionError('cell= sizes a grid, so it needs by="space".')
+    if balance_train is not None and balance_train not in get_args(Balance):
+        raise OptionError(
+            f"balance_train must be one of {listed(get_args(Balance))}, not {printable(repr(balance_train))}."
+        )
+    if balance_train and folds is not None:
+        raise OptionError(
+            "Every fold is tested on in its turn, so none may be rebalanced. Leave out balance_train=, "
+            "and weight or resample the training folds of each turn."
+        )
+    if not _is_number(tolerance):
+        raise OptionError(f"tolerance must be a share such as 0.1, not {printable(repr(tolerance))}.")
+
+
+def _wanted(shares: Any, folds: int | None) -> dict[str, Fraction]:
+    """The share of each part, by its name."""
+    if folds is not None:
+        if shares is not None:
+            raise OptionError("Folds are of equal size, so give folds= or shares=, not both.")
+        return {f"fold_{number + 1}": Fraction(1, folds) for number in range(folds)}
+    given = [0.6, 0.2, 0.2] if shares is None else list(shares) if hasattr(shares, "__iter__") else []
+    usable = len(given) in _NAMES and all(map(_is_number, given)) and given[0] and given[-1]
+    if not usable or not any(math.isclose(sum(given), whole, rel_tol=1e-6) for whole in (1, 100)):
+        raise OptionError(
+            "shares must be those of train, validation and test, or of train and test, and add up to "
+            f"1 or to 100, not {printable(repr(shares))}."
+        )
+    exact = [Fraction(float(share)).limit_denominator(10**12) for share in given]
+    return {name: share / sum(exact) for name, share in zip(_NAMES[len(exact)], exact, strict=True) if share}
+
+
+def _judge_shares(
+    where: str, placement: Placement, wanted: dict[str, Fraction], tolerance: float, *, strict: bool
+) -> list[str]:
+    """A note if the parts miss their shares. If `strict`, or if a part is empty, that is an error."""
+    sizes = placement.counts.sum(axis=1).tolist()
+    total, pairs = sum(sizes), list(zip(sizes, wanted.values(), strict=True))
+    # Less than a row is no miss, however small the file.
+    misses = [
+        float(gap / (total * share)) for size, share in pairs if (gap := abs(size - total * share)) >= 1
+    ]
+    if all(sizes) and max(misses, default=0) <= tolerance:
+        return []
+    got = "/".join(f"{size / total * 100:.3g}" for size in sizes)
+    asked = "/".join(f"{float(share) * 100:.3g}" for share in wanted.values())
+    if all(sizes) and not strict:
+        return [f"The shares are {got}, not {asked}. {placement.obstacle}"]
+    way_out = (
+        f"To take those shares, pass tolerance={math.ceil(max(misses) * 100 + 1e-6) / 100:g}."
+        if all(sizes)
+        else "A part would be empty."
+    )
+    raise DataError(
+        f"{where} cannot be split {asked}: the nearest found is {got}. {way_out}\n{placement.obstacle}"
+    )
+
+
+def _lacking_a_class(parts: dict[str, Part]) -> Iterator[str]:
+    for name, kind, rate in (("positives", "suspicious", "recall"), ("negatives", "normal", "false alarms")):
+        if files := [part.path.name for part in parts.values() if not getattr(part, name)]:
+            yield (
+                f"No {kind} row is in {', '.join(files)}, so nothing can be learnt or measured there "
+                f"about {rate}."
+            )
+
+
+def _about_source(found: Population) -> Iterator[str]:
+    if found.rebalanced:
+        yield (
+            "The source was itself rebalanced, so no part has the true class ratio, and copies of one row "
+            "may stand in two parts. Split the original file instead."
+        )
+    left_out = {"failed a check": found.rejected, "fell outside the window": found.outside}
+    for why, rows in left_out.items():
+        if rows:
+            yield f"{counted(rows, 'row')} {why}, and went into no part."

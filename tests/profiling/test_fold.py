@@ -1,0 +1,146 @@
+"""A profile depends on the rows alone: not on the backend, the threads, or where the rows are cut."""
+
+import copy
+import pickle
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import amlfast
+from amlfast.engine import _native
+from amlfast.engine.plan import Column, Plan
+from amlfast.options import ReadOptions
+from amlfast.profiling import census, fold
+from amlfast.profiling.result import facts_of
+from amlfast.profiling.tallies import Sizes, Sketch
+from amlfast.scan.arrays import each_batch, fold_batches
+from amlfast.scan.batch import Batch
+from amlfast.sources.shards import find_shards
+from profiling.frames import SCHEMA, mixed
+
+SUMMED = {"mean", "deviation", "label_correlation", "correlations"}
+
+
+def assert_same(found, expected, summed=False):
+    """Equal, but for the last digit of figures that come from sums of floats."""
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        for key in expected:
+            assert_same(found[key], expected[key], summed or key in SUMMED)
+    else:
+        assert found == (pytest.approx(expected, rel=1e-8, abs=2e-9) if summed and expected else expected)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fold") / "rows.csv"
+    mixed(9000).to_csv(path, index=False)
+    batches = []
+    survey = each_batch(find_shards(path), ReadOptions(schema=SCHEMA), lambda batch: batch, batches.append)
+    (batch,) = batches
+    facts = facts_of(fold.ProfileFold().summarise(batch), survey.population, batch.layout)
+    return batch, survey.population, facts.to_dict()
+
+
+@settings(max_examples=15)
+@given(st.sets(st.integers(1, 8999), min_size=1, max_size=12), st.randoms())
+def test_any_cuts_merged_in_any_grouping(whole, cuts, random):
+    batch, population, expected = whole
+    work, parts = fold.ProfileFold(), []
+    for start, end in pairwise([0, *sorted(cuts), len(batch)]):
+        part = replace(Batch.of(batch.layout, batch.pick(range(start, end))), ids=bytes(8 * (end - start)))
+        parts.append(pickle.loads(pickle.dumps(copy.copy(work).summarise(part))))
+    while len(parts) > 1:
+        at = random.randrange(len(parts) - 1)
+        parts[at : at + 2] = [work.merge(*parts[at : at + 2])]
+    assert_same(facts_of(parts[0], population, batch.layout).to_dict(), expected)
+
+
+def test_reading_a_batch_in_parts_changes_nothing(whole, monkeypatch):
+    batch, population, expected = whole
+    monkeypatch.setattr(fold, "_CELLS", 20_000)
+    assert_same(facts_of(fold.ProfileFold().summarise(batch), population, batch.layout).to_dict(), expected)
+
+
+def test_shards_in_other_dialects(tmp_path, profiled):
+    frame = mixed(5000)
+    frame[:1700].to_csv(tmp_path / "a.csv", index=False)
+    frame[frame.columns[::-1]][1700:].to_csv(tmp_path / "b.csv.gz", index=False, sep="\t")
+    found = amlfast.profile([tmp_path / "a.csv", tmp_path / "b.csv.gz"], schema=SCHEMA).to_dict()
+    assert_same(found | {"source": "rows.csv"}, profiled(frame, schema=SCHEMA).to_dict())
+
+
+def test_many_small_shards_equal_one_file(transactions, tmp_path):
+    header, *lines = transactions.read_bytes().splitlines(keepends=True)
+    for start in range(0, len(lines), 1500):
+        (tmp_path / f"{start:06}.csv").write_bytes(header + b"".join(lines[start : start + 1500]))
+    one, several = (amlfast.profile(tmp_path, threads=threads).to_dict() for threads in (1, 3))
+    assert one == several
+    assert_same(one | {"source": transactions.name}, amlfast.profile(transactions).to_dict())
+
+
+def test_backends_and_threads_give_the_same_bytes(transactions, monkeypatch):
+    reports = {amlfast.profile(transactions, threads=threads).to_json() for threads in (1, 2, 7)}
+    monkeypatch.setenv("AMLFAST_BACKEND", "python")
+    assert reports == {amlfast.profile(transactions).to_json()}
+
+
+def test_the_summary_is_small(transactions):
+    _, summary = fold_batches(find_shards(transactions), ReadOptions(), fold.ProfileFold())
+    assert len(pickle.dumps(summary)) < 700_000
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), st.integers(1, 700), st.integers(2, 60), st.sampled_from([1, 3, 19]))
+def test_the_census_equals_its_twin(seed, rows, limit, width):
+    random = np.random.default_rng(seed)
+    special = ["", "0", "-0.0", "5e-324", "-1.7e308", "word", '"a ""b"""', "é" * 150]
+    pool = [*special[: random.integers(9)], *map(str, random.normal(size=random.integers(1, 3 * limit)))]
+    days = [
+        "",
+        *map(str, np.datetime64("1969-12-20") + np.arange(random.integers(1, 2 * limit), dtype="m8[D]")),
+    ]
+    plan = Plan(
+        ",",
+        (Column("date"), *[Column()] * width),
+        0,
+        0,
+        [()] * 3,
+        (),
+        ".",
+        False,
+        None,
+        (),
+        None,
+        None,
+        "",
+        99,
+    )
+    subjects = [(0, "moment", False), *((at + 1, ["number", "hash"][at % 2], at != 3) for at in range(width))]
+    native, twin = (each.Census(limit, limit, 9, 8) for each in (_native, census))
+    for tag in range(3):
+        lines = [",".join([random.choice(days), *random.choice(pool, width)]).encode() for _ in range(rows)]
+        batch = Batch.of(None, [(0, random.choice([0, 0, 0, 1, 2]), line) for line in lines])
+        arguments = (plan, subjects, 17, [0], (batch.data, batch.ends, batch.verdicts, tag))
+        with np.errstate(all="ignore"):
+            found, expected = native.add(*arguments), twin.add(*arguments)
+        assert found[1::2] == expected[1::2]
+        for sums in (0, 2):
+            np.testing.assert_array_equal(np.frombuffer(found[sums]), np.frombuffer(expected[sums]))
+    assert native.counts() == twin.counts()
+    assert native.witnesses() == twin.witnesses()
+
+
+@pytest.mark.parametrize("count", [1100, 20_000, 300_000])
+def test_distinct_counts_keep_to_their_stated_error(count):
+    errors = []
+    for start in range(0, 30 * count, count):
+        keys = np.arange(start, start + count, dtype=np.float64).view(np.int64)
+        estimate, error = Sketch.of(keys, np.ones(count), Sizes.for_width(10)).distinct()
+        errors.append((estimate - count) / error)
+    assert (np.abs(errors) > 1).sum() <= 1
+    assert abs(np.mean(errors)) < 0.25
