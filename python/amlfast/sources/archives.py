@@ -4,8 +4,7 @@ import io
 import re
 import struct
 import sys
-from collections.abc import Callable, Iterator
-from importlib.util import find_spec
+from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import IO, Any
 
@@ -21,30 +20,30 @@ _MAGIC = re.compile(
     rb"|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)|(?P<zip>PK(?:\x03\x04|\x05\x06))"
 )
 MAGIC_BYTES = 10
-# The zip format's numbers for its methods.
-_STORED, _DEFLATE, _BZIP2 = 0, 8, 12
+_GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
 
 
 def packing(first_bytes: bytes) -> str | None:
+    """The name of the archive format that starts with these bytes, if any."""
     match = _MAGIC.match(first_bytes)
     return match.lastgroup if match else None
 
 
-def chunks_of(file: IO[bytes] | io.BufferedIOBase, size: int) -> Chunks:
+def _chunks_of(file: IO[bytes] | io.BufferedIOBase, size: int) -> Chunks:
     return iter(lambda: file.read(size), b"")
 
 
-def unpack(kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int) -> Chunks:
+def unpack(
+    kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int
+) -> Generator[bytes, None, None]:
     """The content of `chunks`, which come from `file`, in chunks of at most `size` bytes."""
     try:
         if kind == "zip":
             yield from _unzip(chunks, file, shard, size)
         elif kind == "gzip":
             yield from _gunzip(chunks, size)
-        elif kind == "bz2" and shard.path and shard.size and find_spec("indexed_bzip2"):
-            yield from _bunzip(file, size)
         else:
-            yield from _streams(_decompressor(kind), chunks, size)
+            yield from _unpack_streams(kind, chunks, size)
     except (SourceError, MemoryError):
         raise
     except Exception as error:
@@ -52,7 +51,8 @@ def unpack(kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int) 
         if isinstance(error, OSError) and error.errno:
             raise
         state = "cut short" if isinstance(error, EOFError) else f"damaged or of an unknown variety ({error})"
-        raise SourceError(f"{shard.shown}: the {kind} data is {state}. Download or copy it again.") from error
+        template = "{place}: the {packing} data is {state}. Download or copy it again."
+        raise shard.error("damaged", template, packing=kind, state=state) from error
 
 
 def zstd_module() -> Any:
@@ -63,26 +63,26 @@ def zstd_module() -> Any:
     return zstd
 
 
-def _decompressor(kind: str) -> Callable[[], Any]:
+def _new_decompressor(kind: str) -> Any:
     if kind == "bz2":
         import bz2
 
-        return bz2.BZ2Decompressor
+        return bz2.BZ2Decompressor()
     if kind == "xz":
         import lzma
 
-        return lambda: lzma.LZMADecompressor(memlimit=limits.DECOMPRESSOR_BYTES)
+        return lzma.LZMADecompressor(memlimit=limits.DECOMPRESSOR_BYTES)
     zstd = zstd_module()
     window = {zstd.DecompressionParameter.window_log_max: limits.DECOMPRESSOR_BYTES.bit_length() - 1}
-    return lambda: zstd.ZstdDecompressor(options=window)
+    return zstd.ZstdDecompressor(options=window)
 
 
-def _streams(new_decompressor: Callable[[], Any], chunks: Chunks, size: int) -> Chunks:
+def _unpack_streams(kind: str, chunks: Chunks, size: int) -> Chunks:
     """Every stream of a file. `bz2.open` and `lzma.open` take a damaged later one for the end."""
     decompressor = None
     for data in chunks:
         while data := data if decompressor else data.lstrip(b"\0"):
-            decompressor = decompressor or new_decompressor()
+            decompressor = decompressor or _new_decompressor(kind)
             yield decompressor.decompress(data, size)
             while not (decompressor.eof or decompressor.needs_input):
                 yield decompressor.decompress(b"", size)
@@ -91,20 +91,6 @@ def _streams(new_decompressor: Callable[[], Any], chunks: Chunks, size: int) -> 
             data, decompressor = decompressor.unused_data, None
     if decompressor:
         raise EOFError
-
-
-def _bunzip(file: IO[bytes], size: int) -> Chunks:
-    """Several times faster than `bz2`, for a file on disk. On more threads its memory has no bound."""
-    import indexed_bzip2
-
-    with indexed_bzip2.open(file.fileno(), parallelization=1) as content:
-        yield from chunks_of(content, size)
-        end = content.tell_compressed() // 8
-    # It takes a damaged later stream for the end. Seeking there also drops what `file` has buffered.
-    file.seek(0, io.SEEK_END)
-    file.seek(end)
-    if any(chunk.strip(b"\0") for chunk in chunks_of(file, size)):
-        raise ValueError("other bytes follow a stream")
 
 
 class _ChunkReader(io.RawIOBase):
@@ -122,68 +108,71 @@ class _ChunkReader(io.RawIOBase):
 
 
 def _gunzip(chunks: Chunks, size: int) -> Chunks:
-    try:
-        from isal.igzip import IGzipFile as GzipFile
-    except ModuleNotFoundError:  # isal is installed only on the CPUs that it has wheels for.
-        from gzip import GzipFile  # type: ignore[assignment]
+    from isal.igzip import IGzipFile
 
-    with GzipFile(fileobj=io.BufferedReader(_ChunkReader(chunks)), mode="rb") as file:  # type: ignore[no-untyped-call]
-        yield from chunks_of(file, size)
+    with IGzipFile(fileobj=io.BufferedReader(_ChunkReader(chunks)), mode="rb") as file:  # type: ignore[no-untyped-call]
+        yield from _chunks_of(file, size)
 
 
 def _unzip(chunks: Chunks, file: IO[bytes], shard: Shard, size: int) -> Chunks:
+    if shard.size is not None:
+        yield from _read_member(file, shard, size)
+        return
     import tempfile
+
+    # A zip archive's directory is at its end, so a stream has to be stored first.
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(chunks)
+        yield from _read_member(copy, shard, size)
+
+
+def _read_member(file: IO[bytes], shard: Shard, size: int) -> Chunks:
     import zipfile
 
-    if shard.size is None:
-        # A zip archive's directory is at its end, so a stream has to be stored first.
-        with tempfile.TemporaryFile() as copy:
-            copy.writelines(chunks)
-            yield from _member(zipfile.ZipFile(copy), copy, shard, size)
-    else:
-        yield from _member(zipfile.ZipFile(file), file, shard, size)
-
-
-def _member(archive: Any, file: IO[bytes], shard: Shard, size: int) -> Chunks:
+    archive = zipfile.ZipFile(file)
     member = archive.getinfo(_member_name(archive.namelist(), shard))
     if member.flag_bits & 1:
-        raise SourceError(f"{shard.shown} is protected by a password. Unpack it first.")
-    if member.compress_type not in (_STORED, _DEFLATE, _BZIP2):
-        raise SourceError(
-            f"{shard.shown} is packed by a method that amlfast does not read, such as Deflate64 or LZMA. "
-            "Unpack it first."
+        raise shard.error("zip_password", "{place} is protected by a password. Unpack it first.")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2):
+        raise shard.error(
+            "zip_method",
+            "{place} is packed by a method that amlfast does not read, such as Deflate64 or LZMA. "
+            "Unpack it first.",
         )
     # Opening it also checks the member's own header.
     with archive.open(member) as content:
-        if member.compress_type == _STORED:
-            yield from chunks_of(content, size)
+        if member.compress_type == zipfile.ZIP_STORED:
+            yield from _chunks_of(content, size)
             return
     # zipfile inflates several times slower than isal, and sets no bound on what bzip2 gives at
     # once. So the member's bytes go to the readers above; deflate, framed as a gzip file.
     file.seek(member.header_offset + 26)
     file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
     body = filter(None, (file.read(min(size, left)) for left in range(member.compress_size, 0, -size)))
-    if member.compress_type == _BZIP2:
-        yield from _streams(_decompressor("bz2"), body, size)
-        return
-    trailer = struct.pack("<II", member.CRC, member.file_size % 2**32)
-    yield from _gunzip(chain([b"\x1f\x8b\x08" + bytes(7)], body, [trailer]), size)
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        yield from _unpack_streams("bz2", body, size)
+    else:
+        trailer = struct.pack("<II", member.CRC, member.file_size % 2**32)
+        yield from _gunzip(chain([_GZIP_HEADER], body, [trailer]), size)
 
 
 def _member_name(names: list[str], shard: Shard) -> str:
     if "[Content_Types].xml" in names or "content.xml" in names:
-        raise SourceError(f"{shard.shown} is a workbook, not a CSV file. Save its sheet as CSV UTF-8.")
+        raise shard.error("not_csv", "{place} is a workbook, not a CSV file. Save its sheet as CSV UTF-8.")
     files = [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX/")]
     if shard.member is not None:
         if shard.member not in files:
-            raise SourceError(f"{shard.shown}: the archive has no such member. It holds {listed(files)}.")
+            template = "{place}: the archive has no such member. It holds {files}."
+            raise shard.error("not_found", template, files=listed(files))
         return shard.member
     tables = [name for name in files if is_table_name(name)] or files
     if not tables:
-        raise SourceError(f"{shard.shown} is an empty zip archive.")
+        raise shard.error("empty", "{place} is an empty zip archive.")
     if len(tables) > 1:
-        raise SourceError(
-            f"{shard.shown} holds several files: {listed(tables)}. "
-            f"Name one in the path, as in {quoted(f'{shard.name}/{tables[0]}', 200)}."
+        raise shard.error(
+            "zip_members",
+            "{place} holds several files: {files}. Name one in the path, as in {example}.",
+            files=listed(tables),
+            example=quoted(f"{shard.name}/{tables[0]}", 200),
         )
     return tables[0]

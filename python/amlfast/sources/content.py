@@ -14,9 +14,10 @@ from typing import IO
 from amlfast import limits
 from amlfast.engine.protocol import Fault
 from amlfast.errors import SchemaError, SourceError
+from amlfast.messages import Message, Place
 from amlfast.sources import archives
 from amlfast.sources.archives import Chunks
-from amlfast.sources.shards import Shard
+from amlfast.sources.shards import Shard, unreadable
 from amlfast.wording import printable
 
 # Small enough to stay in a core's cache between being read and being checked.
@@ -107,32 +108,32 @@ def open_content(shard: Shard, encoding: str | None, head_only: bool = False) ->
             if not head_only:
                 stack.enter_context(unchanged(shard))
             direct = (str(shard.path), size) if shard.path and (size := shard.size) else None
-            content = Content(_read(shard, file), direct, file)
+            content = Content(_read_blocks(shard, file), direct, file)
             kind = archives.packing(content.peek(archives.MAGIC_BYTES))
             if shard.member is not None and kind != "zip":
-                raise SourceError(f"{shard.shown}: there is no such file.")
+                raise shard.error("not_found", "{place}: there is no such file.")
             if kind:
                 unpacked = archives.unpack(kind, content.after(0), file, shard, BLOCK_BYTES)
-                stack.callback(unpacked.close)  # type: ignore[attr-defined]
+                stack.callback(unpacked.close)
                 content = Content(filter(None, unpacked), None, file)
                 if shard.size is not None:
-                    stack.enter_context(_blaming_damage(unpacked))
+                    stack.enter_context(_checking_for_damage(unpacked))
             if encoding:
                 content = Content(_recoded(content.after(0), encoding, shard), None, file)
             elif not kind:
                 content.plain = True
             yield content
     except Fault as fault:
-        raise SourceError(explain_fault(fault, shard, encoding)) from None
+        raise SourceError(explain_fault(fault, shard, encoding), kind=fault.kind) from None
     except OSError as error:
-        raise SourceError(f"{shard.shown} cannot be read: {error.strerror or error}.") from error
+        raise unreadable(shard.name, error) from error
 
 
 def _open(shard: Shard) -> IO[bytes]:
     return shard.remote.open() if shard.remote else open(shard.path or "", "rb")
 
 
-def _block(file: IO[bytes]) -> bytes | None:
+def _read_block(file: IO[bytes]) -> bytes | None:
     if not isinstance(file, io.BufferedReader):
         return file.read(BLOCK_BYTES)
     # `read` loops without looking for signals, so a Ctrl-C just before a pipe falls idle is lost.
@@ -144,14 +145,16 @@ def _block(file: IO[bytes]) -> bytes | None:
     return b"".join(parts) or file.read(1)
 
 
-def _read(shard: Shard, file: IO[bytes]) -> Chunks:
+def _read_blocks(shard: Shard, file: IO[bytes]) -> Chunks:
     try:
-        while (chunk := _block(file)) != b"":
+        while (chunk := _read_block(file)) != b"":
             if not isinstance(chunk, bytes | bytearray):
-                raise SourceError(f'{shard.shown} does not give bytes. Open it with "rb", and blocking.')
+                raise shard.error(
+                    "unreadable", '{place} does not give bytes. Open it with "rb", and blocking.'
+                )
             yield bytes(chunk)
     except (EOFError, ValueError) as error:
-        raise SourceError(f"{shard.shown} cannot be read: {error}.") from error
+        raise unreadable(shard.name, error) from error
 
 
 def _recoded(chunks: Chunks, encoding: str, shard: Shard) -> Chunks:
@@ -159,16 +162,19 @@ def _recoded(chunks: Chunks, encoding: str, shard: Shard) -> Chunks:
         for text in codecs.iterdecode(chunks, encoding, "amlfast.mark"):
             yield text.encode("utf-8", "surrogatepass")
     except UnicodeError as error:
-        raise SourceError(f"{shard.shown}, line 1: {error}. Pass another encoding=.") from error
+        message = Message(
+            "{place}: {error}. Pass another {encoding}.", place=Place(shard.name, 1), error=error
+        )
+        raise SourceError(message, kind="encoding") from error
 
 
 def changed(shard: Shard) -> SourceError:
-    return SourceError(f"{shard.shown} changed while it was read. Try again once nothing writes to it.")
+    return shard.error("changed", "{place} changed while it was read. Try again once nothing writes to it.")
 
 
 @contextlib.contextmanager
 def unchanged(shard: Shard) -> Iterator[None]:
-    """A change to the shard is the error, whatever else it has caused."""
+    """Raise if the shard changes inside the block, in place of any error that the change caused."""
 
     def state() -> tuple[int, int, int] | None:
         try:
@@ -194,8 +200,8 @@ def unchanged(shard: Shard) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _blaming_damage(unpacked: Chunks) -> Iterator[None]:
-    """Damaged data gives nonsense before its checksum is reached, so look a little further."""
+def _checking_for_damage(unpacked: Chunks) -> Iterator[None]:
+    """After an error, unpack a little more: damage gives nonsense before its checksum is reached."""
     try:
         yield
     except (Fault, SourceError, SchemaError):
@@ -204,22 +210,31 @@ def _blaming_damage(unpacked: Chunks) -> Iterator[None]:
         raise
 
 
-def explain_fault(fault: Fault, shard: Shard, encoding: str | None) -> str:
-    where = f"{shard.shown}, line {fault.line:,}" if fault.line else shard.shown
-    what = {
-        "encoding": f"these bytes are not {printable(encoding or 'UTF-8')} text. Pass the file's "
-        'encoding, such as encoding="cp1252" or encoding="utf-16".',
-        "open_quote": "a quote opens on this line, and the record runs on over later lines and is "
-        "malformed, so it may have swallowed good rows. Close or remove that quote.",
-        "long_record": f"this record is longer than the limit of {limits.RECORD_BYTES >> 20} MiB. "
-        "Check that this is a CSV file with line breaks.",
-        "cut_short": "the last row is invalid and has no line break, so the file seems cut short. "
-        "Download or copy it again. If it is whole, end it with a line break.",
-        "too_many_rows": f"more than {limits.VALID_ROWS:,} valid rows, the period of the generator. "
-        "Sample a part, with since= and until= or fewer shards.",
-        "large_sample": f"the sampled rows take more than the limit of {limits.SAMPLE_BYTES >> 20:,} MiB. "
-        "Ask for fewer with per_class= and negatives=.",
-        "bug": "the Rust core failed, which is a bug in amlfast. Please report it. "
-        "AMLFAST_BACKEND=python avoids the core.",
-    }
-    return f"{where}: {what[fault.kind]}"
+_FAULTS = {
+    "encoding": "{place}: these bytes are not {charset} text. Pass the file's encoding, such as "
+    '{encoding:"cp1252"} or {encoding:"utf-16"}.',
+    "open_quote": "{place}: a quote opens on this line, and the record runs on over later lines and is "
+    "malformed, so it may have swallowed good rows. Close or remove that quote.",
+    "long_record": "{place}: this record is longer than the limit of {record_mib} MiB. "
+    "Check that this is a CSV file with line breaks.",
+    "cut_short": "{place}: the last row is invalid and has no line break, so the file seems cut short. "
+    "Download or copy it again. If it is whole, end it with a line break.",
+    "too_many_rows": "{place}: more than {rows:,} valid rows, the period of the generator. "
+    "Sample a part, with {since} and {until} or fewer shards.",
+    "large_sample": "{place}: the sampled rows take more than the limit of {sample_mib:,} MiB. "
+    "Ask for fewer with {per_class} and {negatives}.",
+    "bug": "{place}: the Rust core failed, which is a bug in amlfast. Please report it. "
+    "AMLFAST_BACKEND=python avoids the core.",
+}
+
+
+def explain_fault(fault: Fault, shard: Shard, encoding: str | None) -> Message:
+    """The message for a fault that the engine met in `shard`."""
+    return Message(
+        _FAULTS[fault.kind],
+        place=Place(shard.name, fault.line or None),
+        charset=printable(encoding or "UTF-8"),
+        record_mib=limits.RECORD_BYTES >> 20,
+        sample_mib=limits.SAMPLE_BYTES >> 20,
+        rows=limits.VALID_ROWS,
+    )

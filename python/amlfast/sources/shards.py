@@ -14,6 +14,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from amlfast.errors import OptionError, SourceError
+from amlfast.messages import Message, Place
 from amlfast.wording import printable
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class Shard:
     def shown(self) -> str:
         return printable(self.name)
 
+    def error(self, kind: str, template: str, **values: object) -> SourceError:
+        """An error about this shard, which is `{place}` in the template of its `Message`."""
+        return SourceError(Message(template, place=Place(self.name), **values), kind=kind)
+
     @cached_property
     def file(self) -> Path | None:
         """Where the shard is on disk, if that is known."""
@@ -67,6 +72,12 @@ class Shard:
     @property
     def can_reread(self) -> bool:
         return self.size is not None or self.start is not None or self.remote is not None
+
+
+def unreadable(name: str, error: Exception) -> SourceError:
+    reason = getattr(error, "strerror", None) or error
+    message = Message("{place} cannot be read: {reason}.", place=Place(name), reason=reason)
+    return SourceError(message, kind="unreadable")
 
 
 def _absolute(path: str | Path) -> Path:

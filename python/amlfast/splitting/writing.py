@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 import numpy as np
+from isal.isal_zlib import crc32
 
 from amlfast.engine.plan import NEGATIVE, POSITIVE
 from amlfast.errors import DataError, SourceError
@@ -23,11 +24,6 @@ from amlfast.splitting.census import CLASSES
 from amlfast.splitting.folder import cannot_write
 from amlfast.splitting.lottery import Lottery
 from amlfast.splitting.placement import Placement
-
-try:
-    from isal.isal_zlib import crc32
-except ModuleNotFoundError:  # isal is installed only on the CPUs that it has wheels for.
-    from zlib import crc32
 
 Balance = Literal["undersample", "oversample"]
 
