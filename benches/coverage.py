@@ -17,9 +17,9 @@ import numpy as np
 from scipy import integrate, stats
 
 import amlfast
-from amlfast.scoring.bootstrap import Bootstrap
-from amlfast.scoring.ranking import Curve, rank_metrics
-from amlfast.scoring.rates import Rates, Tally, at_base_rate, ratio
+from amlfast.scoring.statistics.bootstrap import Bootstrap
+from amlfast.scoring.statistics.ranking import Curve, rank_metrics
+from amlfast.scoring.statistics.rates import ClassCounts, Rates, at_base_rate, ratio
 
 BASE_RATE = 0.001
 RECALLS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -39,7 +39,7 @@ def count_coverage(size, method):
 
     @functools.cache
     def estimates(tp, fp):
-        rates = Rates(Tally(tp, size - tp), Tally(fp, size - fp), Bootstrap(method=method))
+        rates = Rates(ClassCounts(tp, size - tp), ClassCounts(fp, size - fp), Bootstrap(method=method))
         others = (
             rates.in_population(name, rate) if rate else rates.on_sample(name) for name, rate in METRICS[2:]
         )

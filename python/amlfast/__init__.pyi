@@ -26,9 +26,15 @@ from .sampling.saved import verify as verify
 from .schemas.drafting import schema as schema
 from .scoring.agreement import agreement as agreement
 from .scoring.comparison import compare as compare
-from .scoring.evaluation import Evaluation as Evaluation
 from .scoring.evaluation import evaluate as evaluate
 from .scoring.planning import plan as plan
+from .scoring.results.agreement import Agreement as Agreement
+from .scoring.results.comparison import Comparison as Comparison
+from .scoring.results.evaluation import Evaluation as Evaluation
+from .scoring.results.plan import Plan as Plan
+from .scoring.results.summary import Summary as Summary
+from .scoring.results.threshold import Threshold as Threshold
+from .scoring.statistics.bootstrap import Estimate as Estimate
 from .scoring.summary import summarize as summarize
 from .scoring.thresholds import choose_threshold as choose_threshold
 from .splitting.result import Split as Split

@@ -12,9 +12,10 @@ from scipy import stats
 from sklearn import metrics
 
 import amlfast
-from amlfast.scoring import display, significance
-from amlfast.scoring.bootstrap import Bootstrap
-from amlfast.scoring.ranking import Curve, rank_metrics
+from amlfast.scoring.results import display
+from amlfast.scoring.statistics import significance
+from amlfast.scoring.statistics.bootstrap import Bootstrap
+from amlfast.scoring.statistics.ranking import Curve, rank_metrics
 
 PATHS = [*display.POPULATION, *display.PORTABLE, *display.ON_SAMPLE]
 TIED = st.integers(-2, 2).map(float) | st.floats(-1e6, 1e6)

@@ -1,31 +1,44 @@
 """The keyword options that the scoring functions share, and the record of them that a report keeps."""
 
-import platform
 from dataclasses import dataclass
-from typing import Any, Self, TypedDict
-
-import numpy as np
+from typing import Any, Literal, Self, TypedDict
 
 from amlfast.errors import OptionError
-from amlfast.scoring.answers import Vocabulary, Words
-from amlfast.scoring.bootstrap import Bootstrap, Rng
-from amlfast.scoring.predictions import digest
-from amlfast.scoring.truth import Truth
-from amlfast.version import __version__
+from amlfast.scoring.inputs.answers import Vocabulary, Words
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Rng
 from amlfast.wording import listed
 
 
 class AnswerKeywords(TypedDict, total=False):
-    positive_answers: Words
-    negative_answers: Words
-    refusals: Words
+    """How answers are read.
+
+    Attributes:
+        positive_answers: More answers that flag a row.
+        negative_answers: More answers that clear a row.
+        refusals: More answers that leave a row unanswered.
+        encoding: The text encoding of the files, such as cp1252. Default: UTF-8.
+    """
+
+    positive_answers: Words | None
+    negative_answers: Words | None
+    refusals: Words | None
     encoding: str | None
 
 
 class ScoreKeywords(AnswerKeywords, total=False):
-    bootstrap: int
+    """How intervals are drawn.
+
+    Attributes:
+        level: The confidence level. Tests use 1 minus this. Default: 0.95.
+        bootstrap: The number of draws. Default: 2000.
+        method: "phantom", or "percentile" for the classic bootstrap. Default: phantom.
+        seed: The seed of the draws. Default: 0.
+        rng: A numpy Generator or a function that gives random numbers. It supplies the seed.
+    """
+
     level: float
-    method: str
+    bootstrap: int
+    method: Literal["phantom", "percentile"]
     seed: int
     rng: Rng | None
 
@@ -67,16 +80,3 @@ class Options:
             "negative_answers": self.vocabulary.negative,
             "refusals": self.vocabulary.unanswered,
         }
-
-
-def versions() -> dict[str, str]:
-    return {"amlfast": __version__, "numpy": np.__version__, "python": platform.python_version()}
-
-
-def provenance(truth: Truth) -> dict[str, Any]:
-    """What the rows were. Like a manifest, it holds no cell and no absolute path."""
-    sample = None
-    if truth.sample is not None:
-        sample = {key: value for key, value in truth.sample.manifest.items() if key != "created"}
-        sample["sha256"] = truth.sample.sha256
-    return {"labels_sha256": digest(truth.labels), "sample": sample}

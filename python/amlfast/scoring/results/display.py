@@ -5,10 +5,10 @@ from operator import attrgetter
 from typing import Any
 
 from amlfast.reports.document import Block, Bullets, Interval, Paragraph, Table
-from amlfast.scoring.bootstrap import Bootstrap, Estimate
-from amlfast.scoring.paired import A_BETTER, B_BETTER, TRADE_OFF, Differences
-from amlfast.scoring.scorecard import NO_SCORES, POPULATION_METRICS, SAMPLE_METRICS, Scorecard
-from amlfast.scoring.truth import BaseRate
+from amlfast.scoring.inputs.truth import BaseRate
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
+from amlfast.scoring.statistics.paired import A_BETTER, B_BETTER, TRADE_OFF, Differences
+from amlfast.scoring.statistics.scorecard import NO_SCORES, POPULATION_METRICS, SAMPLE_METRICS, Scorecard
 from amlfast.wording import number as number
 from amlfast.wording import percent as percent
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from amlfast.scoring.bootstrap import Floats
+from amlfast.scoring.statistics.bootstrap import Floats
 
 NO_CLEAR_DIFFERENCE = "no clear difference"
 

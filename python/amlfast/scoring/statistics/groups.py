@@ -8,26 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.engine.pure.columns import without_zeros
-from amlfast.errors import OptionError
-from amlfast.schemas.layout import export_name
-from amlfast.schemas.schema import parse_schema
-from amlfast.scoring import significance
-from amlfast.scoring.answers import Codes, factorize, is_missing
-from amlfast.scoring.bootstrap import Bootstrap, Floats
-from amlfast.scoring.ranking import MAX_RUNS
-from amlfast.scoring.scorecard import Scorecard, score
-from amlfast.scoring.tables import cells, column, fold_name
-from amlfast.scoring.truth import Truth
+from amlfast.scoring.inputs.answers import AnswerCodes
+from amlfast.scoring.inputs.groups import Members
+from amlfast.scoring.statistics import significance
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Floats
+from amlfast.scoring.statistics.ranking import MAX_RUNS
+from amlfast.scoring.statistics.scorecard import Scorecard, score
 
 FEW_ROWS = 10
 """With fewer answered rows of a class than this, a group is not judged on that class."""
-MISSING = "(missing)"
-_MAX_GROUPS = 2000
 # The runs that all groups together may weight one by one, and the least that each may.
 _RUN_BUDGET, _MIN_RUNS = 4000, 80
-
-Members = dict[Any, NDArray[np.intp]]
 
 
 @dataclass(frozen=True)
@@ -68,48 +59,10 @@ class GroupScorecard(Scorecard):
         return super().to_dict() | {"too_small": self.too_small, "contrasts": contrasts}
 
 
-def read_groups(given: Any, truth: Truth) -> Members:
-    """The rows of each group, largest group first. `given` is a column's name, or one value per row."""
-    if isinstance(given, str):
-        if truth.table is None:
-            raise OptionError(
-                "groups= names a column, but there are only labels. Give one value for each row."
-            )
-        values = truth.table.need(given, "to group by")
-        if _is_bank(given, truth):
-            values = [without_zeros(bank) if isinstance(bank, str) else bank for bank in cells(values)]
-    else:
-        values = column(given, "groups")
-        truth.check_order(given, values, "groups")
-    distinct, places = factorize(values)
-    names: dict[Any, int] = {}
-    merged = [
-        names.setdefault(MISSING if is_missing(name) or name == "" else name, len(names)) for name in distinct
-    ]
-    if len(names) > _MAX_GROUPS:
-        raise OptionError(
-            f"groups= has {len(names):,} distinct values, and the limit is {_MAX_GROUPS:,}. "
-            "Put numbers into ranges, or merge rare values."
-        )
-    codes = np.array(merged, np.int16)[places]
-    parts = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    return dict(sorted(zip(names, parts, strict=True), key=lambda group: (-len(group[1]), str(group[0]))))
-
-
-def _is_bank(name: str, truth: Truth) -> bool:
-    """Whether the column is a part of an account's key that is all digits, where 010 and 10 are one."""
-    if truth.sample is None:
-        return False
-    schema = parse_schema(truth.sample.schema)
-    keys = {key for entity in schema.entities for key in entity.key}
-    banks = (field.name for field in schema.fields if field.name in keys and field.column.kind == "digits")
-    return fold_name(name) in {fold_name(export_name(bank)) for bank in banks}
-
-
 def score_groups(
     members: Members,
     labels: NDArray[np.bool_],
-    answers: Codes,
+    answers: AnswerCodes,
     scores: Floats | None,
     base_rate: float | None,
     bootstrap: Bootstrap,

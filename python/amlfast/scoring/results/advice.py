@@ -1,24 +1,23 @@
 """What an evaluation means in use, and the one step that its figures most call for."""
 
 import contextlib
-from typing import TYPE_CHECKING
 
 from amlfast.errors import OptionError
-from amlfast.scoring import display
-from amlfast.scoring.display import number, percent
-from amlfast.scoring.paired import A_BETTER, B_BETTER, TRADE_OFF
-from amlfast.scoring.planning import plan
-from amlfast.scoring.thresholds import FEW_FALSE_ALARMS
+from amlfast.scoring.results import display
+from amlfast.scoring.results.display import number, percent
+from amlfast.scoring.results.experiment import Experiment
+from amlfast.scoring.results.threshold import FEW_FALSE_ALARMS
+from amlfast.scoring.statistics import sizes
+from amlfast.scoring.statistics.bootstrap import Bootstrap
+from amlfast.scoring.statistics.paired import A_BETTER, B_BETTER, TRADE_OFF
+from amlfast.scoring.statistics.rates import ClassCounts
 from amlfast.wording import counted, quoted
-
-if TYPE_CHECKING:
-    from amlfast.scoring.evaluation import Evaluation
 
 _MANY_UNANSWERED = 0.02
 _WORSE = {"recall": "lower", "fpr": "higher", "auc": "lower"}
 
 
-def headline(result: "Evaluation") -> str:
+def headline(result: Experiment) -> str:
     text = (
         f"Found {result.tp:,} of {counted(result.tp + result.fn, 'suspicious row')} and flagged "
         f"{result.fp:,} of {counted(result.fp + result.tn, 'normal row')}."
@@ -38,7 +37,7 @@ def headline(result: "Evaluation") -> str:
     return text
 
 
-def deployment(result: "Evaluation") -> str:
+def deployment(result: Experiment) -> str:
     rate, recall, population = result.base_rate.value, result.recall.value, result.population
     if population is None or rate is None:
         if result.fpr.value is None or result.fpr.high is None:
@@ -65,7 +64,7 @@ def deployment(result: "Evaluation") -> str:
     return f"{text}, and none was seen to be real."
 
 
-def next_step(result: "Evaluation") -> str:
+def next_step(result: Experiment) -> str:
     """The first that applies: mend the measurement, then beat the baselines, then improve the model."""
     if result.audit and not result.audit.ok:
         return "Mend the leak that the audit found, then train and score again."
@@ -109,13 +108,21 @@ def next_step(result: "Evaluation") -> str:
     return f"Read the {counted(result.fn, 'missed row')} for what they share: recall is the weaker figure."
 
 
-def _more_negatives(result: "Evaluation", recall: float, base_rate: float) -> str:
+def _more_negatives(result: Experiment, recall: float, base_rate: float) -> str:
     seen = counted(result.fp, "false alarm")
     text = f"Score more normal rows: {seen} cannot pin down precision at the base rate."
     # With no false alarm, plan for the rate at which this sample would have shown one.
     fpr = max(result.fp, 1) / (result.fp + result.tn)
     with contextlib.suppress(OptionError):
-        needed = plan(recall=recall, fpr=fpr, base_rate=base_rate, positives=result.positives).negatives
+        found = round(recall * result.positives)
+        needed = sizes.negatives_for_factor(
+            ClassCounts(found, result.positives - found),
+            fpr,
+            base_rate,
+            sizes.USUAL_FACTOR,
+            sizes.USUAL_ASSURANCE,
+            Bootstrap(sizes.DRAWS),
+        )
         if needed <= result.negatives:
             return f"Confirm the result on a later period: it rests on {seen}."
         text += f" At a false positive rate of {number(fpr)}, a factor of 2 takes about {needed:,} negatives."

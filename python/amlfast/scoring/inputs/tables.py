@@ -17,11 +17,12 @@ from amlfast import limits
 from amlfast.engine.grammar import split_cells, split_records
 from amlfast.engine.protocol import Fault
 from amlfast.errors import OptionError, SourceError
+from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath
 from amlfast.schemas.header import FITS, UNKNOWN, find_header, used
 from amlfast.wording import counted, listed, printable, quoted
 
-Column = list[Any] | np.ndarray[Any, Any]
+Values = list[Any] | np.ndarray[Any, Any]
 
 OWN_COLUMNS = frozenset({"id", "label", "predicted", "score"})
 
@@ -35,7 +36,7 @@ class Table:
     fetch: Callable[[Any], Any]
     file: Path | None = None
 
-    def find(self, name: str) -> Column | None:
+    def find(self, name: str) -> Values | None:
         """The column of that name, whatever its case, padding and spaces for underscores."""
         matches = [each for each in self.names if each == name] or [
             each for each in self.names if fold_name(each) == fold_name(name)
@@ -44,7 +45,7 @@ class Table:
             raise SourceError(f"{self.origin} has {len(matches)} columns named {quoted(name)}. Keep one.")
         return column(self.fetch(matches[0]), self.origin) if matches else None
 
-    def need(self, name: str, purpose: str) -> Column:
+    def need(self, name: str, purpose: str) -> Values:
         found = self.find(name)
         if found is None:
             raise OptionError(
@@ -62,7 +63,7 @@ def is_path(given: object) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
-def column(given: Any, name: str) -> Column:
+def column(given: Any, name: str) -> Values:
     """A list, or an array of one dimension. A masked cell becomes None."""
     if isinstance(given, np.ma.MaskedArray):
         given = given.tolist()
@@ -77,7 +78,7 @@ def column(given: Any, name: str) -> Column:
     return given if isinstance(given, list) else list(given)
 
 
-def cells(values: Column) -> list[Any]:
+def cells(values: Values) -> list[Any]:
     """Python's own values, where an array would give numpy's."""
     if isinstance(values, list):
         return values
@@ -89,7 +90,7 @@ def cells(values: Column) -> list[Any]:
 
 def tabulate(
     given: Any, origin: str, encoding: str | None = None, *, unnamed: str = "predicted"
-) -> Table | Column:
+) -> Table | Values:
     """A table, or one bare column. In a file or a mapping from id, values with no name are `unnamed`."""
     file = None
     if is_path(given):
@@ -115,7 +116,7 @@ def tabulate(
     return Table(origin, [unnamed], {unnamed: values}.__getitem__, file) if file else values
 
 
-def from_records(records: Column, origin: str, file: Path | None = None) -> Table:
+def from_records(records: Values, origin: str, file: Path | None = None) -> Table:
     names: dict[Any, Any] = {}
     for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping):
@@ -171,8 +172,12 @@ def _read(file: Path, origin: str, encoding: str | None) -> Any:
         raise OptionError(f"There is no text encoding {quoted(str(encoding))}.") from None
     except UnicodeError:
         raise SourceError(
-            f"{origin} is not {encoding or 'UTF-8'} text. Save it as UTF-8 CSV or JSON, "
-            'or pass its encoding, such as encoding="cp1252" or encoding="utf-16".'
+            Message(
+                "{origin} is not {name} text. Save it as UTF-8 CSV or JSON, or pass its encoding, such as "
+                '{encoding:"cp1252"} or {encoding:"utf-16"}.',
+                origin=origin,
+                name=encoding or "UTF-8",
+            )
         ) from None
     if not text.strip():
         raise SourceError(f"{origin} is empty.")

@@ -1,19 +1,16 @@
 """An evaluation, written up as the record of an experiment."""
 
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from amlfast.reports.document import Block, Bullets, Document, Figures, Paragraph, Section, Table
-from amlfast.scoring import advice, charts, display
-from amlfast.scoring.groups import FEW_ROWS, GroupScorecard
-from amlfast.scoring.options import versions
-from amlfast.scoring.scorecard import Scorecard
-from amlfast.scoring.thresholds import Threshold
-from amlfast.scoring.truth import source_name
+from amlfast.scoring.inputs.truth import source_name
+from amlfast.scoring.results import advice, charts, display
+from amlfast.scoring.results.experiment import Experiment
+from amlfast.scoring.results.provenance import versions
+from amlfast.scoring.results.threshold import Threshold
+from amlfast.scoring.statistics.groups import FEW_ROWS, GroupScorecard
+from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.wording import counted, shortened
-
-if TYPE_CHECKING:
-    from amlfast.scoring.evaluation import Evaluation
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 20, 14
 _SHORT = {"recall": "recall", "fpr": "FPR", "auc": "AUC"}
@@ -32,7 +29,7 @@ _WHY = (
 )
 
 
-def experiment_record(result: "Evaluation") -> Document:
+def experiment_record(result: Experiment) -> Document:
     cards: list[tuple[str, Scorecard]] = [(result.name, result), ("All normal", result.all_normal)]
     if result.baseline:
         cards.insert(
@@ -64,13 +61,13 @@ def experiment_record(result: "Evaluation") -> Document:
                 detail=True,
             ),
             Section("In deployment", in_use),
-            Section("Next step", [Paragraph(result.next_step)]),
+            Section("Next step", [Paragraph(advice.next_step(result))]),
             Section("To repeat this", [_repeat(result)], detail=True),
         ],
     )
 
 
-def _experiment(result: "Evaluation") -> Table:
+def _experiment(result: Experiment) -> Table:
     data = f"{counted(result.rows, 'row')}: {result.positives:,} suspicious, {result.negatives:,} normal"
     split = result.split or "not stated"
     if (sample := result.truth.sample) is not None:
@@ -99,14 +96,14 @@ def _experiment(result: "Evaluation") -> Table:
     return Table([], rows)
 
 
-def _audit(result: "Evaluation") -> list[Section]:
+def _audit(result: Experiment) -> list[Section]:
     if result.audit is None:
         return []
     findings = Bullets([f"{title}, {text}" for title, text in result.audit.findings])
     return [Section("Leakage audit", [findings], detail=result.audit.ok)]
 
 
-def _groups(result: "Evaluation") -> list[Section]:
+def _groups(result: Experiment) -> list[Section]:
     if not result.groups:
         return []
 
@@ -173,7 +170,7 @@ def _claims(name: str, group: GroupScorecard) -> list[str]:
     ]
 
 
-def _mistakes(result: "Evaluation", positive: bool) -> Block:
+def _mistakes(result: Experiment, positive: bool) -> Block:
     kind, count = ("Missed", result.fn) if positive else ("Falsely flagged", result.fp)
     rows = result.mistakes(positive=positive, limit=_ROWS_SHOWN)
     if not rows:
@@ -191,7 +188,7 @@ def _mistakes(result: "Evaluation", positive: bool) -> Block:
     return Table(shown, [[shortened(row[name]) for name in shown] for row in rows], caption=caption)
 
 
-def _repeat(result: "Evaluation") -> Table:
+def _repeat(result: Experiment) -> Table:
     rows = []
     if (sample := result.truth.sample) is not None:
         rows.append(["Sample SHA-256", sample.sha256])

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.scoring import significance
-from amlfast.scoring.answers import FLAGGED, UNANSWERED, Codes
-from amlfast.scoring.bootstrap import Bootstrap, Estimate
-from amlfast.scoring.groups import Members
+from amlfast.scoring.inputs.answers import FLAGGED, UNANSWERED, AnswerCodes
+from amlfast.scoring.inputs.groups import Members
+from amlfast.scoring.statistics import significance
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
 
 A_BETTER, B_BETTER, TRADE_OFF = "a is better", "b is better", "a trade-off"
 
@@ -43,13 +43,17 @@ class Differences:
         return {"verdict": self.verdict, "recall": asdict(self.recall), "fpr": asdict(self.fpr)}
 
 
-def pair_counts(a: Codes, b: Codes) -> NDArray[np.intp]:
+def pair_counts(a: AnswerCodes, b: AnswerCodes) -> NDArray[np.intp]:
     """Rows by a's answer and b's, each in the order unanswered, cleared, flagged."""
     return np.bincount((a - UNANSWERED) * 3 + (b - UNANSWERED), minlength=9).reshape(3, 3)
 
 
 def differences(
-    labels: NDArray[np.bool_], a: Codes, b: Codes, bootstrap: Bootstrap, members: Members | None = None
+    labels: NDArray[np.bool_],
+    a: AnswerCodes,
+    b: AnswerCodes,
+    bootstrap: Bootstrap,
+    members: Members | None = None,
 ) -> tuple[Differences, dict[Any, Differences]]:
     """Over all rows and in each group, with Holm's correction over all those tests together."""
     parts: list[Any] = [slice(None), *(members or {}).values()]
@@ -70,7 +74,7 @@ def differences(
     return overall, dict(zip(members or {}, grouped, strict=True))
 
 
-def _difference(a: Codes, b: Codes, positive: bool, bootstrap: Bootstrap) -> Difference:
+def _difference(a: AnswerCodes, b: AnswerCodes, positive: bool, bootstrap: Bootstrap) -> Difference:
     counts = pair_counts(a, b)
     only_a, only_b, answered = int(counts[2, 1]), int(counts[1, 2]), int(counts[1:, 1:].sum())
     if not answered:

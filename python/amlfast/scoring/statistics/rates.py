@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amlfast.scoring.bootstrap import Bootstrap, Estimate, Floats
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate, Floats
 
 
 @dataclass(frozen=True)
-class Tally:
+class ClassCounts:
     """What a judge said of the rows of one class. `elsewhere` counts that class's rows in other groups."""
 
     flagged: int
@@ -79,12 +79,12 @@ def at_base_rate(recall: Any, fpr: Any, base_rate: Any) -> Cells:
 class Rates:
     """The draws for one confusion matrix, from which every count metric is read."""
 
-    def __init__(self, positives: Tally, negatives: Tally, bootstrap: Bootstrap) -> None:
+    def __init__(self, positives: ClassCounts, negatives: ClassCounts, bootstrap: Bootstrap) -> None:
         self._positives, self._negatives, self._bootstrap = positives, negatives, bootstrap
         # A group's share of each class is drawn too: its class mix is as uncertain as its rates.
         (tp, fn, _, p), (fp, tn, _, q) = (
-            bootstrap.shares([tally.flagged, tally.cleared, tally.elsewhere], tally.unanswered, stream)
-            for stream, tally in enumerate((positives, negatives))
+            bootstrap.shares([counts.flagged, counts.cleared, counts.elsewhere], counts.unanswered, stream)
+            for stream, counts in enumerate((positives, negatives))
         )
         self._corners = Cells(
             np.array([tp, tp + p])[:, None],
@@ -113,11 +113,11 @@ class Rates:
         """With each class weighted up to its share of the population."""
         masses = []
         classes = (self._positives, base_rate, "positive"), (self._negatives, 1 - base_rate, "negative")
-        for tally, share, name in classes:
-            if not tally.answered and (tally.rows or not tally.elsewhere):
-                return Estimate.undefined(_lacking(tally, name))
-            weight = share * tally.rows / tally.sampled / max(tally.answered, 1)
-            masses += [tally.flagged * weight, tally.cleared * weight]
+        for counts, share, name in classes:
+            if not counts.answered and (counts.rows or not counts.elsewhere):
+                return Estimate.undefined(_lacking(counts, name))
+            weight = share * counts.rows / counts.sampled / max(counts.answered, 1)
+            masses += [counts.flagged * weight, counts.cleared * weight]
         cells = Cells(*masses)
         if metric == "precision" and not cells.tp + cells.fp:
             return Estimate.undefined(NO_ALERT)
@@ -126,11 +126,11 @@ class Rates:
         value = None if bound_only else float(ratio(metric, cells))
         return self._estimate(metric, value, base_rate, 1 - base_rate, NO_FALSE_ALARM)
 
-    def _rate(self, metric: str, tally: Tally, name: str) -> Estimate:
-        if not tally.rows:
-            return Estimate.undefined(_lacking(tally, name))
-        value = tally.flagged / tally.answered if tally.answered else None
-        return self._estimate(metric, value, 1, 1, _lacking(tally, name))
+    def _rate(self, metric: str, counts: ClassCounts, name: str) -> Estimate:
+        if not counts.rows:
+            return Estimate.undefined(_lacking(counts, name))
+        value = counts.flagged / counts.answered if counts.answered else None
+        return self._estimate(metric, value, 1, 1, _lacking(counts, name))
 
     def _estimate(
         self, metric: str, value: float | None, positive: float, negative: float, reason: str = ""
@@ -141,5 +141,5 @@ class Rates:
         return self._bootstrap.estimate(value, np.fmin.reduce(draws), np.fmax.reduce(draws), reason)
 
 
-def _lacking(tally: Tally, name: str) -> str:
-    return f"no {name} row was answered" if tally.rows else f"there is no {name} row"
+def _lacking(counts: ClassCounts, name: str) -> str:
+    return f"no {name} row was answered" if counts.rows else f"there is no {name} row"

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.scoring.answers import CLEARED, FLAGGED, UNANSWERED, Codes
-from amlfast.scoring.bootstrap import Bootstrap, Estimate, Floats
-from amlfast.scoring.ranking import MAX_RUNS, Curve, rank_metrics
-from amlfast.scoring.rates import NO_ALERT, Cells, Rates, Tally, at_base_rate, ratio
+from amlfast.scoring.inputs.answers import CLEARED, FLAGGED, UNANSWERED, AnswerCodes
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate, Floats
+from amlfast.scoring.statistics.ranking import MAX_RUNS, Curve, rank_metrics
+from amlfast.scoring.statistics.rates import NO_ALERT, Cells, ClassCounts, Rates, at_base_rate, ratio
 
 NO_SCORES = "no scores were given"
 
@@ -102,20 +102,24 @@ class Scorecard:
             return object.__getattribute__(self, name)
 
 
-def tally(
-    labels: NDArray[np.bool_], answers: Codes, sampled: tuple[int, int] | None = None
-) -> tuple[Tally, Tally]:
+def count_answers(
+    labels: NDArray[np.bool_], answers: AnswerCodes, sampled: tuple[int, int] | None = None
+) -> tuple[ClassCounts, ClassCounts]:
     """The positives and the negatives. For a group, `sampled` gives the size of each class in all groups."""
-    tallies = []
-    for side, said in enumerate((answers[labels], answers[~labels])):
-        flagged, cleared, unanswered = (int((said == code).sum()) for code in (FLAGGED, CLEARED, UNANSWERED))
-        tallies.append(Tally(flagged, cleared, unanswered, sampled[side] - len(said) if sampled else 0))
-    return tallies[0], tallies[1]
+    classes = []
+    for side, judged in enumerate((answers[labels], answers[~labels])):
+        flagged, cleared, unanswered = (
+            int((judged == code).sum()) for code in (FLAGGED, CLEARED, UNANSWERED)
+        )
+        classes.append(
+            ClassCounts(flagged, cleared, unanswered, sampled[side] - len(judged) if sampled else 0)
+        )
+    return classes[0], classes[1]
 
 
 def score(
     labels: NDArray[np.bool_],
-    answers: Codes,
+    answers: AnswerCodes,
     scores: Floats | None,
     base_rate: float | None,
     bootstrap: Bootstrap,
@@ -123,7 +127,7 @@ def score(
     sampled: tuple[int, int] | None = None,
     max_runs: int = MAX_RUNS,
 ) -> Scorecard:
-    positives, negatives = tally(labels, answers, sampled)
+    positives, negatives = count_answers(labels, answers, sampled)
     rates = Rates(positives, negatives, bootstrap)
     auc = average_precision = Estimate.undefined(NO_SCORES)
     if scores is not None:

@@ -14,8 +14,8 @@ from amlfast.errors import DataError, OptionError
 from amlfast.sampling.manifest import manifest_path
 from amlfast.sampling.sample import LABELS, Sample
 from amlfast.sampling.saved import load
-from amlfast.scoring.answers import FLAGGED, UNANSWERED, Vocabulary, read_ids
-from amlfast.scoring.tables import Column, Table, cells, from_records, is_path, tabulate
+from amlfast.scoring.inputs.answers import FLAGGED, UNANSWERED, Vocabulary, read_ids
+from amlfast.scoring.inputs.tables import Table, Values, cells, from_records, is_path, tabulate
 from amlfast.wording import counted
 
 
@@ -81,7 +81,7 @@ class Truth:
             for name, each in fetched.items()
         }
 
-    def check_order(self, given: Any, values: Column, name: str) -> None:
+    def check_order(self, given: Any, values: Values, name: str) -> None:
         """Refuse a column that is matched by position, unless it has one value for each row, in order."""
         if len(values) != len(self):
             raise DataError(

@@ -1,18 +1,15 @@
 """The plots of an evaluation."""
 
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from amlfast.reports.document import IntervalPlot, Line, LinePlot, MatrixPlot, Plot
-from amlfast.scoring import display
-from amlfast.scoring.ranking import Curve
-from amlfast.scoring.rates import Rates, at_base_rate, ratio
-from amlfast.scoring.scorecard import Scorecard, tally
-
-if TYPE_CHECKING:
-    from amlfast.scoring.evaluation import Evaluation
+from amlfast.scoring.results import display
+from amlfast.scoring.results.experiment import Experiment
+from amlfast.scoring.statistics.ranking import Curve
+from amlfast.scoring.statistics.rates import Rates, at_base_rate, ratio
+from amlfast.scoring.statistics.scorecard import Scorecard, count_answers
 
 GROUPS_PLOTTED = 25
 _CURVE_POINTS = 1000
@@ -56,7 +53,7 @@ def metric_intervals(cards: list[tuple[str, Scorecard]]) -> list[Plot]:
     ]
 
 
-def group_intervals(result: "Evaluation") -> list[Plot]:
+def group_intervals(result: Experiment) -> list[Plot]:
     """The dashed line is the figure over all rows."""
     needs = {"recall": {"positives"}, "fpr": {"negatives"}}
     return [
@@ -77,7 +74,7 @@ def group_intervals(result: "Evaluation") -> list[Plot]:
     ]
 
 
-def curves(result: "Evaluation") -> list[Plot]:
+def curves(result: Experiment) -> list[Plot]:
     if result.scores is None or not (curve := Curve.of(result.truth.labels, result.scores)).has_both_classes:
         return []
     # Evenly along the ROC curve, which keeps the steep start of a lopsided data set.
@@ -106,9 +103,9 @@ def curves(result: "Evaluation") -> list[Plot]:
     ]
 
 
-def precision_by_base_rate(result: "Evaluation") -> list[Plot]:
+def precision_by_base_rate(result: Experiment) -> list[Plot]:
     own = result.base_rate.value
-    rates = Rates(*tally(result.truth.labels, result.answers), bootstrap=result.options.bootstrap)
+    rates = Rates(*count_answers(result.truth.labels, result.answers), bootstrap=result.options.bootstrap)
     grid = np.geomspace(min(1e-4, (own or 1) / 3), max(0.5, own or 0), 40)
     estimates = [rates.in_population("precision", rate) for rate in grid]
     lows = [each.low for each in estimates if each.low is not None]

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from amlfast.errors import DataError, OptionError
-from amlfast.scoring.answers import UNANSWERED, Codes, Vocabulary, read_ids, read_scores
-from amlfast.scoring.bootstrap import Floats
-from amlfast.scoring.tables import OWN_COLUMNS, Column, Table, fold_name, tabulate
-from amlfast.scoring.truth import Truth, pandas_index
+from amlfast.messages import Message
+from amlfast.scoring.inputs.answers import UNANSWERED, AnswerCodes, Floats, Vocabulary, read_ids, read_scores
+from amlfast.scoring.inputs.tables import OWN_COLUMNS, Table, Values, fold_name, tabulate
+from amlfast.scoring.inputs.truth import Truth, pandas_index
 from amlfast.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
-class Said:
+class Predictions:
     """What a judge gave, in its own order and not yet interpreted."""
 
     origin: str
-    predicted: Column | None
-    scores: Column | None = None
+    predicted: Values | None
+    scores: Values | None = None
     ids: list[str] | None = None
     file: Path | None = None
     name: str | None = None
@@ -35,14 +35,18 @@ class Said:
     def files(self) -> list[Path]:
         return [self.file] if self.file else []
 
-    def read_answers(self, vocabulary: Vocabulary) -> Codes:
+    def read_answers(self, vocabulary: Vocabulary) -> AnswerCodes:
         if self.predicted is None:
             among = f" among {listed(map(str, self.columns))}" if self.columns else ""
             raise OptionError(
-                f'{self.origin} has scores but no column "predicted"{among}. Add or rename one, or turn the '
-                "scores into answers: evaluate takes threshold=."
+                Message(
+                    '{origin} has scores but no column "predicted"{among}. Add or rename one, or turn the '
+                    "scores into answers: evaluate takes {threshold}.",
+                    origin=self.origin,
+                    among=among,
+                )
             )
-        codes: Codes = self._lined_up(vocabulary.read(self.predicted, self.origin), UNANSWERED)
+        codes: AnswerCodes = self._lined_up(vocabulary.read(self.predicted, self.origin), UNANSWERED)
         return codes
 
     def read_scores(self, *, or_predicted: bool = False) -> Floats | None:
@@ -58,12 +62,12 @@ class Said:
         return lined
 
 
-def collect(given: Any, origin: str, encoding: str | None = None) -> Said:
+def collect(given: Any, origin: str, encoding: str | None = None) -> Predictions:
     read = given if isinstance(given, Table) else tabulate(given, origin, encoding)
     if not isinstance(read, Table):
         index = pandas_index(given)
         keyed = index is not None and index.name == "id"
-        return Said(origin, read, ids=read_ids(list(index), origin) if keyed else None)
+        return Predictions(origin, read, ids=read_ids(list(index), origin) if keyed else None)
     if not read.names:
         raise DataError(f"{read.origin} holds no answers.")
     scores = read.find("score")
@@ -71,7 +75,7 @@ def collect(given: Any, origin: str, encoding: str | None = None) -> Said:
     # Beside other columns, one may be the id under another name, and the rows may be in any order.
     bare = OWN_COLUMNS.issuperset(map(fold_name, read.names))
     ids = read.find("id") if bare else read.need("id", "to say which row each answer is about")
-    return Said(
+    return Predictions(
         read.origin,
         predicted,
         scores,
@@ -82,31 +86,31 @@ def collect(given: Any, origin: str, encoding: str | None = None) -> Said:
     )
 
 
-def line_up(given: Any, truth: Truth, origin: str, encoding: str | None = None) -> Said:
+def line_up(given: Any, truth: Truth, origin: str, encoding: str | None = None) -> Predictions:
     """`given` is a sequence, a mapping from id, a data frame, records, a file, or a function of a row."""
     if callable(given):
         if truth.table is None:
             raise OptionError(f"{origin} is a function, but there are only labels and no rows to give it.")
         name = getattr(given, "__name__", "<")
         values = [given(row) for row in truth.rows(range(len(truth)))]
-        return Said(origin, values, name=None if name.startswith("<") else name)
-    said = collect(given, origin, encoding)
-    values_given = said.scores if said.predicted is None else said.predicted
+        return Predictions(origin, values, name=None if name.startswith("<") else name)
+    judged = collect(given, origin, encoding)
+    values_given = judged.scores if judged.predicted is None else judged.predicted
     assert values_given is not None
-    ids = said.ids or _index_as_ids(given, truth)
+    ids = judged.ids or _index_as_ids(given, truth)
     if ids is None:
-        truth.check_order(given, values_given, said.origin)
-        return said
-    return replace(said, places=_places(ids, truth, said.origin), rows=len(truth))
+        truth.check_order(given, values_given, judged.origin)
+        return judged
+    return replace(judged, places=_places(ids, truth, judged.origin), rows=len(truth))
 
 
-def own_columns(truth: Truth) -> Said | None:
+def own_columns(truth: Truth) -> Predictions | None:
     """The `predicted` and `score` columns that stand beside the labels. A sample's own are its source's."""
     table = truth.table
     if table is None or truth.sample is not None:
         return None
     predicted, scores = table.find("predicted"), table.find("score")
-    return None if predicted is None and scores is None else Said(table.origin, predicted, scores)
+    return None if predicted is None and scores is None else Predictions(table.origin, predicted, scores)
 
 
 def digest(*arrays: Any) -> str:

@@ -13,21 +13,35 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from amlfast.arguments import between
+from amlfast.arguments import between, one_of, whole_number
 from amlfast.errors import OptionError
-from amlfast.scoring.limits import at_least
+from amlfast.messages import Message
 
 Floats = NDArray[np.float64]
 Rng = np.random.Generator | Callable[[], float]
 
 METHODS = ("phantom", "percentile")
 _ONE_CLASS = "with rows of one class, no answer could change it"
-_COLLAPSED = 'every resample gave the same value, so the percentile interval collapsed; use method="phantom"'
+_COLLAPSED = (
+    "every resample gave the same value, so the percentile interval collapsed; use the phantom method"
+)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its interval. Where the rows cannot give a part, it is None and `reason` says why."""
+    """A figure with its interval. Where the rows cannot give a part, it is None.
+
+    Attributes:
+        value: The figure on the rows given.
+        low: The interval's lower bound.
+        high: Its upper bound.
+        standard_error: The deviation of the bootstrap's draws.
+        reason: Why a part is None.
+
+    Example:
+        >>> recall = amlfast.evaluate(labels, answers).recall
+        >>> recall.value, recall.low, recall.high
+    """
 
     value: float | None
     low: float | None = None
@@ -55,18 +69,19 @@ class Bootstrap:
     @classmethod
     def checked(cls, draws: int, level: float, method: str, seed: int, rng: Rng | None) -> Self:
         """From a user's options. An `rng` supplies the seed, so that a report can record it."""
-        if method not in METHODS:
-            raise OptionError(f'method must be "phantom" or "percentile", not {method!r}.')
+        one_of("method", method, METHODS)
         level = between("level", level, 0, 1)
         # With fewer draws, a bound would be the most extreme draw whatever the level.
-        draws = at_least(f"bootstrap, at level {level:g},", draws, math.ceil(round(2 / (1 - level), 6)))
+        draws = whole_number("bootstrap", draws, math.ceil(round(2 / (1 - level), 6)))
         if isinstance(rng, np.random.Generator):
             rng = rng.random
         if callable(rng):
-            seed = int(between("What rng returns", rng(), 0, 1, closed=True) * 2**53)
+            seed = int(between("rng", rng(), 0, 1, closed=True) * 2**53)
         elif rng is not None:
-            raise OptionError("rng must be a numpy Generator or a callable. For a number, pass seed=.")
-        return cls(draws, level, method, at_least("seed", seed, 0))
+            raise OptionError(
+                Message("{rng} must be a numpy Generator or a callable. For a number, pass {seed}.")
+            )
+        return cls(draws, level, method, whole_number("seed", seed, 0))
 
     @property
     def phantoms(self) -> int:

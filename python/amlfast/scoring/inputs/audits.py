@@ -9,13 +9,13 @@ from amlfast.auditing.result import Audit
 from amlfast.auditing.sides import selection
 from amlfast.errors import OptionError, SourceError
 from amlfast.schemas.layout import instant
-from amlfast.scoring.tables import is_path, read_report
-from amlfast.scoring.truth import Truth
+from amlfast.scoring.inputs.tables import is_path, read_report
+from amlfast.scoring.inputs.truth import Truth
 from amlfast.wording import printable
 
 
 @dataclass(frozen=True)
-class Leakage:
+class AuditRecord:
     ok: bool
     summary: str
     split: str | None
@@ -58,7 +58,7 @@ def _follows_training(saved: Mapping[str, Any], drawn: Mapping[str, Any]) -> boo
     return instant("since", since, numeric) > instant("train_ends", end, numeric)
 
 
-def read_audit(given: Any, truth: Truth) -> Leakage:
+def read_audit(given: Any, truth: Truth) -> AuditRecord:
     """From an `Audit`, or the .json file that one was saved as."""
     if isinstance(given, Audit):
         saved, files = given.to_dict(), list(given.protected_paths)
@@ -71,7 +71,7 @@ def read_audit(given: Any, truth: Truth) -> Leakage:
 
     drawn = None if truth.sample is None else truth.sample.manifest
     try:
-        return Leakage(
+        return AuditRecord(
             ok=saved["ok"] is True,
             summary=str(saved["summary"]),
             split=saved["split"] or saved["by"],

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.scoring.bootstrap import Bootstrap, Estimate, Floats
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate, Floats
 
 MAX_RUNS = 400
 _POSITIVE, _NEGATIVE = 2, 3  # Streams of draws.

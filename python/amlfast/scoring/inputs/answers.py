@@ -17,11 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amlfast.errors import DataError, OptionError
-from amlfast.scoring.bootstrap import Floats
-from amlfast.scoring.tables import Column, cells
+from amlfast.messages import Message
+from amlfast.scoring.inputs.tables import Values, cells
 from amlfast.wording import counted, listed, quoted
 
-Codes = NDArray[np.int8]
+AnswerCodes = NDArray[np.int8]
+Floats = NDArray[np.float64]
 Words = str | int | Iterable[str | int]
 
 FLAGGED, CLEARED, UNANSWERED = 1, 0, -1
@@ -48,7 +49,7 @@ def is_missing(value: object) -> bool:
     return value is None or (not isinstance(value, str) and fold(value) in _MISSING)
 
 
-def factorize(values: Column) -> tuple[list[Any], NDArray[np.intp]]:
+def factorize(values: Values) -> tuple[list[Any], NDArray[np.intp]]:
     """The distinct values, and for each row the place of its value among them."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         distinct = np.unique(values)
@@ -76,7 +77,10 @@ class Vocabulary:
         ]
         if both := sorted(word for word, n in Counter(chain(*map(set, given))).items() if n > 1):
             raise OptionError(
-                f"{listed(both)} can be in only one of positive_answers=, negative_answers= and refusals=."
+                Message(
+                    "{words} can be in only one of {positive_answers}, {negative_answers} and {refusals}.",
+                    words=listed(both),
+                )
             )
         self._codes = (
             dict.fromkeys(_MISSING, UNANSWERED)
@@ -87,7 +91,7 @@ class Vocabulary:
             | dict.fromkeys(self.unanswered, UNANSWERED)
         )
 
-    def read(self, values: Column, origin: str) -> Codes:
+    def read(self, values: Values, origin: str) -> AnswerCodes:
         distinct, places = factorize(values)
         codes = np.array([self._codes.get(fold(value), _UNKNOWN) for value in distinct], np.int8)
         if (codes == _UNKNOWN).any():
@@ -99,16 +103,19 @@ class Vocabulary:
             )
             rest = f" and {len(unknown) - _VALUES_SHOWN:,} more" if len(unknown) > _VALUES_SHOWN else ""
             numeric = len(unknown) > 1 and all(_number(str(distinct[at])) is not None for at in unknown)
-            raise DataError(
-                f"{origin} holds values that are neither suspicious nor normal: {shown}{rest}. "
-                "Correct them, or name them with positive_answers= or negative_answers=. A refusal is "
-                'neither: write it as "error", or name it with refusals=, and it counts as unanswered.'
-                + (" If they are scores, pass threshold=." if numeric else "")
+            message = Message(
+                "{origin} holds values that are neither suspicious nor normal: {shown}. Correct them, or "
+                "name them with {positive_answers} or {negative_answers}. A refusal is neither: write it as "
+                '"error", or name it with {refusals}, and it counts as unanswered.{hint}',
+                origin=origin,
+                shown=shown + rest,
+                hint=Message(" If they are scores, pass {threshold}.") if numeric else "",
             )
+            raise DataError(message)
         return codes[places]
 
 
-def read_scores(values: Column, origin: str) -> Floats:
+def read_scores(values: Values, origin: str) -> Floats:
     """Numbers, higher for more suspicious; NaN where there is none."""
     scores = None
     with contextlib.suppress(TypeError, ValueError, OverflowError):
@@ -145,7 +152,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-def read_ids(values: Column, origin: str) -> list[str]:
+def read_ids(values: Values, origin: str) -> list[str]:
     """Ids as text, so that 7, 7.0 and "7" are one id. None may be empty or repeated."""
     ids = [str(value).strip() for value in cells(values)]
     ids = [text.partition(".")[0] if "." in text and _WHOLE.fullmatch(text) else text for text in ids]

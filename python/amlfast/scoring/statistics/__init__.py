@@ -1,0 +1,1 @@
+"""Figures, intervals and tests. Nothing here reads a file or words a report."""
