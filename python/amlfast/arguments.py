@@ -3,7 +3,7 @@
 import math
 import numbers
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import SupportsIndex
 
 from amlfast.errors import OptionError
@@ -15,6 +15,16 @@ def wrong_value(name: str, wanted: str, value: object) -> OptionError:
     """The error for an option whose value is not what it must be."""
     template = "{option} must be {wanted}, not {value}."
     return OptionError(Message(template, option=Option(name), wanted=wanted, value=printable(repr(value))))
+
+
+def must_be(wanted: str, holds: Callable[[object], bool]) -> Callable[[str, object], None]:
+    """A check that refuses any value for which `holds` is false."""
+
+    def check(name: str, value: object) -> None:
+        if not holds(value):
+            raise wrong_value(name, wanted, value)
+
+    return check
 
 
 def whole_number(name: str, value: object, least: int | None = None, most: int | None = None) -> int:

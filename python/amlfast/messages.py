@@ -1,7 +1,9 @@
 """Messages that name options and places as data, so that Python and the command can each spell them."""
 
+import contextlib
 import string
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from amlfast.wording import printable, quoted
@@ -36,6 +38,20 @@ class Place:
 
 
 Part = str | Option | Place
+_SPELLING: ContextVar[Callable[[Option], str]] = ContextVar("spelling", default=str)
+
+
+@contextlib.contextmanager
+def spelling(spell_option: Callable[[Option], str]) -> Iterator[None]:
+    """Have `str(message)` write options this way. The command prints results under it.
+
+    So a result that keeps a `Message` until it is shown names flags there, and arguments in Python.
+    """
+    token = _SPELLING.set(spell_option)
+    try:
+        yield
+    finally:
+        _SPELLING.reset(token)
 
 
 class Message:
@@ -67,7 +83,7 @@ class Message:
         return "".join(spell_option(part) if isinstance(part, Option) else str(part) for part in self.parts)
 
     def __str__(self) -> str:
-        return self.spell(str)
+        return self.spell(_SPELLING.get())
 
     def __repr__(self) -> str:
         return repr(str(self))

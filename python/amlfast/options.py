@@ -1,99 +1,32 @@
-"""The keyword options that every function that reads a source takes, defined once."""
+"""The options of every function that reads a source.
+
+Each is declared once, as an entry of `ReadKeywords`. Its check, its attribute of `ReadOptions`, its
+paragraph in `help(amlfast.sample)` and its flag all come from that entry.
+"""
 
 import codecs
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, make_dataclass
 from datetime import date
-from typing import Any, TypedDict
+from functools import partial
+from typing import Annotated, Any, Protocol, Self, TypedDict
 
-from amlfast.arguments import whole_number
+from amlfast.arguments import must_be, whole_number
 from amlfast.errors import OptionError
-from amlfast.wording import listed, printable
+from amlfast.messages import Message, Option
+from amlfast.parameters import About, about
+from amlfast.wording import listed
 
 Labels = str | int | float | Sequence[str | int | float]
 Instant = str | date | int | float
 SchemaSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
-class ReadKeywords(TypedDict, total=False):
-    schema: SchemaSource | None
-    label: str | None
-    positive_label: Labels | None
-    negative_label: Labels | None
-    delimiter: str | None
-    encoding: str | None
-    decimal: str | None
-    dayfirst: bool | None
-    since: Instant | None
-    until: Instant | None
-    max_invalid: float | None
-    threads: int | None
-    progress: bool | None
-    storage_options: Mapping[str, Any] | None
+class Submitter(Protocol):
+    """A `concurrent.futures.Executor` or a Dask `Client`."""
 
-
-class SpreadKeywords(ReadKeywords, total=False):
-    # A `concurrent.futures.Executor`, a Dask `Client`, or the address of a Dask scheduler.
-    executor: Any
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    schema: SchemaSource | None = None
-    label: str | None = None
-    positive_label: Labels | None = None
-    negative_label: Labels | None = None
-    delimiter: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    dayfirst: bool | None = None
-    since: Instant | None = None
-    until: Instant | None = None
-    max_invalid: float | None = None
-    threads: int | None = None
-    progress: bool | None = None
-    storage_options: Mapping[str, Any] | None = field(default=None, repr=False)
-    executor: Any = None
-
-    @classmethod
-    def of(cls, keywords: Mapping[str, Any]) -> "ReadOptions":
-        names = [option.name for option in fields(cls)]
-        if unknown := keywords.keys() - names:
-            raise OptionError(f"Unknown option {listed(unknown)}. The reading options: {', '.join(names)}.")
-        return cls(**keywords)
-
-    def __post_init__(self) -> None:
-        mark, share = self.delimiter, self.max_invalid
-        self._need("label", isinstance(self.label, str), "a column's name")
-        self._need("delimiter", is_delimiter(mark), "a tab or one ASCII punctuation mark other than a quote")
-        self._need("decimal", self.decimal in (".", ","), '"." or ","')
-        self._need("dayfirst", self.dayfirst in (True, False), "True or False")
-        self._need("encoding", _is_encoding(self.encoding), "the name of a text encoding, such as cp1252")
-        self._need(
-            "max_invalid",
-            isinstance(share, int | float) and 0 <= share <= 1,
-            "a share from 0 to 1, such as 0.05 for 5%",
-        )
-        self._need(
-            "executor",
-            isinstance(self.executor, str) or hasattr(self.executor, "submit"),
-            "an Executor, a Dask Client or a scheduler's address",
-        )
-        if not isinstance(self.storage_options, Mapping | None):
-            raise OptionError("storage_options must be a dict.")
-        if self.threads is not None:
-            whole_number("threads", self.threads, 1, 1024)
-
-    def _need(self, name: str, holds: bool, wanted: str) -> None:
-        if (value := getattr(self, name)) is not None and not holds:
-            raise OptionError(f"{name} must be {wanted}, not {printable(repr(value))}.")
-
-    @property
-    def recoding(self) -> str | None:
-        """The encoding, unless it is UTF-8."""
-        plain = self.encoding is None or codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
-        return None if plain else self.encoding
+    def submit(self, function: Any, /, *arguments: Any) -> Any: ...
 
 
 def is_delimiter(mark: object) -> bool:
@@ -106,3 +39,153 @@ def _is_encoding(name: Any) -> bool:
     except (LookupError, TypeError, ValueError):
         return False
     return True
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 1
+
+
+def _is_executor(value: object) -> bool:
+    return isinstance(value, str) or hasattr(value, "submit")
+
+
+def _check_secret_mapping(name: str, value: object) -> None:
+    """Unlike other checks, this one never repeats the value."""
+    if not isinstance(value, Mapping):
+        raise OptionError(Message("{option} must be a dict.", option=Option(name)))
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The reading options, as `**options: Unpack[ReadKeywords]`. None is the same as not given."""
+
+    schema: Annotated[
+        SchemaSource | None,
+        About(
+            "A preset's name, or a Table Schema as a file or a dict. By default the header picks a preset.",
+            metavar="NAME|FILE",
+        ),
+    ]
+    label: Annotated[
+        str | None,
+        About(
+            "The label column. By default it is the schema's, or is found by its name.",
+            check=must_be("a column's name", lambda value: isinstance(value, str)),
+            metavar="COLUMN",
+        ),
+    ]
+    positive_label: Annotated[
+        Labels | None,
+        About("The label, or labels, of suspicious rows. The default is 1, true or yes.", count=1),
+    ]
+    negative_label: Annotated[
+        Labels | None,
+        About("The label, or labels, of normal rows. The default is 0, false or no.", count=1),
+    ]
+    delimiter: Annotated[
+        str | None,
+        About(
+            "The field separator. By default the header shows a comma, semicolon, tab or pipe.",
+            check=must_be("a tab or one ASCII punctuation mark other than a quote", is_delimiter),
+            metavar="CHAR",
+            parse=lambda text: "\t" if text in ("\\t", "tab") else text,
+        ),
+    ]
+    encoding: Annotated[
+        str | None,
+        About(
+            "The text encoding, such as cp1252 or utf-16. The default is UTF-8.",
+            check=must_be("the name of a text encoding, such as cp1252", _is_encoding),
+            metavar="NAME",
+        ),
+    ]
+    decimal: Annotated[
+        str | None,
+        About(
+            'The decimal mark, "." or ",". By default the first rows show it.',
+            check=must_be('"." or ","', lambda value: value in (".", ",")),
+            metavar="MARK",
+        ),
+    ]
+    dayfirst: Annotated[
+        bool | None,
+        About(
+            "Whether 01/09/2022 is 1 September. By default the first rows show it.",
+            check=must_be("True or False", lambda value: value in (True, False)),
+        ),
+    ]
+    since: Annotated[
+        Instant | None,
+        About("Keep the rows at or after this time, such as 2022-09-01.", metavar="TIME", parse=str),
+    ]
+    until: Annotated[Instant | None, About("Keep the rows before this time.", metavar="TIME", parse=str)]
+    max_invalid: Annotated[
+        float | None,
+        About(
+            "The share of all rows, and of each class, that may be rejected. "
+            "The default is 0.01, or 10 rows.",
+            check=must_be("a share from 0 to 1, such as 0.05 for 5%", _is_share),
+            metavar="SHARE",
+        ),
+    ]
+    threads: Annotated[
+        int | None,
+        About(
+            "How many threads to use. The default is one for each core.",
+            check=partial(whole_number, least=1, most=1024),
+        ),
+    ]
+    progress: Annotated[
+        bool | None,
+        About("Whether to show a progress bar. By default terminals and notebooks get one."),
+    ]
+    storage_options: Annotated[
+        Mapping[str, object] | None,
+        About("The options of fsspec for a URL, such as credentials.", check=_check_secret_mapping),
+    ]
+    executor: Annotated[
+        Submitter | str | None,
+        About(
+            "Run on the workers of this Dask scheduler, given by its address. "
+            "In Python it may also be a Dask Client or an Executor.",
+            check=must_be("an Executor, a Dask Client or a scheduler's address", _is_executor),
+            flags=("--scheduler",),
+            metavar="ADDRESS",
+        ),
+    ]
+
+
+SpreadKeywords = ReadKeywords
+_DECLARED = {name: about(hint) for name, hint in ReadKeywords.__annotations__.items()}
+
+
+def _check_each(options: object) -> None:
+    for name, declared in _DECLARED.items():
+        if declared.check and (value := getattr(options, name)) is not None:
+            declared.check(name, value)
+
+
+# No field is in the repr, since some hold secrets.
+_Fields: Any = make_dataclass(
+    "_Fields",
+    [(name, Any, field(default=None, repr=False)) for name in _DECLARED],
+    namespace={"__post_init__": _check_each},
+    frozen=True,
+)
+
+
+class ReadOptions(_Fields):  # type: ignore[misc]
+    """Checked reading options: a frozen dataclass with a field for each entry of `ReadKeywords`."""
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, object]) -> Self:
+        if unknown := keywords.keys() - _DECLARED.keys():
+            raise OptionError(
+                f"Unknown option {listed(unknown)}. The reading options: {', '.join(_DECLARED)}."
+            )
+        return cls(**keywords)
+
+    @property
+    def recoding(self) -> str | None:
+        """The encoding, unless it is UTF-8."""
+        plain = self.encoding is None or codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+        return None if plain else self.encoding

@@ -8,21 +8,24 @@ Rows are made in batches, as fixed-width records whose padding is then deleted.
 """
 
 import os
+import re
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.arguments import whole_number
+from amlfast.arguments import between, whole_number
 from amlfast.engine import default_threads, keep_freed_memory
 from amlfast.errors import OptionError, OutputError
+from amlfast.messages import Message
 from amlfast.options import ReadOptions
 from amlfast.outputs.atomic import StrPath, atomic_file
+from amlfast.parameters import About
 from amlfast.scan.progress import Progress
 from amlfast.wording import counted, printable
 
@@ -67,6 +70,20 @@ _LATE_RATE, _LATE_SHARE_OF_POSITIVES = 0.59, 0.127
 
 @dataclass(frozen=True)
 class Synthetic:
+    """The file that `synth` wrote.
+
+    Attributes:
+        path: Where it is.
+        rows: How many rows it has, not counting the header.
+        positives: How many of them are laundering.
+        bytes: Its size.
+        seed: The seed that gives it again.
+
+    Example:
+        >>> made = amlfast.synth("synthetic.csv", rows=10_000)
+        >>> drawn = amlfast.sample(made.path, seed=1, per_class=made.positives)
+    """
+
     path: str
     rows: int
     positives: int
@@ -187,31 +204,46 @@ class _Maker:
             yield from (future.result() for future in waiting)
 
 
+def _parse_size(text: str) -> int:
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([KMGT]?)B?", text.upper())
+    if not match:
+        raise ValueError("give a size such as 300MB or 3GB")
+    return int(float(match[1]) * 1000 ** ["", "K", "M", "G", "T"].index(match[2]))
+
+
 def synth(
     path: StrPath,
     rows: int | None = None,
     *,
-    size: int | None = None,
+    size: Annotated[int | None, About(metavar="SIZE", parse=_parse_size)] = None,
     seed: int = 0,
     base_rate: float = 0.001,
     overwrite: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Synthetic:
-    """Write a synthetic AMLworld-shaped CSV file of `rows` rows, or of about `size` bytes.
+    """Write a synthetic CSV file shaped like AMLworld.
 
-    The same arguments give the same file under one version of numpy. An existing file is replaced
-    only with `overwrite=True`, since it could be real data.
+    Args:
+        path: The file to write.
+        rows: How many rows. The default is 1,000,000.
+        size: About how many bytes, instead of `rows`. The command also takes 300MB or 3GB.
+        seed: The same arguments and seed give the same file, under one version of numpy.
+        base_rate: The share of rows that are laundering.
+        overwrite: Replace the file if it exists. It could be real data.
+        threads: How many threads to use. The default is one for each core, up to four.
+        progress: Whether to show a progress bar. By default terminals and notebooks get one.
+
+    Example:
+        >>> made = amlfast.synth("synthetic.csv", rows=10_000, base_rate=0.02)
     """
     seed, options = whole_number("seed", seed), ReadOptions(threads=threads)
-    if not (isinstance(base_rate, int | float) and 0 <= base_rate <= 1):
-        raise OptionError(f"base_rate must be a share from 0 to 1, not {printable(repr(base_rate))}.")
+    base_rate = between("base_rate", base_rate, 0, 1, closed=True)
     if rows is not None and size is not None:
-        raise OptionError("Give rows= or size=, not both.")
+        raise OptionError(Message("Give {rows} or {size}, not both."))
     if os.path.lexists(os.path.expanduser(path)) and not overwrite:
-        raise OutputError(
-            f"{printable(os.fspath(path))} exists. Choose another name, or pass overwrite=True."
-        )
+        name = printable(os.fspath(path))
+        raise OutputError(Message("{name} exists. Choose another name, or pass {overwrite:True}.", name=name))
     width = len(_Maker(1 << 20, seed, base_rate).batch(0)[0]) / _BATCH if size is not None else 95
     if size is not None:
         rows = max(1, round(whole_number("size", size, 1) / width))

@@ -1,4 +1,8 @@
-"""The `amlfast` command."""
+"""The `amlfast` command.
+
+commands.py lists the subcommands. parser.py builds each from its function's signature and docstring,
+flags.py turns a type hint into a flag, and results.py saves and words what the function gives.
+"""
 
 import argparse
 import json
@@ -8,14 +12,15 @@ import sys
 import threading
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from amlfast import engine, errors
-from amlfast.cli import arguments, demo, profiling, sampling, scoring, splitting
+from amlfast.cli.commands import COMMANDS
+from amlfast.cli.parser import CommandParser, Parser
+from amlfast.messages import spelling
 from amlfast.version import __version__
-from amlfast.wording import printable
 
-_MODULES = (sampling, profiling, splitting, scoring, demo)
+_OK, _FAILED, _USAGE, _UNREADABLE, _UNWRITABLE, _INTERRUPTED, _PIPE_CLOSED = 0, 1, 2, 3, 4, 130, 141
 _EPILOG = """\
 exit codes:
   0  success
@@ -26,15 +31,10 @@ exit codes:
 
 Start with `amlfast demo`. `amlfast COMMAND --help` shows a command's options."""
 _EXIT_CODES = [
-    (errors.OptionError | errors.SchemaError, arguments.USAGE),
-    (errors.SourceError, arguments.UNREADABLE),
-    (errors.OutputError, arguments.UNWRITABLE),
+    (errors.OptionError | errors.SchemaError, _USAGE),
+    (errors.SourceError, _UNREADABLE),
+    (errors.OutputError, _UNWRITABLE),
 ]
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(arguments.USAGE, f"{self.prog}: error: {printable(message)}\nSee `{self.prog} --help`.\n")
 
 
 class _Version(argparse.Action):
@@ -44,22 +44,22 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+def _overview() -> Parser:
+    """The parser for a line that starts with no command."""
+    parser = Parser(
         prog="amlfast",
         description="Draw checked, reproducible, balanced samples from huge labelled CSV files.",
         epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and the backend")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in _MODULES:
-        module.register(commands)
+    for name, command in COMMANDS.items():
+        commands.add_parser(name, help=command.summary)
     return parser
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"amlfast: {kind}: {arguments.in_flags(str(message))}", file=sys.stderr)
+    print(f"amlfast: {kind}: {message}", file=sys.stderr)
 
 
 def _exit_on_signals() -> None:
@@ -69,26 +69,41 @@ def _exit_on_signals() -> None:
             signal.signal(each, lambda number, _: sys.exit(128 + number))
 
 
-def _run(argv: Sequence[str] | None) -> int:
-    args = None
+def _run_command(parser: CommandParser, parsed: argparse.Namespace) -> int:
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if isinstance(message, errors.AmlfastWarning):
+            message = message.message.spell(parser.spell)
+        _say("warning", message)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", errors.AmlfastWarning)
+        warnings.showwarning = show_warning
+        outcome = parser.run(parsed)
+    if parsed.json:
+        print(json.dumps(outcome.data(), indent=2))
+    else:
+        with spelling(parser.spell):
+            print(outcome.shown)
+    return _OK if outcome.ok else _FAILED
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser, parsed = None, None
     try:
-        parser = build_parser()
-        args = parser.parse_args(argv)
-        if "run" not in args:
-            parser.print_help()
-            return arguments.USAGE
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", errors.AmlfastWarning)
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            code: int = args.run(args)
-        return code
+        if not argv or argv[0] not in COMMANDS:
+            overview = _overview()
+            overview.parse_args(argv)
+            overview.print_help()
+            return _USAGE
+        parser = CommandParser(argv[0])
+        parsed = parser.parse_args(argv[1:])
+        return _run_command(parser, parsed)
     except errors.AmlfastError as error:
-        name, must, rest = str(error).partition(" must ")
-        message = arguments.in_flags(f"{name}={must}{rest}" if args and name in args else str(error))
-        print(f"amlfast: error: {message}", file=sys.stderr)
-        if args and args.json:
+        message = error.message.spell(parser.spell if parser else str)
+        _say("error", message)
+        if parsed and parsed.json:
             print(json.dumps({"ok": False, "error": type(error).__name__, "message": message}))
-        return next((code for kind, code in _EXIT_CODES if isinstance(error, kind)), arguments.FAILED)
+        return next((code for kind, code in _EXIT_CODES if isinstance(error, kind)), _FAILED)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -98,15 +113,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None and threading.current_thread() is threading.main_thread():
         _exit_on_signals()
     try:
-        code = _run(argv)
+        code = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
-        return arguments.INTERRUPTED
+        return _INTERRUPTED
     except OSError as error:
         # Only printing is left unguarded. Python would try to flush it again on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
-            return arguments.PIPE_CLOSED
+            return _PIPE_CLOSED
         _say("error", f"Cannot write the output: {error.strerror}.")
-        return arguments.UNWRITABLE
+        return _UNWRITABLE

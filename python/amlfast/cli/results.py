@@ -1,0 +1,166 @@
+"""What a command does around its function: saving the result, and choosing what to print.
+
+Each function here takes the `Call`. Its other parameters become flags, as a public function's do.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from amlfast.errors import OptionError, OutputError
+from amlfast.messages import Message
+from amlfast.outputs.atomic import StrPath, atomic_file, check_target
+from amlfast.parameters import About
+from amlfast.wording import counted, listed, printable
+
+_OUTPUT_FLAGS = ("-o", "--output")
+_Output = Annotated[StrPath | None, About(flags=_OUTPUT_FLAGS)]
+_Outputs = Annotated[list[StrPath] | None, About(flags=_OUTPUT_FLAGS, count=1)]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A public function and the arguments that the command line gave it, in the signature's order."""
+
+    function: Callable[..., Any]
+    arguments: dict[str, Any]
+
+    def run(self) -> Any:
+        return self.function(**self.arguments)
+
+    @property
+    def first(self) -> Any:
+        return next(iter(self.arguments.values()))
+
+    def named_files(self) -> list[StrPath]:
+        """The files that the arguments name, which no output may replace."""
+        words = [word for value in self.arguments.values() for word in _as_list(value)]
+        return [word for word in words if isinstance(word, str) and os.path.isfile(os.path.expanduser(word))]
+
+    def input_files(self) -> list[StrPath]:
+        """Those, and the files in the folders and globs of the first argument, which is a source."""
+        from amlfast.sources.shards import find_shards, is_url
+
+        local = [each for each in _as_list(self.first) if not is_url(each.removeprefix("file://"))]
+        shards = find_shards(local) if local else []
+        return [*self.named_files(), *(shard.file for shard in shards if shard.file)]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What to print, what gives the data to print under --json, and whether the data passed."""
+
+    shown: object
+    data: Callable[[], object]
+    ok: bool = True
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def printed(call: Call) -> Outcome:
+    """For a result with `to_dict`. If it has `ok`, that sets the exit code."""
+    result = call.run()
+    return Outcome(result, result.to_dict, getattr(result, "ok", True))
+
+
+def report(call: Call, output: _Outputs = None) -> Outcome:
+    """For a `Report`.
+
+    Args:
+        output: Save the report as .html, .md or .json. It may be repeated.
+    """
+    from amlfast.reports.report import check_report_path
+
+    # One bad name should neither cost a whole scan nor leave the other reports written.
+    paths = output or []
+    for path in paths:
+        check_report_path(path, call.named_files())
+    result = call.run()
+    for path in paths:
+        check_report_path(path, result.protected_paths)
+    for path in paths:
+        result.save(path)
+    return Outcome(result, lambda: json.loads(result.to_json()), getattr(result, "ok", True))
+
+
+def sample(
+    call: Call,
+    output: _Output = None,
+    blind: StrPath | None = None,
+    columns: Annotated[list[str] | None, About(metavar="NAME")] = None,
+) -> Outcome:
+    """For a `Sample`.
+
+    Args:
+        output: Save the sample as .json or .jsonl, with a manifest, or as .csv.
+        blind: Also save what a judge may see: opaque ids and features.
+        columns: The columns for `blind`. The default is the schema's.
+    """
+    from amlfast.sampling.formats import format_of
+    from amlfast.sampling.sample import check_sample_path
+
+    if columns and not blind:
+        raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:FILE}."))
+    if blind and output and os.path.realpath(blind) == os.path.realpath(output):
+        raise OptionError(Message("{blind} and {output} need different files."))
+    # A mistake in a name should not cost a whole scan.
+    for path in filter(None, (output, blind)):
+        check_sample_path(path, call.input_files(), blind=path is blind)
+    drawn = call.run()
+    lines = []
+    if blind:
+        drawn.save(blind, blind=True, columns=columns)
+        shown = listed(columns or drawn.features, 40)
+        lines.append(f"Saved {printable(str(blind))} for the judge, with {shown}.")
+    if output:
+        drawn.save(output)
+        manifest = "" if format_of(output) == "csv" else " and its manifest"
+        lines.append(f"Saved {printable(str(output))}{manifest}.")
+    elif blind:
+        lines.append("The labels were not saved. To score the answers, run this again with -o FILE.")
+    else:
+        lines.append("Nothing was saved. Add -o FILE to keep the rows, or --json to print them.")
+
+    def data() -> object:
+        rows = {"output": output} if output else {"rows": list(drawn)}
+        return {"ok": True, **drawn.manifest, "ids": drawn.ids, **rows}
+
+    return Outcome("\n".join([repr(drawn), *lines]), data)
+
+
+def verify(call: Call) -> Outcome:
+    rows = len(call.run())
+    text = f"{printable(call.first)} is verified: its source gives the same {counted(rows, 'row')}."
+    return Outcome(text, lambda: {"ok": True, "rows": rows})
+
+
+def schema(call: Call, output: _Output = None, overwrite: bool = False) -> Outcome:
+    """For a drafted schema.
+
+    Args:
+        output: Save the schema here, rather than print it.
+        overwrite: Replace that file if it exists.
+    """
+    document = call.run()
+    text = json.dumps(document, indent=2)
+    if not output:
+        return Outcome(text, lambda: document)
+    check_target(output, call.input_files())
+    name = printable(str(output))
+    if os.path.exists(os.path.expanduser(output)) and not overwrite:
+        raise OutputError(
+            Message("{name} may hold your edits. Choose another name, or pass {overwrite:True}.", name=name)
+        )
+    with atomic_file(output) as file:
+        file.write(f"{text}\n".encode())
+    advice = 'Review it, and list under "revealing" all that gives the label away. Then pass it as --schema.'
+    return Outcome(f"Saved {name}. {advice}", lambda: document)
+
+
+def synth(call: Call) -> Outcome:
+    made = call.run()
+    return Outcome(made, lambda: {"synthetic": True, **asdict(made)})
