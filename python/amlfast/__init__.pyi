@@ -18,6 +18,7 @@ from .errors import VerificationError as VerificationError
 from .messages import Place as Place
 from .profiling.profile import Profile as Profile
 from .profiling.profile import profile as profile
+from .sampling.checking import Check as Check
 from .sampling.checking import check as check
 from .sampling.drawing import sample as sample
 from .sampling.sample import Sample as Sample

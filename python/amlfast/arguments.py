@@ -13,8 +13,10 @@ from amlfast.wording import listed, printable
 
 def wrong_value(name: str, wanted: str, value: object) -> OptionError:
     """The error for an option whose value is not what it must be."""
-    template = "{option} must be {wanted}, not {value}."
-    return OptionError(Message(template, option=Option(name), wanted=wanted, value=printable(repr(value))))
+    shown = printable(repr(value))
+    return OptionError(
+        Message("{option} must be {wanted}, not {shown}.", option=Option(name), wanted=wanted, shown=shown)
+    )
 
 
 def must_be(wanted: str, holds: Callable[[object], bool]) -> Callable[[str, object], None]:

@@ -40,6 +40,13 @@ class AmlfastError(_Problem):
         place: The `file`, `line` and `column` of the trouble, or None.
         kind: A word for the cause, such as "open_quote", where the class alone does not tell it.
         message: The message in parts, from which the command spells options as flags.
+
+    Example:
+        >>> try:
+        ...     amlfast.check("transactions.csv", threads=0)
+        ... except amlfast.AmlfastError as error:
+        ...     print(error.option)
+        threads
     """
 
 

@@ -22,7 +22,17 @@ class Option:
 
 @dataclass(frozen=True)
 class Place:
-    """Where in an input something is wrong."""
+    """Where in an input something is wrong: the `place` of an error.
+
+    Attributes:
+        file: The input's name.
+        line: The line, counted from 1, or None.
+        column: The column's header, or None.
+
+    Example:
+        >>> print(amlfast.Place("payments.csv", 7, "Amount"))
+        payments.csv, line 7, column "Amount"
+    """
 
     file: str
     line: int | None = None

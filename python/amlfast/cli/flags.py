@@ -111,7 +111,10 @@ class Flag:
 
     def _metavar(self) -> str:
         names = [name for kind, name in _METAVARS.items() if kind in self.kinds]
-        return self.about.metavar or "|".join([*names[:1], *self.words]) or "VALUE"
+        if "FILE" in names and "TEXT" in names:
+            names.remove("TEXT")
+        shown = names[:1] if self.is_list else names
+        return self.about.metavar or "|".join([*shown, *self.words]) or "VALUE"
 
     def _parse(self, text: str) -> object:
         try:

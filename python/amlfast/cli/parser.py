@@ -70,7 +70,11 @@ class CommandParser(Parser):
         for name, action in self.added.items():
             flag = self.flags[name]
             text = re.sub(r"`(\w+)(?:=([^`]*))?`", self._spell_quoted, explained.get(name, flag.about.help))
-            if type(flag.default) in (int, float, str) and flag.default != "" and "default" not in text:
+            if (
+                type(flag.default) in (int, float, str)
+                and flag.default != ""
+                and "default" not in text.lower()
+            ):
                 text += f" The default is {flag.default}."
             action.help = text.replace("%", "%%")
         return super().format_help()

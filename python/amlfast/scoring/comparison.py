@@ -1,10 +1,11 @@
 """`compare`: which of two judges is better on the same rows."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Annotated, Unpack
 
 from amlfast.errors import OptionError
 from amlfast.messages import Message
+from amlfast.parameters import About
 from amlfast.scoring.inputs.baselines import line_up_rival
 from amlfast.scoring.inputs.forms import Labelled, Rival, Tabular
 from amlfast.scoring.inputs.groups import read_groups
@@ -20,7 +21,7 @@ def compare(
     a: Rival,
     b: Rival,
     *,
-    names: Sequence[str] | None = None,
+    names: Annotated[Sequence[str] | None, About(count=2)] = None,
     groups: str | Tabular | None = None,
     base_rate: float | None = None,
     **keywords: Unpack[ScoreKeywords],
