@@ -7,7 +7,7 @@ paragraph in `help(amlfast.sample)` and its flag all come from that entry.
 import codecs
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import field, make_dataclass
+from dataclasses import make_dataclass
 from datetime import date
 from functools import partial
 from typing import Annotated, Any, Protocol, Self, TypedDict
@@ -164,12 +164,13 @@ def _check_each(options: object) -> None:
             declared.check(name, value)
 
 
-# No field is in the repr, since some hold secrets.
+# It has no repr, since some options hold secrets.
 _Fields: Any = make_dataclass(
     "_Fields",
-    [(name, Any, field(default=None, repr=False)) for name in _DECLARED],
+    [(name, Any, None) for name in _DECLARED],
     namespace={"__post_init__": _check_each},
     frozen=True,
+    repr=False,
 )
 
 

@@ -1,13 +1,12 @@
 """What a public function's signature says about its parameters, for its help and its command."""
 
 import inspect
-import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Unpack, get_args, get_origin
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class About:
     """What a type hint cannot say. Attach it with `Annotated`:
 
@@ -52,12 +51,11 @@ def parameters_of(function: Callable[..., object]) -> list[inspect.Parameter]:
 
 def explain_options(function: Callable[..., object]) -> None:
     """End the docstring with the help of each option that is declared with one."""
-    heading, text = "\n\nKeyword Args:\n", inspect.getdoc(function) or ""
-    helps = {each.name: about(each.annotation).help for each in parameters_of(function)}
-    entries = [
-        textwrap.fill(f"{name}: {help}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
-        for name, help in helps.items()
-        if help
-    ]
-    if entries and not text.endswith(entries[-1]):
-        function.__doc__ = text + heading + "\n".join(entries)
+    entries = ""
+    for parameter in parameters_of(function):
+        if help := about(parameter.annotation).help:
+            sentences = help.replace(". ", ".\n        ")
+            entries += f"\n    {parameter.name}: {sentences}"
+    text = inspect.getdoc(function) or ""
+    if not text.endswith(entries):
+        function.__doc__ = f"{text}\n\nKeyword Args:{entries}"

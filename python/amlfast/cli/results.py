@@ -6,8 +6,8 @@ Each function here takes the `Call`. Its other parameters become flags, as a pub
 import json
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from dataclasses import asdict
+from typing import Annotated, Any, NamedTuple
 
 from amlfast.errors import OptionError, OutputError
 from amlfast.messages import Message
@@ -20,8 +20,7 @@ _Output = Annotated[StrPath | None, About(flags=_OUTPUT_FLAGS)]
 _Outputs = Annotated[list[StrPath] | None, About(flags=_OUTPUT_FLAGS, count=1)]
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """A public function and the arguments that the command line gave it, in the signature's order."""
 
     function: Callable[..., Any]
@@ -48,8 +47,7 @@ class Call:
         return [*self.named_files(), *(shard.file for shard in shards if shard.file)]
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What to print, what gives the data to print under --json, and whether the data passed."""
 
     shown: object
