@@ -36,6 +36,7 @@ def small_parts(monkeypatch):
 def s3_options():
     """moto's server, or the one that AMLFAST_TEST_S3 names, which must be on this machine."""
     server, address = None, os.environ.get("AMLFAST_TEST_S3")
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     if not address:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
@@ -60,7 +61,7 @@ def s3_options():
 
 @pytest.fixture(scope="module")
 def bucket(s3_options):
-    """Puts bytes under a key of the bucket `bank`, and gives their URL."""
+    """Puts bytes under a key of the bucket `bank`, and gives their URL. `put.client` is boto3's."""
     import boto3
 
     client = boto3.client(
@@ -76,6 +77,7 @@ def bucket(s3_options):
         client.put_object(Bucket="bank", Key=key, Body=data)
         return f"s3://bank/{key}"
 
+    put.client = client
     yield put
     client.close()
 

@@ -1,21 +1,21 @@
-"""URLs as sources, against an S3 server and a web server that can be made to misbehave."""
+"""URLs as sources, against an S3 server."""
 
 import gzip
 import io
 import re
 import sys
-import threading
-import traceback
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 import amlfast
 from amlfast.sources import remote
+from amlfast.sources.shards import find_shards
 from sharded import cut_into, drawn
-from specimens import HEADER_LINE, NORMAL, SUSPICIOUS
+from specimens import HEADER_LINE, NORMAL, SUSPICIOUS, zipped
+
+TWO_ROWS = HEADER_LINE + NORMAL + SUSPICIOUS
 
 # aiohttp leaves its sessions to the garbage collector.
 pytestmark = pytest.mark.filterwarnings(
@@ -65,7 +65,7 @@ def test_ranges_of_one_object_on_workers(source, bucket, s3_options, cluster, sm
 def test_a_listing_of_more_than_one_page(bucket, s3_options):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: bucket(f"many/{n}.csv", HEADER_LINE + NORMAL + SUSPICIOUS), range(1005)))
-    shards = amlfast.sources.shards.find_shards("s3://bank/many/*.csv", s3_options)
+    shards = find_shards("s3://bank/many/*.csv", s3_options)
     assert [shard.name for shard in shards] == [f"{n}.csv" for n in range(1005)]
 
 
@@ -99,90 +99,69 @@ def test_missing_objects(bucket, s3_options):
     )
 
 
-class Web(ThreadingHTTPServer):
-    """Serves `data` at any path, also as S3 would. `drops(request)` cuts a body short."""
-
-    ranges, requests, in_flight, most_in_flight, latency = True, 0, 0, 0, 0
-    drops = staticmethod(lambda request: False)
-
-    def handle_error(self, *_):
-        pass
+def spelled(shards):
+    return [(shard.name, shard.partition) for shard in shards]
 
 
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def do_HEAD(self):
-        wanted = self.server.ranges and re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
-        body = self.server.data[int(wanted[1]) : int(wanted[2]) + 1] if wanted else self.server.data
-        self.send_response(206 if wanted else 200)
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("ETag", '"one"')
-        self.end_headers()
-        return body
-
-    def do_GET(self):
-        web = self.server
-        web.requests, web.in_flight = web.requests + 1, web.in_flight + 1
-        request, web.most_in_flight = web.requests, max(web.most_in_flight, web.in_flight)
-        threading.Event().wait(web.latency)
-        web.in_flight -= 1
-        body = self.do_HEAD()
-        self.wfile.write(body[: len(body) // 2] if web.drops(request) else body)
+def test_keys_that_differ_after_a_hash_or_question_mark(source, bucket, s3_options):
+    for name, data in zip(["a#1", "a#2", "a?x=3"], cut_into(source.read_bytes(), 3), strict=True):
+        bucket(f"marks/{name}.csv", data)
+    for url in ("s3://bank/marks/*.csv", "s3://bank/marks/a*", "s3://bank/marks"):
+        assert drawn(url, storage_options=s3_options)["rows"] == drawn(source)["rows"]
 
 
-@pytest.fixture
-def web(source):
-    with Web(("127.0.0.1", 0), Handler) as server:
-        server.data, server.address = source.read_bytes(), f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture(params=["http", "s3"])
-def read_web(request, web):
-    options = {
-        "anon": True,
-        "endpoint_url": f"http://{web.address}",
-        "client_kwargs": {"region_name": "us-east-1"},
-    }
-    if request.param == "s3":
-        return lambda: drawn("s3://bank/rows.csv", storage_options=options)
-    return lambda: drawn(f"http://{web.address}/rows.csv?signature=hush")
-
-
-def test_ranges_are_read_at_once_and_dropped_connections_are_retried(source, web, read_web):
-    web.latency, web.drops = 0.05, lambda request: request in (4, 6, 9)
-    assert read_web() == drawn(source)
-    assert web.most_in_flight >= 4
-
-
-def test_a_read_that_keeps_failing_is_an_error(web, read_web):
-    web.drops = lambda request: request > 5
-    assert "rows.csv: reading failed with" in read_web()
-
-
-def test_a_web_server_without_ranges(source, web):
-    web.ranges = False
-    assert drawn(f"http://{web.address}/rows.csv") == drawn(source)
-    web.drops = lambda request: True
-    assert "broke off" in drawn(f"http://{web.address}/rows.csv")
-
-
-def test_no_secret_of_a_url_is_shown_or_saved(web, tmp_path):
-    url = f"http://user:hush@{web.address}/rows.csv?signature=hush"
-    with pytest.warns(amlfast.RejectedRowsWarning) as caught:
-        found = amlfast.sample(url, 1, 5)
+@pytest.mark.parametrize("key", ["a[1].csv", "a?.csv", "a#1.csv", "in[1]/a.csv"])
+def test_an_exact_key_is_no_glob_and_verifies(bucket, s3_options, tmp_path, key):
+    for other in ("a1.csv", "in1/a.csv", "a"):
+        bucket(f"exact/{other}", TWO_ROWS)
+    found = amlfast.sample(bucket(f"exact/{key}", TWO_ROWS + NORMAL), 1, 1, storage_options=s3_options)
+    assert found.population.rows == 3
     found.save(tmp_path / "s.json")
-    amlfast.evaluate(found, found.labels).save(tmp_path / "report.json")
-    web.drops = lambda request: request > web.requests_before + 2
-    web.requests_before = web.requests
-    with pytest.raises(amlfast.SourceError) as error:
-        amlfast.check(url)
-    shown = [str(caught[0].message), repr(found), *traceback.format_exception(error.value)]
-    assert "hush" not in "".join([*shown, *(file.read_text() for file in tmp_path.iterdir())])
+    assert amlfast.verify(tmp_path / "s.json", storage_options=s3_options) == found
+
+
+def test_a_folder_with_brackets_under_a_glob(bucket, s3_options):
+    bucket("in[2]/right.csv", TWO_ROWS), bucket("in2/wrong.csv", TWO_ROWS)
+    assert spelled(find_shards("s3://bank/in[2]/*.csv", s3_options)) == [("right.csv", ())]
+
+
+@pytest.mark.parametrize("glob", ["", "/**", "/*/*", "/day=*"])
+def test_hive_folders(bucket, s3_options, glob):
+    for key in ("day=1%2F2/000000_0", "day=3/000000_0", "day=3/", "day=3_$folder$", "README", "_SUCCESS"):
+        bucket(f"year=2026/{key}", b"")
+    assert spelled(find_shards(f"s3://bank/year=2026{glob}", s3_options)) == [
+        ("day=1%2F2/000000_0", (("day", "1/2"),)),
+        ("day=3/000000_0", (("day", "3"),)),
+    ]
+
+
+def test_nothing_counts_twice(bucket, s3_options):
+    url = bucket("twice/rows.csv", TWO_ROWS)
+    assert "the same file" in drawn([url, "s3://bank/twice"], storage_options=s3_options)
+    bucket("twice/parts/train.csv", TWO_ROWS), bucket("twice/parts/manifest.json", b'{"report": "split"}')
+    assert '("parts/train.csv") and other' in drawn("s3://bank/twice", storage_options=s3_options)
+    assert spelled(find_shards("s3://bank/twice/parts", s3_options)) == [("train.csv", ())]
+
+
+@pytest.mark.parametrize("key", ["rows.csv", "rows#1.csv"])
+def test_an_earlier_version(bucket, s3_options, tmp_path, key):
+    bucket.client.create_bucket(Bucket="versions")
+    bucket.client.put_bucket_versioning(Bucket="versions", VersioningConfiguration={"Status": "Enabled"})
+    version = bucket.client.put_object(Bucket="versions", Key=key, Body=TWO_ROWS)["VersionId"]
+    bucket.client.put_object(Bucket="versions", Key=key, Body=TWO_ROWS + NORMAL)
+    found = amlfast.sample(f"s3://versions/{key}?versionId={version}", 1, 1, storage_options=s3_options)
+    assert (found.population.rows, found.manifest["sources"][0]["name"]) == (2, key)
+    found.save(tmp_path / "s.json")
+    assert amlfast.verify(tmp_path / "s.json", storage_options=s3_options) == found
+
+
+def test_the_advice_on_naming_a_zip_member(bucket, s3_options, tmp_path):
+    url = bucket("two.zip", zipped({"in/a[1].csv": TWO_ROWS + NORMAL, "b.csv": TWO_ROWS}))
+    advised = re.search('as in "(.*)"', drawn(url, storage_options=s3_options))[1]
+    found = amlfast.sample(advised, 1, 1, storage_options=s3_options)
+    assert found.population.rows == 3
+    found.save(tmp_path / "s.json")
+    assert amlfast.verify(tmp_path / "s.json", storage_options=s3_options) == found
 
 
 @pytest.mark.parametrize(

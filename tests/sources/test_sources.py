@@ -127,11 +127,25 @@ def test_a_zip_with_one_csv_among_other_files(expected):
 
 def test_a_zip_with_several_csv_files_needs_the_member_named(tmp_path, expected):
     (path := tmp_path / "all.zip").write_bytes(zipped({"a.csv": dump(payments()), "in/b.csv": DATA}))
-    with pytest.raises(amlfast.SourceError, match=r'"a\.csv", "in/b\.csv".*"all\.zip/a\.csv"'):
+    with pytest.raises(amlfast.SourceError, match=r'"a\.csv", "in/b\.csv".*/all\.zip/a\.csv"') as error:
         amlfast.check(path)
     with pytest.raises(amlfast.SourceError, match="no such member"):
         amlfast.check(path / "c.csv")
     assert outcome(path / "in/b.csv") == expected
+    assert outcome(str(error.value).split('"')[-2]) == outcome(stream(payments()))
+
+
+def test_a_zip_member_with_another_ending_is_not_passed_over():
+    with pytest.raises(amlfast.SourceError, match=r'"a\.csv", "b\.txt"\. Unpack the one'):
+        amlfast.check(stream(zipped({"a.csv": DATA, "b.txt": DATA})))
+
+
+def test_a_fault_carries_its_kind_place_and_options():
+    data = DATA.replace(b"\n", b"\n\xe9", 1)
+    with pytest.raises(amlfast.SourceError) as caught:
+        amlfast.check(stream(data))
+    assert (caught.value.kind, caught.value.place.line, caught.value.option) == ("encoding", 2, "encoding")
+    assert len(amlfast.check(stream(data), encoding="cp1252").rejects) == 1
 
 
 def patched_zip(offset, value):

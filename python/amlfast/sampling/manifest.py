@@ -46,7 +46,7 @@ class Origin:
 
 
 def _store_url(url: str | None) -> str | None:
-    return url if url and re.fullmatch(r"(s3a?|gc?s|az|abfs)://[^:@?]+", url) else None
+    return url if url and re.fullmatch(r"(s3a?|gc?s|az|abfs)://[^:@]+", url) else None
 
 
 @dataclass(frozen=True)

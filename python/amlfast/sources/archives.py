@@ -10,7 +10,8 @@ from typing import IO, Any
 
 from amlfast import limits
 from amlfast.errors import SourceError
-from amlfast.sources.shards import Shard, is_table_name
+from amlfast.sources.names import is_hidden, may_hold_rows
+from amlfast.sources.shards import Shard
 from amlfast.wording import listed, quoted
 
 Chunks = Iterator[bytes]
@@ -165,14 +166,26 @@ def _member_name(names: list[str], shard: Shard) -> str:
             template = "{place}: the archive has no such member. It holds {files}."
             raise shard.error("not_found", template, files=listed(files))
         return shard.member
-    tables = [name for name in files if is_table_name(name)] or files
+    tables = [name for name in files if _may_be_table(name.split("/"))] or files
     if not tables:
         raise shard.error("empty", "{place} is an empty zip archive.")
     if len(tables) > 1:
+        template = "{place} holds several files: {files}. {advice}"
         raise shard.error(
-            "zip_members",
-            "{place} holds several files: {files}. Name one in the path, as in {example}.",
-            files=listed(tables),
-            example=quoted(f"{shard.name}/{tables[0]}", 200),
+            "zip_members", template, files=listed(tables), advice=_how_to_name(tables[0], shard)
         )
     return tables[0]
+
+
+def _may_be_table(steps: list[str]) -> bool:
+    return may_hold_rows(steps[-1]) and not any(map(is_hidden, steps))
+
+
+def _how_to_name(member: str, shard: Shard) -> str:
+    if shard.path:
+        return f"Name one in the path, as in {quoted(f'{shard.path}/{member}', 1000)}."
+    archive, mark, version = shard.remote.url.partition("?versionId=") if shard.remote else ("", "", "")
+    if not archive.lower().endswith(".zip"):
+        return "Unpack the one to read."
+    example = quoted(f"{archive}/{member}{mark}{version}", 1000)
+    return f"Name one in the URL, before any query, as in {example}."

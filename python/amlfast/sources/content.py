@@ -17,7 +17,8 @@ from amlfast.errors import SchemaError, SourceError
 from amlfast.messages import Message, Place
 from amlfast.sources import archives
 from amlfast.sources.archives import Chunks
-from amlfast.sources.shards import Shard, unreadable
+from amlfast.sources.listing import unreadable
+from amlfast.sources.shards import Shard
 from amlfast.wording import printable
 
 # Small enough to stay in a core's cache between being read and being checked.
@@ -66,6 +67,26 @@ class Content:
         return filter(
             None, (self.stored.read(min(left, BLOCK_BYTES)) for left in range(stop - start, 0, -BLOCK_BYTES))
         )
+
+    @contextlib.contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """All the content as a file that can seek, for formats that keep their index at the end.
+
+        A remote file fetches only what is read. A pipe, an archive or a download without ranges is
+        first copied to a temporary file.
+        """
+        if self.plain and (self.file or hasattr(self.stored, "horizon")):
+            if hasattr(self.stored, "horizon"):
+                self.stored.horizon = 0
+            self.stored.seek(0)
+            yield self.stored
+            return
+        import tempfile
+
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(self.after(0))
+            copy.seek(0)
+            yield copy
 
 
 def read_ahead(shards: Sequence[Shard], length: int | None = None) -> Generator[Shard, None, None]:

@@ -13,20 +13,35 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from amlfast.errors import AmlfastError, SourceError
-from amlfast.wording import install_hint, printable
+from amlfast.messages import Message, Place
 
 Result = TypeVar("Result")
 
 PIECE_BYTES, CONNECTIONS = 4 << 20, 8
 _FIRST_PIECE_BYTES = 256 << 10
-_PAUSES = (0.05, 0.2, 0.8)
-_WEB = ("http", "https")
-_PACKAGES = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "az": "adlfs", "abfs": "adlfs"}
+# Seconds between tries, and the most that a server's Retry-After can make of them.
+_PAUSES, _LONGEST_PAUSE = (0.2, 1, 3), 10
 # What tells one version of an object from another, surest first.
 _VERSION_KEYS = ("generation", "etag", "mtime", "lastmodified", "last_modified", "last-modified", "created")
+
+
+_PROBLEMS = {
+    "not_found": "{place}: there is no such object.",
+    "denied": "{place}: access is denied. Check the credentials in {storage_options}. "
+    'For a public bucket, set "anon" to true there.',
+    "web_denied": "{place}: access is denied (HTTP {status}). If the link is signed, get a new one. "
+    'Otherwise put an "Authorization" header under "headers" in {storage_options}.',
+    "busy": "{place}: the server keeps answering HTTP {status}. Try again later.",
+    "refused": "{place}: the server answers HTTP {status}. Check the URL.",
+    "network": "{place}: reading failed with {cause}. Check the network and {storage_options}.",
+}
+
+
+def is_web(url: str) -> bool:
+    return url.partition("://")[0].rpartition("::")[2].lower() in ("http", "https")
 
 
 def without_secrets(url: str) -> str:
@@ -34,33 +49,56 @@ def without_secrets(url: str) -> str:
     scheme, _, rest = url.partition("://")
     # A password may hold slashes, so a colon that starts no port is taken to start one.
     rest = re.sub(r"^[^/:?#]*:(?!\d+/)[^?#]*@|^[^/?#]*@", "", re.split(r"::[\w+.-]+://", rest)[0])
-    return f"{scheme}://" + re.split("[?#]", rest)[0]
+    query = "[?#]" if is_web(url) else r"\?(?=[\w.-]+=)"
+    return f"{scheme}://" + re.split(query, rest)[0]
 
 
-def _retrying(action: Callable[[], Result], shown: str) -> Result:
-    """s3fs retries what it knows to be passing, but not a connection that drops within a body."""
+def _problem_of(error: Exception, status: int | None) -> str:
+    """The key in `_PROBLEMS` for a library's error."""
+    if isinstance(error, FileNotFoundError) or status == 410:
+        return "not_found"
+    if isinstance(error, PermissionError) or "Credentials" in type(error).__name__:
+        return "denied"
+    if not status:
+        return "network"
+    if status in (401, 403):
+        return "web_denied"
+    return "busy" if status in (408, 429) or status >= 500 else "refused"
+
+
+def retrying(action: Callable[[], Result], url: str) -> Result:
+    """Try `action` again after a failure that may pass, and raise any other as a `SourceError`.
+
+    s3fs retries what it knows to be passing, but not a connection that drops within a body.
+    """
     pauses = iter(_PAUSES)
     while True:
         try:
             return action()
         except AmlfastError:
             raise
-        except FileNotFoundError:
-            problem = "there is no such object, or it cannot be reached"
-        except PermissionError:
-            problem = "access is denied. Check the credentials in storage_options="
         except Exception as error:
-            if "Credentials" not in type(error).__name__ and (pause := next(pauses, None)) is not None:
-                time.sleep(pause)
-                continue
-            problem = f"reading failed with {type(error).__name__}. Check the network and storage_options="
+            status, cause = getattr(error, "status", None), type(error).__name__
+            problem = _problem_of(error, status)
+            asked = (getattr(error, "headers", None) or {}).get("Retry-After", "")
         # Raised out here, so that the library's error is not even attached to it.
-        raise SourceError(f"{shown}: {problem}.")
+        if problem not in ("busy", "network") or (pause := next(pauses, None)) is None:
+            message = Message(_PROBLEMS[problem], place=Place(url), status=status, cause=cause)
+            raise SourceError(message, kind=problem.removeprefix("web_"))
+        time.sleep(min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else pause)
 
 
-def _version(info: Mapping[str, Any]) -> tuple[int | None, str | None]:
+class Version(NamedTuple):
+    """What a store says of an object's content. Either part may be unknown."""
+
+    size: int | None
+    tag: str | None
+
+
+def version_of(info: Mapping[str, Any]) -> Version:
     known = {key.lower(): value for key, value in info.items() if value}
-    return info.get("size"), next((str(known[key]).strip('"') for key in _VERSION_KEYS if key in known), None)
+    tags = (str(known[key]).strip('"') for key in _VERSION_KEYS if key in known)
+    return Version(info.get("size"), next(tags, None))
 
 
 @dataclass(frozen=True)
@@ -72,7 +110,7 @@ class Remote:
     # Fit to be shown and saved.
     url: str
     size: int | None
-    version: tuple[int | None, str | None]
+    version: Version
     # Its first bytes, if they were read ahead.
     head: bytes = field(default=b"", repr=False)
 
@@ -83,69 +121,16 @@ class Remote:
                 raise EOFError
             return data
 
-        return _retrying(read, printable(self.url)) if start < stop else b""
+        return retrying(read, self.url) if start < stop else b""
 
     def has_changed(self) -> bool:
         self.filesystem.invalidate_cache()
-        return (
-            _version(_retrying(lambda: self.filesystem.info(self.path), printable(self.url))) != self.version
-        )
+        now = version_of(retrying(lambda: self.filesystem.info(self.path), self.url))
+        return now.size != self.version.size or self.version.tag not in (None, now.tag)
 
     def open(self) -> IO[bytes]:
+        """A file that can seek if `size` is known. `Content.seekable` gives one in any case."""
         return _Stream(self) if self.size is None else RangedFile(self, self.size)  # type: ignore[return-value]
-
-
-def find_objects(url: str, storage_options: Mapping[str, Any] | None) -> tuple[dict[str, Remote], bool]:
-    """The objects of a URL, glob or folder by their paths, and whether it was a folder."""
-    shown = printable(without_secrets(url))
-    protocol = url.partition("://")[0].rpartition("::")[2].lower()
-    try:
-        from fsspec.core import url_to_fs
-
-        # A cached instance may hold an old listing, or the event loop of a process before its fork.
-        filesystem, path = url_to_fs(url, **{"skip_instance_cache": True, **(storage_options or {})})
-    except ImportError:
-        package = "aiohttp" if protocol in _WEB else _PACKAGES.get(protocol, "")
-        raise AmlfastError(install_hint(f"Reading {shown}", f"fsspec {package}".strip())) from None
-    except Exception as error:
-        problem = type(error).__name__
-        raise SourceError(f"{shown}: fsspec refuses this URL or its storage_options= ({problem}).") from None
-
-    def describe(name: str, info: Mapping[str, Any]) -> Remote:
-        if info.get("size") is None:
-            info = filesystem.info(name)
-        ranged = info.get("size") is not None and (protocol not in _WEB or _serves_ranges(filesystem, name))
-        address = without_secrets(name if "://" in name else f"{protocol}://{name}")
-        return Remote(filesystem, name, address, info["size"] if ranged else None, _version(info))
-
-    def find() -> tuple[dict[str, Remote], bool]:
-        is_folder = False
-        if re.search(
-            "[*]" if protocol in _WEB else r"[*?\[]", path.partition("?")[0] if protocol in _WEB else path
-        ):
-            found = filesystem.glob(path, detail=True)
-        else:
-            found = {path: filesystem.info(path)}
-            if is_folder := found[path]["type"] == "directory":
-                found = filesystem.find(path, detail=True)
-        files = {
-            name: info for name, info in found.items() if info["type"] == "file" and not name.endswith("/")
-        }
-        inside = len(path.rstrip("/")) + 1 if is_folder else 0
-        remotes = {name: describe(name, info) for name, info in files.items()}
-        return {
-            name[inside:] if inside else each.url.partition("://")[2]: each for name, each in remotes.items()
-        }, is_folder
-
-    return _retrying(find, shown)
-
-
-def _serves_ranges(filesystem: Any, url: str) -> bool:
-    """A web server may ignore a range and send everything."""
-    headers = {**filesystem.kwargs.get("headers", {}), "Range": "bytes=0-0"}
-    # Without a size fsspec asks for one, and fails if storage_options has headers too.
-    with filesystem.open(url, block_size=0, size=2, headers=headers) as file:
-        return len(file.read(2) + file.read(1)) == 1
 
 
 class RangedFile(io.BufferedIOBase):
@@ -192,9 +177,9 @@ class RangedFile(io.BufferedIOBase):
         while wanted > 0:
             while self._sequential and len(self._coming) < CONNECTIONS and self._asked < self.horizon:
                 self._ask(PIECE_BYTES)
+            while len(self._coming) < CONNECTIONS and (lacking := self._position + wanted - self._asked) > 0:
+                self._ask(max(_FIRST_PIECE_BYTES, min(lacking, PIECE_BYTES)))
             if not self._held:
-                if not self._coming:
-                    self._ask(_FIRST_PIECE_BYTES)
                 self._sequential = self._sequential or bool(parts) or self._held.obj != b""
                 self._held = memoryview(self._coming.popleft().result())
             parts.append(self._held[:wanted])
@@ -212,8 +197,8 @@ class _Stream(io.BufferedIOBase):
     """One request from start to end, which cannot be taken up again if it fails."""
 
     def __init__(self, remote: Remote) -> None:
-        self._shown, self._left = printable(remote.url), remote.version[0]
-        self._file = _retrying(lambda: remote.filesystem.open(remote.path, block_size=0), self._shown)
+        self._url, self._left = remote.url, remote.version.size
+        self._file = retrying(lambda: remote.filesystem.open(remote.path, block_size=0), remote.url)
 
     def read(self, size: int | None = -1) -> bytes:
         try:
@@ -221,7 +206,8 @@ class _Stream(io.BufferedIOBase):
         except Exception:
             data = None
         if data is None or (not data and self._left):
-            raise SourceError(f"{self._shown}: the download broke off. Try again.")
+            message = Message("{place}: the download broke off. Try again.", place=Place(self._url))
+            raise SourceError(message, kind="network")
         self._left = self._left and self._left - len(data)
         return data
 

@@ -1,32 +1,30 @@
 """Turning what a user passes into an ordered list of shards."""
 
-import glob
 import io
 import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from pathlib import Path, PurePosixPath
+from typing import IO, TYPE_CHECKING, Any
 
 from amlfast.errors import OptionError, SourceError
 from amlfast.messages import Message, Place
-from amlfast.wording import printable
+from amlfast.sources.listing import Disk, Entry, list_folder, list_glob, unreadable
+from amlfast.sources.names import Partition, natural_order, partition_of
+from amlfast.wording import listed, printable
 
 if TYPE_CHECKING:
     from amlfast.sources.remote import Remote
 
-AnyPath = TypeVar("AnyPath", bound=PurePath)
 OneSource = str | os.PathLike[str] | IO[bytes]
 Source = OneSource | Iterable[OneSource]
 
 _PACKING = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz|zip)", re.IGNORECASE)
-_HIDDEN = re.compile("(^|/)[._]")
-_TABLE_NAME = re.compile(rf"(\.[ct]sv|(?=\.zip$))({_PACKING.pattern})?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,14 @@ class Shard:
 
     name: str
     path: Path | None = None
-    # The member of the zip archive at `path`, if the user named one.
+    # The member of the zip archive at `path` or `remote`, if the user named one.
     member: str | None = None
     stream: IO[bytes] | None = None
     # Where the stream stood when it was passed, if it can go back there.
     start: int | None = None
     remote: "Remote | None" = None
+    # Its `column=value` folders, below the folder or the glob's root that the user named.
+    partition: Partition = ()
 
     @property
     def shown(self) -> str:
@@ -74,12 +74,6 @@ class Shard:
         return self.size is not None or self.start is not None or self.remote is not None
 
 
-def unreadable(name: str, error: Exception) -> SourceError:
-    reason = getattr(error, "strerror", None) or error
-    message = Message("{place} cannot be read: {reason}.", place=Place(name), reason=reason)
-    return SourceError(message, kind="unreadable")
-
-
 def _absolute(path: str | Path) -> Path:
     """Making a `Path` takes a tenth as long as scanning a small shard, so one that will do is kept."""
     if isinstance(path, Path) and path.is_absolute() and ".." not in path.parts:
@@ -87,13 +81,11 @@ def _absolute(path: str | Path) -> Path:
     return Path(os.path.abspath(path))
 
 
-def is_table_name(name: str) -> bool:
-    """Whether a file in a folder or archive is a CSV file, and not a tool's marker or a hidden copy."""
-    return not _HIDDEN.search(name) and bool(_TABLE_NAME.search(name))
-
-
 def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None) -> list[Shard]:
-    """A list keeps its order. A folder or glob is sorted by name, with numbers in numeric order."""
+    """A list keeps its order. A folder or glob is sorted by name, with numbers in numeric order.
+
+    A `Shard` that was found earlier stands for itself, and keeps its partition.
+    """
     # A data frame is iterable, but what it gives are not paths.
     single = isinstance(source, str | bytes | os.PathLike) or any(
         hasattr(source, member) for member in ("read", "columns")
@@ -103,10 +95,15 @@ def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None
         raise OptionError("The list of sources is empty.")
     if isinstance(source, set | frozenset):
         raise OptionError("The order of shards decides the sample, and a set has none. Pass a list.")
-    return [shard for part in parts for shard in _expand(part, storage_options)]
+    shards = [shard for part in parts for shard in _expand(part, storage_options)]
+    _refuse_repeats(shards)
+    _refuse_unlike_partitions(shards)
+    return shards
 
 
 def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]:
+    if isinstance(part, Shard):
+        return [part]
     if isinstance(part, str) and part == "-":
         part = sys.stdin
     if hasattr(part, "read"):
@@ -116,38 +113,62 @@ def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]
             f"A source is a path, a binary file object or a list of those, not {type(part).__name__}."
         )
     text = os.fspath(part).removeprefix("file://")
-    if is_url(text):
-        return _of_url(text, storage_options)
-    path = Path(os.path.expanduser(text))
-    if text and os.path.isdir(path):
-        depth = len(path.parts)
-        found = [file for file in path.rglob("*") if is_table_name("/".join(file.parts[depth:]))]
-        return _in_order(found, f"The folder {printable(text)} holds no .csv or .tsv file. Pass a glob.")
-    if text and os.path.exists(path):
-        return [Shard(path.name, path)]
-    for archive in filter(os.path.isfile, path.parents):
-        member = path.relative_to(archive).as_posix()
-        return [Shard(f"{archive.name}/{member}", archive, member)]
-    found = [Path(name) for name in glob.glob(str(path), recursive=True)] if "\0" not in text else []
-    return _in_order(found, f"{printable(text)}: there is no such file.")
+    return _of_url(text, storage_options) if is_url(text) else _of_path(text)
 
 
 def is_url(text: str) -> bool:
     return bool(re.match(r"[a-zA-Z][\w+.:-]+://", text))
 
 
-def _of_url(url: str, storage_options: Mapping[str, Any] | None) -> list[Shard]:
-    from amlfast.sources.remote import find_objects, without_secrets
-
-    found, is_folder = find_objects(url, storage_options)
-    objects = {
-        PurePosixPath(name): each for name, each in found.items() if not is_folder or is_table_name(name)
-    }
-    problem = "holds no .csv or .tsv file. Pass a glob" if is_folder else "matches no object"
+def _of_path(text: str) -> list[Shard]:
+    path = Path(os.path.expanduser(text))
+    try:
+        is_folder = stat.S_ISDIR(os.stat(path if text else "").st_mode)
+    except PermissionError as error:
+        raise unreadable(text, error) from error
+    except (OSError, ValueError):
+        for archive in filter(os.path.isfile, path.parents):
+            member = path.relative_to(archive).as_posix()
+            return [Shard(f"{archive.name}/{member}", archive, member)]
+        files = list_glob(Disk(), path.as_posix(), text)
+    else:
+        if not is_folder:
+            return [Shard(path.name, path)]
+        files = list_folder(Disk(), path.as_posix(), text)
+    if not files:
+        raise SourceError(Message("{place}: there is no such file.", place=Place(text)), kind="not_found")
+    by_path = {os.path.abspath(file.path).replace(os.sep, "/"): file for file in files}
     return [
-        Shard(name, remote=objects[path])
-        for name, path in _named(list(objects), f"{printable(without_secrets(url))} {problem}.")
+        Shard(name, Path(place), partition=_partition(by_path[place])) for name, place in _in_order(by_path)
     ]
+
+
+def _of_url(url: str, storage_options: Mapping[str, Any] | None) -> list[Shard]:
+    from amlfast.sources.stores import Store
+
+    store = Store(url, storage_options)
+    if found := store.zip_member():
+        archive, member = found
+        name = PurePosixPath(store.without_query(archive.path)).name
+        return [Shard(f"{name}/{member}", member=member, remote=archive)]
+    if not store.is_exact():
+        files = list_glob(store, store.path, store.shown)
+    elif store.info(store.path)["type"] == "directory":
+        files = list_folder(store, store.path, store.shown)
+    else:
+        name = PurePosixPath(store.without_query(store.url_of(store.path))).name
+        return [Shard(name, remote=store.object_at(store.path))]
+    if not files:
+        raise SourceError(Message("{place} matches no object.", place=Place(store.shown)), kind="not_found")
+    by_url = {store.url_of(file.path): file for file in files}
+    return [
+        Shard(name, remote=store.object_at(by_url[place].path), partition=_partition(by_url[place]))
+        for name, place in _in_order(by_url)
+    ]
+
+
+def _partition(file: Entry) -> Partition:
+    return partition_of(file.steps[:-1])
 
 
 def _of_stream(stream: Any) -> Shard:
@@ -164,39 +185,69 @@ def _of_stream(stream: Any) -> Shard:
         return Shard(name, stream=stream)
 
 
-def _likely_copies(files: list[AnyPath]) -> Iterator[tuple[AnyPath, AnyPath]]:
-    """Pairs of which one could be the other unpacked. A zip's name says nothing of its member's."""
-    zips = {file.suffix.lower() == ".zip": file for file in files}
-    if len(zips) == 2:
-        yield zips[True], zips[False]
-    unpacked: dict[str, AnyPath] = {}
-    for file in files:
-        stem, ending = os.path.splitext(file)
-        twin = unpacked.setdefault(stem if _PACKING.fullmatch(ending) else stem + ending, file)
-        if twin is not file and twin != file:
-            yield twin, file
+def _in_order(paths: Iterable[str]) -> list[tuple[str, str]]:
+    """The paths in order, each after its name below the folder that holds them all."""
+    ordered = sorted(paths, key=natural_order)
+    _refuse_likely_copies(ordered)
+    levels = zip(*(path.split("/")[:-1] for path in ordered), strict=False)
+    depth = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    return [(path.split("/", depth)[-1], path) for path in ordered]
 
 
-def _in_order(paths: list[Path], if_none: str) -> list[Shard]:
-    files = [_absolute(path) for path in paths if not os.path.isdir(path)]
-    return [Shard(name, file) for name, file in _named(files, if_none)]
+def _refuse_likely_copies(paths: Sequence[str]) -> None:
+    """Refuse two files of which one could be the other unpacked."""
+    unpacked: dict[str, str] = {}
+    zips = {path.lower().endswith(".zip"): path for path in paths}
+    for path in paths:
+        stem, ending = os.path.splitext(path)
+        twin = unpacked.setdefault(stem if _PACKING.fullmatch(ending) else path, path)
+        if twin != path or len(zips) == 2:
+            pair = listed(map(os.path.basename, zips.values() if twin == path else (twin, path)))
+            problem = f"{pair} may hold the same rows, which would count twice. Pass a list or a glob."
+            raise SourceError(problem, kind="counted_twice")
 
 
-def _named(paths: list[AnyPath], if_none: str) -> list[tuple[str, AnyPath]]:
-    """The paths in order, each with its name below the folder that holds them all."""
+def _identity(shard: Shard) -> Hashable:
+    """What all names of one file share."""
+    if shard.remote:
+        # The options tell servers apart, where the path holds no host.
+        filesystem = shard.remote.filesystem
+        return filesystem.protocol, repr(filesystem.storage_options), shard.remote.path, shard.member
+    if shard.path is None:
+        return id(shard.stream)
+    try:
+        status = os.stat(shard.path)
+    except OSError as error:
+        raise unreadable(shard.name, error) from error
+    # Some network drives number no files.
+    return status.st_dev, status.st_ino or os.path.realpath(shard.path), shard.member
 
-    def key(path: AnyPath) -> tuple[list[str | int], str]:
-        runs = re.split("([0-9]+)", path.as_posix())
-        return [int(run) if index % 2 else run for index, run in enumerate(runs)], path.as_posix()
 
-    files = sorted(paths, key=key)
-    if not files:
-        raise SourceError(if_none)
-    for one, other in _likely_copies(files):
-        raise SourceError(
-            f"{printable(one.name)} and {printable(other.name)} may hold the same rows, which "
-            "would count twice. Pass a list or a narrower glob."
-        )
-    levels = zip(*(file.parts[:-1] for file in files), strict=False)
-    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return [("/".join(file.parts[depth:]), file) for file in files]
+def _refuse_repeats(shards: Sequence[Shard]) -> None:
+    seen: dict[Hashable, Shard] = {}
+    for shard in shards:
+        if (identity := _identity(shard)) in seen:
+            raise shard.error(
+                "counted_twice",
+                "{place} and {first} are the same file, whose rows would count twice. "
+                "Pass a list or a glob that names it once.",
+                first=seen[identity].shown,
+            )
+        seen[identity] = shard
+
+
+def _refuse_unlike_partitions(shards: Sequence[Shard]) -> None:
+    expected = [column for column, _ in shards[0].partition]
+    if len(set(expected)) < len(expected):
+        template = "{place} lies in two folders for one column: {columns}. Name a folder further down."
+        raise shards[0].error("partitions", template, columns=listed(expected))
+    for shard in shards:
+        if (columns := [column for column, _ in shard.partition]) != expected:
+            raise shard.error(
+                "partitions",
+                "{place} and {first} differ in the columns that their folders name: {columns} against "
+                "{expected}. Pass a glob that matches one layout.",
+                first=shards[0].shown,
+                columns=listed(columns) or "none",
+                expected=listed(expected) or "none",
+            )

@@ -1,0 +1,200 @@
+"""Listing the files of a folder or glob, by one rule for disks and object stores.
+
+`glob`, `pathlib` and fsspec pass over a folder that they cannot read, and its rows would vanish.
+So the walk is done here, over a `Tree` that only lists one folder, and raises if it cannot.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from amlfast.errors import SourceError
+from amlfast.messages import Message, Place
+from amlfast.sources import names
+from amlfast.wording import listed
+
+WILDCARD = re.compile(r"[*?\[]")
+_MANIFEST, _MANIFEST_BYTES = "manifest.json", 64 << 20
+
+
+class Entry(NamedTuple):
+    """A file or folder."""
+
+    path: str
+    # The names that lead to it from the folder that was listed, its own last.
+    steps: tuple[str, ...]
+    is_folder: bool = False
+
+
+class Tree(Protocol):
+    """A file system. Its paths have forward slashes."""
+
+    def is_folder(self, path: str) -> bool: ...
+
+    def entries(self, folder: str, deep: bool, prefix: str) -> list[Entry]:
+        """What `folder` holds, or a `SourceError`.
+
+        To save requests, it may give all files below in place of subfolders if `deep` is set, and
+        may leave out names that do not start with `prefix`.
+        """
+
+    def read(self, path: str, size: int) -> bytes:
+        """The first `size` bytes of a file."""
+
+
+class Disk:
+    """The local `Tree`. It follows links, but not one that leads back to a folder above it."""
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def entries(self, folder: str, deep: bool, prefix: str) -> list[Entry]:
+        try:
+            with os.scandir(folder or ".") as children:
+                return [
+                    Entry(child.path, (child.name,), _may_be_folder(child))
+                    for child in children
+                    if not (child.is_symlink() and _is_loop(Path(child.path).absolute()))
+                ]
+        except OSError as error:
+            raise unreadable(folder, error) from error
+
+    def read(self, path: str, size: int) -> bytes:
+        try:
+            with open(path, "rb") as file:
+                return file.read(size)
+        except OSError as error:
+            raise unreadable(path, error) from error
+
+
+def _may_be_folder(child: os.DirEntry[str]) -> bool:
+    """A broken link may stand for a folder of shards, so it is listed as one, which fails."""
+    return (child.is_symlink() and not os.path.exists(child)) or child.is_dir()
+
+
+def _is_loop(link: Path) -> bool:
+    target = os.path.realpath(link)
+    return os.path.isdir(target) and any(folder.resolve().is_relative_to(target) for folder in link.parents)
+
+
+def unreadable(name: str, error: Exception) -> SourceError:
+    """The error for a file or folder that the system would not read."""
+    reason = getattr(error, "strerror", None) or error
+    message = Message("{place} cannot be read: {reason}.", place=Place(name), reason=reason)
+    return SourceError(message, kind="unreadable")
+
+
+def list_folder(tree: Tree, folder: str, shown: str) -> list[Entry]:
+    """The shards at any depth below `folder`. They must have one ending, or it is unclear which are."""
+    seen = list(_walk(tree, folder, None))
+    files = [file for file in seen if _selects(None, file.steps) and names.may_hold_rows(file.steps[-1])]
+    if not files:
+        message = Message("The folder {place} holds no .csv or other table. Pass a glob.", place=Place(shown))
+        raise SourceError(message, kind="not_found")
+    _refuse_mixed_endings(files, shown)
+    _refuse_split_among_others(tree, files, seen, shown)
+    return files
+
+
+def list_glob(tree: Tree, glob: str, shown: str) -> list[Entry]:
+    """The files that `glob` matches. Their steps start at its first wildcard."""
+    root, pattern = _split_glob(tree, glob)
+    if not pattern or (root and not tree.is_folder(root)):
+        return []
+    seen = list(_walk(tree, root, pattern))
+    matches = [file for file in seen if _selects(pattern, file.steps)]
+    # `out/*` does not mean `_SUCCESS`, but `notes.*` means what it says.
+    files = [file for file in matches if names.may_hold_rows(file.steps[-1])] or matches
+    if any(names.ending(file.steps[-1]) == names.PARQUET for file in files):
+        _refuse_mixed_endings(files, shown)
+    _refuse_split_among_others(tree, files, seen, shown)
+    return files
+
+
+def _split_glob(tree: Tree, glob: str) -> tuple[str, list[str]]:
+    """The folder where matching starts, and the rest. A folder named `2022 [old]` is no wildcard."""
+    root, pattern = "", glob.split("/")
+    while pattern and (not WILDCARD.search(pattern[0]) or tree.is_folder(root + pattern[0])):
+        root += pattern.pop(0) + "/"
+    if pattern[-1:] == ["**"]:
+        pattern.append("*")
+    return root, [step for step in pattern if step]
+
+
+def _walk(
+    tree: Tree, folder: str, pattern: Sequence[str] | None, above: tuple[str, ...] = ()
+) -> Iterator[Entry]:
+    """The files of `folder`, and of every folder below it in which `pattern` could select one."""
+    prefix = WILDCARD.split(pattern[0])[0] if pattern and not above else ""
+    for entry in tree.entries(folder, pattern is None or "**" in pattern, prefix):
+        steps = above + entry.steps
+        if not entry.is_folder:
+            yield Entry(entry.path, steps)
+        elif _selects(pattern, steps, is_folder=True):
+            yield from _walk(tree, entry.path, pattern, steps)
+
+
+def _selects(pattern: Sequence[str] | None, steps: Sequence[str], is_folder: bool = False) -> bool:
+    """Whether a file matches, or a folder could hold one that does. None selects all that is not hidden."""
+    if pattern is None:
+        return not any(map(names.is_hidden, steps))
+    if not steps:
+        return is_folder
+    wanted, name = pattern[0], steps[0]
+    if wanted == "**":
+        goes_deeper = not name.startswith(".") and _selects(pattern, steps[1:], is_folder)
+        return goes_deeper or _selects(pattern[1:], steps, is_folder)
+    if (name.startswith(".") and not wanted.startswith(".")) or not (name == wanted or fnmatch(name, wanted)):
+        return False
+    if len(pattern) > 1:
+        return _selects(pattern[1:], steps[1:], is_folder)
+    if is_folder or len(steps) > 1:
+        return names.is_table_folder(name) and _selects(None, steps[1:])
+    return True
+
+
+def _examples(files: Sequence[Entry]) -> str:
+    return listed(sorted(("/".join(file.steps) for file in files), key=names.natural_order), 3)
+
+
+def _refuse_mixed_endings(files: Sequence[Entry], shown: str) -> None:
+    by_ending: dict[str, list[Entry]] = {}
+    for file in files:
+        by_ending.setdefault(names.ending(file.steps[-1]), []).append(file)
+    if len(by_ending) > 1:
+        message = Message(
+            "{place} holds files of several kinds, so it is unclear which are shards: {kinds}. "
+            "Pass a glob or a list of those to read, all CSV or all Parquet.",
+            place=Place(shown),
+            kinds="; ".join(_examples(by_ending[ending]) for ending in sorted(by_ending)),
+        )
+        raise SourceError(message, kind="mixed_shards")
+
+
+def _refuse_split_among_others(tree: Tree, files: Sequence[Entry], seen: Sequence[Entry], shown: str) -> None:
+    folders = {file.steps[:-1] for file in files}
+    if len(folders) < 2:
+        return
+    for manifest in seen:
+        folder = manifest.steps[:-1]
+        if manifest.steps[-1] == _MANIFEST and folder in folders and _describes_split(tree, manifest.path):
+            message = Message(
+                "{place} holds the parts of a split ({parts}) and other files ({others}), so rows may "
+                "count twice. Name the files to read, or move the split's folder elsewhere.",
+                place=Place(shown),
+                parts=_examples([file for file in files if file.steps[:-1] == folder]),
+                others=_examples([file for file in files if file.steps[:-1] != folder]),
+            )
+            raise SourceError(message, kind="counted_twice")
+
+
+def _describes_split(tree: Tree, manifest: str) -> bool:
+    try:
+        document = json.loads(tree.read(manifest, _MANIFEST_BYTES))
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(document, dict) and document.get("report") == "split"
