@@ -7,6 +7,7 @@ import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import fsspec
 import pytest
 
 import amlfast
@@ -88,6 +89,12 @@ def test_an_object_that_is_replaced_in_mid_read(source, bucket, s3_options, monk
 
     monkeypatch.setattr(remote.Remote, "between", replacing)
     assert "changed while it was read" in drawn(url, storage_options=s3_options)
+
+
+def test_a_folder_of_another_file_system(tmp_path):
+    memory = fsspec.filesystem("memory")
+    memory.pipe({f"/{tmp_path.name}/a/1.csv": TWO_ROWS, f"/{tmp_path.name}/b/2.csv": TWO_ROWS + NORMAL})
+    assert amlfast.check(f"memory://{tmp_path.name}").population.rows == 5
 
 
 def test_missing_objects(bucket, s3_options):

@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import IO, Any, NamedTuple, TypeVar
 
 from amlfast.errors import AmlfastError, SourceError
@@ -97,8 +98,11 @@ class Version(NamedTuple):
 
 def version_of(info: Mapping[str, Any]) -> Version:
     known = {key.lower(): value for key, value in info.items() if value}
-    tags = (str(known[key]).strip('"') for key in _VERSION_KEYS if key in known)
-    return Version(info.get("size"), next(tags, None))
+    tag = next((known[key] for key in _VERSION_KEYS if key in known), None)
+    if isinstance(tag, datetime):
+        # A listing may give as a number the time that `info` gives as a date.
+        tag = tag.timestamp()
+    return Version(info.get("size"), None if tag is None else str(tag).strip('"'))
 
 
 @dataclass(frozen=True)
