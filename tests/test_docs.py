@@ -67,4 +67,10 @@ def test_the_commands_of_the_reference_run(tmp_path, monkeypatch):
             amlfast.evaluate(drawn, "b.jsonl").save("b.json")
     functions = {name for name in amlfast.__all__ if inspect.isfunction(getattr(amlfast, name))}
     assert all(f"| `{name}(" in text for name in functions)
-    assert functions - {words[0].replace("-", "_") for words in commands} == {"backend", "load", "mulberry32"}
+    assert functions - {words[0].replace("-", "_") for words in commands} == {
+        "backend",
+        "load",
+        "mulberry32",
+        "open_answers",
+        "read_reply",
+    }

@@ -15,6 +15,13 @@ from .errors import ShortClassWarning as ShortClassWarning
 from .errors import SlowBackendWarning as SlowBackendWarning
 from .errors import SourceError as SourceError
 from .errors import VerificationError as VerificationError
+from .judging.answers import Answer as Answer
+from .judging.answers import Answers as Answers
+from .judging.judge import judge as judge
+from .judging.opening import open_answers as open_answers
+from .judging.prompts import DryRun as DryRun
+from .judging.replies import Reading as Reading
+from .judging.replies import read_reply as read_reply
 from .messages import Place as Place
 from .profiling.profile import Profile as Profile
 from .profiling.profile import profile as profile

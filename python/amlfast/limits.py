@@ -14,3 +14,6 @@ DECOMPRESSOR_BYTES = 256 << 20
 # The header stands within this much of a file's start, and conventions are read from it.
 HEAD_BYTES = 1 << 20
 TITLE_LINES = 100
+JUDGE_CONCURRENCY = 1000
+# One case's record in an Inspect AI log, unpacked.
+INSPECT_RECORD_BYTES = 256 << 20

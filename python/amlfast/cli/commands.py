@@ -55,6 +55,11 @@ COMMANDS = {
         "TRAIN... TEST",
         "parts/train.csv parts/test.csv -o audit.json",
     ),
+    "judge": Command(
+        "ask an LLM for its verdict on each case",
+        "SAMPLE MODEL LOG",
+        "balanced_300.json llama3.1 run.jsonl --base-url http://localhost:11434/v1",
+    ),
     "evaluate": Command(
         "score a model or a judge, with intervals",
         "SAMPLE [PREDICTIONS]",

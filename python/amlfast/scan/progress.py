@@ -12,9 +12,9 @@ def _is_watched() -> bool:
 
 
 class Progress:
-    def __init__(self, title: str, total: int | None, wanted: bool | None) -> None:
+    def __init__(self, title: str, total: int | None, wanted: bool | None, unit: str = "B") -> None:
         """`wanted` shows the bar at once, or never; None leaves it to where the output goes."""
-        self._title, self._total = title, total
+        self._title, self._total, self._unit = title, total, unit
         self._shown = _is_watched() if wanted is None else wanted
         self._from = time.monotonic() + (0 if wanted else _DELAY_SECONDS)
         self._bar: Any = None
@@ -26,9 +26,10 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def update(self, done: int) -> None:
-        """`done` is in bytes."""
+    def update(self, done: int, note: str = "") -> None:
+        """`note` stands after the rate."""
         if self._bar is not None:
+            self._bar.set_postfix_str(note, refresh=False)
             self._bar.update(done - self._bar.n)
         elif self._shown and time.monotonic() >= self._from:
             from tqdm import tqdm
@@ -36,5 +37,11 @@ class Progress:
             # tqdm's monitor thread would outlive the call.
             bar = type("Bar", (tqdm,), {"monitor_interval": 0})
             self._bar = bar(
-                desc=self._title, total=self._total, initial=done, unit="B", unit_scale=True, leave=False
+                desc=self._title,
+                total=self._total,
+                initial=done,
+                unit=self._unit,
+                unit_scale=self._unit == "B",
+                leave=False,
+                postfix=note,
             )
