@@ -8,6 +8,7 @@ from pathlib import Path
 import amlfast
 import cases
 import functions
+import judging
 import profiles
 import sampling
 import scale
@@ -33,6 +34,7 @@ BENCHES = {
         splitting,
         scale,
         functions,
+        judging,
     )
     for bench in module.BENCHES
 } | {"scoring": scoring}

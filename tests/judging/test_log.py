@@ -188,3 +188,14 @@ def test_a_wrong_option_is_named(cases, log, change, words):
     with pytest.raises(amlfast.OptionError, match=words):
         amlfast.judge(**{"sample": cases, "model": Judge(), "log": log, **change})
     assert not log.exists()
+
+
+def test_a_function_runs_in_the_callers_thread_and_ctrl_c_keeps_its_replies(cases, log):
+    def ask(prompt):
+        if "payment 04" in prompt:
+            raise KeyboardInterrupt
+        return "Normal" if threading.current_thread() is threading.main_thread() else ""
+
+    with pytest.raises(KeyboardInterrupt):
+        amlfast.judge(cases, ask, log)
+    assert [answer.verdict for answer in amlfast.open_answers(log).values()] == ["normal"] * 4

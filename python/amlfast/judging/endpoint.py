@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from amlfast.errors import AmlfastError, OptionError, SourceError
@@ -23,6 +23,9 @@ from amlfast.judging.scores import score_of
 from amlfast.judging.secrets import read_key, redact
 from amlfast.messages import Message
 from amlfast.wording import install_hint, quoted
+
+if TYPE_CHECKING:
+    import openai
 
 _CONNECT_SECONDS = 10
 _FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 0.5, 30, 600
@@ -87,6 +90,7 @@ class Endpoint:
         retries: int,
     ) -> None:
         try:
+            import httpx2
             import openai
         except ImportError:
             raise OptionError(install_hint("Asking a server", "'amlfast[judge]'")) from None
@@ -99,18 +103,29 @@ class Endpoint:
         self._has_replied = False
         self._paused_until = 0.0
         self._closed = threading.Event()
-        self._client = openai.OpenAI(
-            base_url=address,
-            api_key=self._key or "none",
-            # The client's own retries could not pause the other threads, or end with the run.
-            max_retries=0,
-            timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+        self._timeout = openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
+        self._certificates = httpx2.create_ssl_context()
+        self._clients: dict[int, openai.OpenAI] = {}
+
+    def _client(self) -> "openai.OpenAI":
+        """This thread's own. A shared one would scan all its connections twice in each call."""
+        import openai
+
+        if (thread := threading.get_ident()) not in self._clients:
             # Neither a redirect, nor a proxy for a local server, may take the cases elsewhere.
-            http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=not _is_loopback(address)
-            ),
-        )
-        self._client.organization = self._client.project = None
+            transport = openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=not _is_loopback(self._address), verify=self._certificates
+            )
+            self._clients[thread] = client = openai.OpenAI(
+                base_url=self._address,
+                api_key=self._key or "none",
+                # The client's own retries could not pause the other threads, or end with the run.
+                max_retries=0,
+                timeout=self._timeout,
+                http_client=transport,
+            )
+            client.organization = client.project = None
+        return self._clients[thread]
 
     def stop(self) -> None:
         """Start no further attempt."""
@@ -118,7 +133,8 @@ class Endpoint:
 
     def close(self) -> None:
         self.stop()
-        self._client.close()
+        for client in list(self._clients.values()):
+            client.close()
 
     def ask(self, prompt: str) -> Reply:
         error, resume = "The run stopped.", 0.0
@@ -157,7 +173,7 @@ class Endpoint:
         body = {"model": self._model, "messages": [{"role": "user", "content": prompt}], **settings}
         try:
             # As bytes: building the client's typed objects would cost more than the rest of the call.
-            content = self._client.post("/chat/completions", body=body, cast_to=bytes)
+            content = self._client().post("/chat/completions", body=body, cast_to=bytes)
         except openai.APIStatusError as error:
             # It is dealt with outside this block, so that no traceback shows the server's own words.
             refusal = error.response

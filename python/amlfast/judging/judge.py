@@ -143,7 +143,7 @@ def judge(  # type: ignore[misc]
         writer = stack.enter_context(contextlib.closing(LogWriter(path, run, prompts)))
         todo = {case_id: prompts[case_id] for case_id in _pending(writer.log, prompts, max_tokens)[:limit]}
         bar = stack.enter_context(Progress("Judging", len(todo), progress, unit="case"))
-        Runner(ask, writer, stop).run(todo, concurrency, bar)
+        Runner(ask, stop, writer, bar).run(todo, concurrency)
     return writer.log.answers(run).only(prompts)
 
 

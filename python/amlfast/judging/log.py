@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.errors import OutputError, SourceError
-from amlfast.judging.answers import Answers, Reply, read_answer
+from amlfast.judging.answers import Answer, Answers, Reply, read_answer
 from amlfast.judging.prompts import sha256
 from amlfast.messages import Message, Place
 from amlfast.wording import counted, printable, quoted
@@ -54,6 +54,7 @@ class Log:
     path: Path
     run: Run | None = None
     replies: dict[str, Reply] = field(default_factory=dict)
+    by_id: dict[str, Answer] = field(default_factory=dict)
     prompt_hashes: dict[str, str] = field(default_factory=dict)
     end: int = 0
 
@@ -62,11 +63,15 @@ class Log:
         """The replies of the calls that did not fail."""
         return {case_id: reply for case_id, reply in self.replies.items() if reply.error is None}
 
+    def add(self, case_id: str, reply: Reply, prompt_hash: str, run: Run) -> None:
+        self.replies[case_id] = reply
+        self.by_id[case_id] = read_answer(reply, run.prompt)
+        self.prompt_hashes[case_id] = prompt_hash
+
     def answers(self, run: Run) -> Answers:
-        by_id = {case_id: read_answer(reply, run.prompt) for case_id, reply in self.replies.items()}
         # A server may have refused a setting: a reply's own are those that were in force.
         settings = next((reply.settings for reply in reversed(self.paid.values())), run.settings)
-        return Answers(by_id, run.model, settings, run.prompt, self.path)
+        return Answers(self.by_id, run.model, settings, run.prompt, self.path)
 
     def continued_by(self, run: Run, prompts: Mapping[str, str]) -> "Log":
         """This log, if `run` may add to it. One that holds only another run's failures starts afresh."""
@@ -143,11 +148,10 @@ def _add(log: Log, record: dict[str, Any]) -> None:
             )
         log.run = run
         return
-    if not all(isinstance(record[name], kind) for name, kind in _REPLY_TYPES.items()):
+    if log.run is None or not all(isinstance(record[name], kind) for name, kind in _REPLY_TYPES.items()):
         raise TypeError
-    case_id = str(record["id"])
-    log.prompt_hashes[case_id] = record["prompt_sha256"]
-    log.replies[case_id] = Reply(**{name: record[name] for name in _REPLY_TYPES})
+    reply = Reply(**{name: record[name] for name in _REPLY_TYPES})
+    log.add(str(record["id"]), reply, record["prompt_sha256"], log.run)
 
 
 def read_own_log(path: Path) -> Log:
@@ -185,10 +189,11 @@ class LogWriter:
             stack.pop_all()
 
     def append(self, case_id: str, reply: Reply, seconds: float) -> None:
+        prompt_hash = sha256(self._prompts[case_id])
         record = {
             "id": case_id,
             "model": self._run.model,
-            "prompt_sha256": sha256(self._prompts[case_id]),
+            "prompt_sha256": prompt_hash,
             **vars(reply),
             "time": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": round(seconds, 3),
@@ -197,7 +202,7 @@ class LogWriter:
             if not self._started:
                 self._start()
             self._write(json.dumps(record) + "\n")
-        self.log.replies[case_id] = reply
+        self.log.add(case_id, reply, prompt_hash, self._run)
 
     def _start(self) -> None:
         self._started = True
@@ -211,13 +216,18 @@ class LogWriter:
 
     def _write(self, text: str) -> None:
         data = text.encode()
-        while data:
-            data = data[self._file.write(data) :]
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError:
+            self._file.close()  # Another line must not follow half of one.
+            raise
 
     def close(self) -> None:
         with _writing(self.log.path):
-            with self._file:
-                os.fsync(self._file.fileno())
+            if not self._file.closed:
+                with self._file:
+                    os.fsync(self._file.fileno())
             if self._created and not self._started:
                 self.log.path.unlink(missing_ok=True)
 
