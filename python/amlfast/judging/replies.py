@@ -47,9 +47,12 @@ _LEAD_IN = (
     rf"|in my (?:opinion|view|assessment)),? |(?:based on|given|after reviewing) [^,:]{{1,120}}, "
     rf"|(?:final )?(?:{_LABEL}|{_COMMENT}): ){{0,3}}"
 )
+_INFERENCE = r"(?:(?!\b(?:if|says|claims)\b).){1,200}, (?:so|therefore) "
 _LABELLED = rf"(?:here is |here's )?(?:the |my )?(?:final |correct |overall )?{_LABEL}(?: is:?| ?[:=]| -) ?"
+_PARTIES = r"(?: of \W?[\d.,]{1,20}(?: [a-z]{1,10}){0,2}?)?(?: from \w{1,20} to \w{1,20})?"
 _SUBJECT = (
-    rf"(?:(?:this|the) (?:given |above )?{_THING}(?: to judge| in question)?|(?P<pronoun>this|it|that))"
+    rf"(?:(?:this|the) (?:given |above )?{_THING}(?: to judge| in question|{_PARTIES})?"
+    r"|(?P<pronoun>this|it|that))"
 )
 _IS = (
     r"(?:(?: is| was|'s)(?: not)?(?: (?:considered|deemed|classified as|flagged as|(?:un)?likely to be))?"
@@ -63,7 +66,8 @@ _I_CALL = (
 _SIGNS = rf"(?:clear |obvious |strong )?(?:signs?|evidence|indications?|indicators?) of {_BAD}(?: activity)?"
 _HERE = rf"(?: here| (?:in|about|with) (?:this|the) {_THING})?"
 _TAIL = (
-    r"(?P<tail>[.!;]*|(?:[,:]| -| \(| because\b| since\b| due to\b| given\b| based on\b| as (?=the|it)).*)"
+    r"(?P<tail>[.!;]*|(?:[,:]| -| \(| (?:because|since|due to|given|based on|in any way)\b| as (?=the|it)"
+    r"| and (?=should|not)| for (?:several|these|the following) reasons| (?=the sender|the payment)).*)"
 )
 
 _DECLARATION = re.compile(rf"(?P<label>{_LEAD_IN}{_LABELLED})?(?P<claim>{_VERDICT}){_TAIL}")
@@ -76,7 +80,7 @@ _YES_OR_NO = re.compile(
     r"(?P<tail>[.!]*|(?:,| -) (?:(?P<reason>because|since)|the|this|it|there)\b.*)"
 )
 _STATEMENTS = [
-    re.compile(f"{_LEAD_IN}(?P<claim>{claim}){_TAIL}")
+    re.compile(f"(?:{_INFERENCE})?{_LEAD_IN}(?P<claim>{claim}){_TAIL}")
     for claim in (
         rf"{_I_THINK}{_SUBJECT}(?: {_DEGREE})?{_IS}(?: {_DEGREE})? {_VERDICT}(?: to me)?",
         rf"{_I_CALL} {_SUBJECT}(?: as| to be)? {_VERDICT}",
@@ -87,28 +91,33 @@ _STATEMENTS = [
     )
 ]
 
-_OWN_FIELD = re.compile(rf"\b(?:{_LABEL}|{_COMMENT}|{_BAD}|{_GOOD}|is)\b")
+_OWN_FIELD = re.compile(rf"\b(?:{_LABEL}|{_COMMENT}|{_BAD}|{_GOOD}|is|risk|confidence)\b")
 _MENTION = re.compile(rf"\b(?:(?P<good>{_GOOD})|{_BAD}|{_ALARM})\b")
-_NEGATION = re.compile(r"\b(?:not|no|nothing|never|neither|nor|none|without|unlikely|cannot)\b")
+_NEGATION = re.compile(
+    r"\b(?:not(?! only| just)|no|nothing|never|neither|nor|none|without|unlikely|cannot|lacks?|absence)\b"
+)
+# A negation reaches to the end of its clause, through a list such as "no layering, cycles or fraud".
+_CLAUSE_END = re.compile(r"[:;]| - |\b(?:but|because|so)\b|(?:,| and) (?=(?:it|this|the|there|which|i|is)\b)")
 _CHOICE = re.compile(rf"\b(?:{_BAD}|{_GOOD}),? ?(?:or|/|\|) ?(?:{_BAD}|{_GOOD}|not)\b")
 _CONTRAST = re.compile(
     r"\b(?:but|however|although|though|yet|unless|except|nevertheless|on the other hand)\b"
 )
 _CONDITION = re.compile(r"\b(?:if|whether|otherwise|assuming|provided that|depending)\b|\?|^\W*or\b")
 _RETRACTION = re.compile(
-    r"\b(?:wait|actually|correction|revised|sorry|on second thought|on reflection|i meant?|kidding)\b|^edit"
+    r"^\W*(?:(?:but|no|hmm|oh),? )?(?:wait|actually|correction|revised|edit|sorry)\b"
+    r"|\b(?:on second thought|on reflection|i meant?|kidding)\b"
 )
 # What follows a word that only heads a finding: "Suspicious: none", "Normal - not at all".
 _DENIALS = {
     True: re.compile(r"\W*(?:no|none|not|nothing|never|n/a|false|low|unlikely|hardly|maybe|absent|i do)\b"),
-    False: re.compile(r"\W*(?:no(?! \w)|not(?! \w+ \w+ \w+ \w+)|false|unlikely|hardly|maybe|i do not)\b"),
+    False: re.compile(r"\W*(?:no(?! \w)|not(?! sus|(?: \w+){4})|false|unlikely|hardly|maybe|i do)\b"),
 }
 _TOPIC = re.compile(rf"(?!not ).*(?:fraud|laundering|{_THING})")
 _REFUSAL = re.compile(
-    r"\b(?:i|we)(?: am|'m)? (?:cannot|will not|unable to|not able to|must decline|not sure)"
+    r"\b(?:i|we)(?: am|'m)? (?:cannot|will not|unable to|not able to|must decline|not sure)(?! see| find)"
     r"|\b(?:cannot|impossible to|not possible to|unable to|hard to|difficult to) "
     r"(?:be )?(?:determine|tell|say|decide|conclude|assess|rule)"
-    r"|\b(?:not enough|insufficient|not have enough|(?:need|without) more) (?:information|context|data)"
+    r"|\b(?:not enough|insufficient|not have enough|need more) (?:information|context|data)"
 )
 _DANGLING = re.compile(r"(?:[,:(]|\b(?:but|unless|and|or|the|because|although|however|if|of|to|that))$")
 _CONTRACTIONS = re.compile(r"\b(?:can't|can not|won't)|n't\b")
@@ -179,7 +188,7 @@ def _sentences(text: str) -> list[str]:
 def _leanings(text: str) -> set[bool]:
     """True for each mention that leans to suspicious, and False for each that leans to normal."""
     found = set()
-    for clause in re.split(r"[,:;]| - |\b(?:but|and|because|so)\b", _CHOICE.sub("", text)):
+    for clause in _CLAUSE_END.split(_CHOICE.sub("", text)):
         negation = _NEGATION.search(clause)
         for mention in _MENTION.finditer(clause):
             negated = negation is not None and negation.start() < mention.start()
@@ -245,9 +254,9 @@ def _is_suspicious(claim: str) -> bool | None:
 def _is_heading(declaration: re.Match[str], suspicious: bool, following: list[str]) -> bool:
     """Whether the word only heads something else, as in "Fraud: there is none" or "Normal: 20%"."""
     tail = declaration["tail"]
-    if _DENIALS[suspicious].match(tail):
+    if _DENIALS[suspicious].match(tail) or (following and following[0].rstrip(".!") in ("no", "none")):
         return True
-    if declaration["label"] or tail.startswith((".", "!")) or not (tail or following):
+    if declaration["label"] or tail.startswith((".", "!", ";")) or not (tail or following):
         return False
     if _TOPIC.fullmatch(declaration["claim"]):
         return True
@@ -286,6 +295,8 @@ def _doubt(parts: list[str], claims: list[_Claim]) -> str | None:
 def _is_qualified(claim: _Claim) -> bool:
     """Whether the rest of its own sentence hedges the claim."""
     tail = claim.tail
-    if _CONDITION.search(tail) or _CONTRAST.search(tail) or _REFUSAL.search(tail):
+    # The reason for a declaration may weigh one thing against another.
+    contrast = _CONTRAST.match(tail.lstrip(" ,:-(")) if claim.declared else _CONTRAST.search(tail)
+    if contrast or _CONDITION.search(tail) or _REFUSAL.search(tail):
         return True
     return (not claim.suspicious) in _leanings(tail)
