@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 import amlfast
-from amlfast.scan import spreading
+from amlfast.scan import ranges
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def dirty_source(tmp_path_factory):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(spreading, "PART_BYTES", (1, 150_000))
+    monkeypatch.setattr(ranges, "RANGE_BYTES", (1, 150_000))
 
 
 @pytest.fixture(scope="module")

@@ -19,16 +19,6 @@ FILES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*
 
 # These may still name options in plain strings. The list only shrinks.
 NOT_YET_CONVERTED = """
-auditing/audit.py
-cases/patterns.py
-profiling/profile.py
-sampling/drawing.py
-sampling/sample.py
-scan/keys.py
-scan/passes.py
-scan/rejects.py
-scan/spreading.py
-scan/survey.py
 schemas/binding.py
 schemas/conventions.py
 schemas/header.py
@@ -37,10 +27,6 @@ schemas/schema.py
 sources/archives.py
 sources/content.py
 sources/remote.py
-splitting/folder.py
-splitting/kinds.py
-splitting/placement.py
-splitting/split.py
 """.split()  # noqa: SIM905
 
 

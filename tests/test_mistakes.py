@@ -8,8 +8,6 @@ import pytest
 import amlfast
 from amlfast.cli import main
 
-NOT_YET_A_MESSAGE = pytest.mark.xfail(reason="its message is still a plain string", strict=False)
-
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
@@ -69,7 +67,7 @@ def test_a_command_can_be_run_again(study, command):
         ("evaluate cases.json profile.json", 'is a saved report, of the kind "profile"'),
         ("evaluate cases.json a.jsonl --level 95", "error: --level must be"),
         ("sample t.csv --seed 1 --history 0", "error: --history must be"),
-        pytest.param("split t.csv parts --key account", "error: --key names", marks=NOT_YET_A_MESSAGE),
+        ("split t.csv parts --key account", "error: --key names"),
         ("verify cases.json --source other.csv", "and other.csv has"),
     ],
 )

@@ -93,6 +93,8 @@ def test_memory_does_not_grow_with_the_file(backend, tmp_path, kind):
 
 INTERRUPTED = """
 import json, os, sys, time, amlfast
+import amlfast.sources.shards
+amlfast.sources.shards._refuse_repeats = lambda shards: None  # One small file stands for many.
 source, job = sys.argv[1:]
 calls = {
     "shards": lambda: amlfast.sample([source] * 20_000, 1),

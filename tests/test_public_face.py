@@ -22,8 +22,7 @@ Baseline
 Bin
 Bootstrap
 Category
-Check
-Column
+ColumnProfile
 Common
 Comparison
 Contrast
@@ -34,18 +33,14 @@ Evaluation
 Figure
 Figures
 Finding
-GroupKey
 GroupScorecard
 Options
 Origin
 Part
 Period
 Plan
-Population
 PopulationMetrics
 Profile
-RejectedRow
-Rejects
 Rule
 Sample
 SampleMetrics
@@ -61,18 +56,12 @@ Truth
 Vocabulary
 agreement
 audit
-backend
-check
 choose_threshold
 compare
 evaluate
-load
-mulberry32
 profile
-sample
 schema
 split
-verify
 """.split()  # noqa: SIM905
 
 EXPORTS = [getattr(amlfast, name) for name in amlfast.__all__]

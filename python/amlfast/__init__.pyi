@@ -3,7 +3,7 @@
 from .auditing.audit import audit as audit
 from .auditing.result import Audit as Audit
 from .engine import backend as backend
-from .engine.pure.mulberry import mulberry32 as mulberry32
+from .engine import mulberry32 as mulberry32
 from .errors import AmlfastError as AmlfastError
 from .errors import AmlfastWarning as AmlfastWarning
 from .errors import DataError as DataError
@@ -22,6 +22,7 @@ from .judging.opening import open_answers as open_answers
 from .judging.prompts import DryRun as DryRun
 from .judging.replies import Reading as Reading
 from .judging.replies import read_reply as read_reply
+from .messages import Message as Message
 from .messages import Place as Place
 from .profiling.profile import Profile as Profile
 from .profiling.profile import profile as profile
@@ -31,6 +32,10 @@ from .sampling.drawing import sample as sample
 from .sampling.sample import Sample as Sample
 from .sampling.saved import load as load
 from .sampling.saved import verify as verify
+from .scan.keys import GroupKey as GroupKey
+from .scan.rejects import RejectedRow as RejectedRow
+from .scan.rejects import Rejects as Rejects
+from .scan.result import Population as Population
 from .schemas.drafting import schema as schema
 from .scoring.agreement import agreement as agreement
 from .scoring.comparison import compare as compare

@@ -15,7 +15,12 @@ def wrong_value(name: str, wanted: str, value: object) -> OptionError:
     """The error for an option whose value is not what it must be."""
     shown = printable(repr(value))
     return OptionError(
-        Message("{option} must be {wanted}, not {shown}.", option=Option(name), wanted=wanted, shown=shown)
+        Message(
+            "{option} must be {wanted}, not {shown}.",
+            option=Option(name, bare=True),
+            wanted=wanted,
+            shown=shown,
+        )
     )
 
 

@@ -15,9 +15,11 @@ class Option:
 
     name: str
     value: str = ""
+    # Whether Python names it without an equals sign, as the subject of a sentence.
+    bare: bool = False
 
     def __str__(self) -> str:
-        return f"{self.name}={self.value}"
+        return self.name if self.bare else f"{self.name}={self.value}"
 
 
 @dataclass(frozen=True)
@@ -67,13 +69,12 @@ def spelling(spell_option: Callable[[Option], str]) -> Iterator[None]:
 class Message:
     """A text in which options and places stay objects.
 
-    In the template, a field with no value among the keywords is an option. What follows its colon
-    is the value to advise:
+    `str()` gives the text. In the template, a field with no value among the keywords is an option, and
+    what follows its colon is the value to advise. The template is a literal. Users' text goes in as a
+    value, and is never parsed. A value may be another `Message`, an `Option` or a `Place`.
 
+    Example:
         Message("{place}: the order is unclear. Pass {dayfirst:True}.", place=Place("a.csv", 7))
-
-    The template is a literal. Users' text goes in as a value, and is never parsed. A value may be
-    another `Message`, an `Option` or a `Place`.
     """
 
     def __init__(self, template: str = "", /, **values: object) -> None:

@@ -154,7 +154,6 @@ class ReadKeywords(TypedDict, total=False):
     ]
 
 
-SpreadKeywords = ReadKeywords
 _DECLARED = {name: about(hint) for name, hint in ReadKeywords.__annotations__.items()}
 
 

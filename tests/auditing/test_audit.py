@@ -4,14 +4,12 @@ import csv
 import io
 import random
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import amlfast
-from amlfast.auditing import audit as auditing
 from amlfast.engine.pure import keys as twin
 from specimens import (
     FROM_ACCOUNT,
@@ -87,7 +85,6 @@ def test_the_result_depends_on_neither_backend_nor_threads(leaky, monkeypatch):
 def test_counts_stay_exact_if_all_hashes_collide(leaky, monkeypatch):
     monkeypatch.setenv("AMLFAST_BACKEND", "python")
     monkeypatch.setattr(twin, "hash_bytes", lambda data: 1)
-    monkeypatch.setattr(auditing, "hashes", lambda columns, rows: np.zeros(rows, np.uint64))
     assert counts(amlfast.audit(*leaky)) == by_pandas(*leaky)
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import amlfast
 from amlfast import limits
 from amlfast.cli import main
-from amlfast.scan import parts
+from amlfast.scan import threads
 from specimens import HEADER_LINE, PRESETS
 
 pytestmark = pytest.mark.filterwarnings("ignore::amlfast.ShortClassWarning")
@@ -102,7 +102,7 @@ def test_any_rows_in_any_order(backend, tmp_path_factory, rows, most, batch_rows
     lines = [line(5, "2,A", "2,B", label=1), line(5, "2,B", "2,B"), *(line(*row) for row in rows)]
     path = write(tmp_path_factory.mktemp("history"), *lines)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parts, "BATCH_ROWS", batch_rows)
+        patch.setattr(threads, "BATCH_ROWS", batch_rows)
         patch.setattr(limits, "COUNTERPARTIES", cap)
         drawn = amlfast.sample(path, 1, 2, history=most)
         path.write_bytes(path.read_bytes().replace(b" B ", b"B"))

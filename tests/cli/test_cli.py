@@ -66,7 +66,6 @@ def test_help_in_python_explains_every_reading_option():
         assert [name for name in ReadKeywords.__annotations__ if text.count(f"  {name}: ") != 1] == []
 
 
-@NOT_YET_A_MESSAGE
 def test_a_printed_result_names_flags(cli):
     out = cli("check dirty.csv")[1]
     assert ("--max-invalid" in out, "max_invalid" in out) == (True, False)
@@ -124,7 +123,7 @@ def test_a_drafted_schema_is_read_back_and_never_replaced_by_a_sample(cli):
 @pytest.mark.parametrize(
     ("line", "code", "message"),
     [
-        pytest.param("sample dirty.csv --seed 1", 1, "pass --max-invalid 0.4", marks=NOT_YET_A_MESSAGE),
+        pytest.param("sample dirty.csv --seed 1", 1, "pass --max-invalid 0.4"),
         ("sample in.csv --seed 1 --until 2022-09-01T10:00", 1, "no suspicious rows"),
         ("sample in.csv --seed 1 --per-class 0", 2, "at least 1"),
         ("sample in.csv --seed 1 -o out.xlsx", 2, "must end in .json"),
@@ -134,7 +133,6 @@ def test_a_drafted_schema_is_read_back_and_never_replaced_by_a_sample(cli):
             "sample other.csv --seed 1 --per-class 5 --blind q.json -o s.json",
             2,
             "with --columns.",
-            marks=NOT_YET_A_MESSAGE,
         ),
         ("check in.csv --schema paysim", 2, "no column for"),
         pytest.param("check in.csv --label nothing", 2, "with --label.", marks=NOT_YET_A_MESSAGE),

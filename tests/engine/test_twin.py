@@ -22,13 +22,19 @@ TEXT_AND_LABEL = Plan(
 )
 
 
-def outcome(scan, plan, data, block, path=None):
+def outcome(scan, plan, data, block, path=None, at_end=True):
     chunks = (data[at : at + block] for at in range(0, len(data), block))
     rejects = []
     scan.keep_trace()
     try:
         *end, causes = scan.read(
-            plan, chunks, path and (str(path), len(data)), (0, 1, 0), rejects.extend, lambda done: None
+            plan,
+            chunks,
+            path and (str(path), len(data)),
+            (0, 1, 0),
+            at_end,
+            rejects.extend,
+            lambda done: None,
         )
     except Fault as fault:
         return fault.kind, fault.line
@@ -61,6 +67,15 @@ def test_any_file(tmp_path_factory, file, block, seed, capacity):
 @given(st.text('01,,\n\r"" ab', max_size=40), st.integers(1, 9), st.sampled_from([12, 1 << 20]))
 def test_any_mix_of_quotes_and_line_breaks(text, block, limit):
     assert_equal_everywhere(replace(TEXT_AND_LABEL, max_record=limit), text.encode(), [block, 64])
+
+
+@given(st.text('01,,\n"" ab', max_size=40), st.integers(1, 9), st.booleans())
+def test_a_range_that_ends_within_its_file_and_a_file_with_no_label(text, block, labelled):
+    plan = TEXT_AND_LABEL if labelled else replace(TEXT_AND_LABEL, columns=(Column(),) * 2, label=None)
+    data = f"{text}\n".encode()
+    expected = outcome(pure.Scan(None, 9), plan, data, block, at_end=False)
+    for kernel in KERNELS:
+        assert outcome(_native.Scan(None, 9, 2, block, kernel), plan, data, block, at_end=False) == expected
 
 
 @given(plans(), columns(), st.randoms(use_true_random=True))

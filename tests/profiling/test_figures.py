@@ -113,6 +113,7 @@ def check_amlworld(path):
     frame = pd.read_csv(path, dtype=str, header=0, names=[*found.columns, "label"])
     label, amounts = frame.pop("label").astype(int), ["amount_received", "amount_paid"]
     frame[amounts] = frame[amounts].map(float)
+    frame[["from_bank", "to_bank"]] = frame[["from_bank", "to_bank"]].map(int).map(str)
     frame["timestamp"] = pd.to_datetime(frame["timestamp"]).dt.strftime("%Y-%m-%dT%H:%M:%S")
     check_profile(found, frame, label, amounts, "timestamp")
     return found
@@ -135,7 +136,7 @@ def test_amlworld(real_data, backend):
 
 def test_amlworld_as_published(real_data):
     found = check_amlworld(real_data / "amlworld" / "HI-Small_head.csv")
-    assert found.columns["from_bank"].all.commonest[0].value == "010"
+    assert found.columns["from_bank"].all.commonest[0].value == "10"
     assert [finding.kind for finding in found.findings] == ["no_rule", "order"]
 
 

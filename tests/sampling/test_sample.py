@@ -49,8 +49,10 @@ def test_a_slice_is_a_sample_of_the_same_population(drawn):
 def test_the_summary(drawn):
     assert repr(drawn).splitlines() == [
         "Sample of 40 rows: 20 suspicious, 20 normal (seed 42)",
-        "Source: the stream (schema: amlworld)",
-        "Population: 120 valid rows: 30 suspicious (25%), 90 normal",
+        "=" * 53,
+        "",
+        "  Source      the stream (schema: amlworld)",
+        "  Population  120 valid rows: 30 suspicious (25%), 90 normal",
     ]
     assert drawn.population.base_rate == 0.25
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import amlfast
 from amlfast import limits
 from amlfast.cli import main
-from amlfast.scan import spreading
+from amlfast.scan import ranges
 from sharded import cut_into, drawn
 
 # Dask leaves sockets of its own to the garbage collector.
@@ -66,12 +66,12 @@ def test_cuts_anywhere(backend, tmp_path_factory, lines, tail, part_bytes):
     text = "note,label\n" + "a,0\nb,1\n" * 3 + "".join(map("".join, lines)) + tail
     path.write_bytes(text.encode(errors="surrogateescape"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spreading, "PART_BYTES", (part_bytes, part_bytes))
+        patch.setattr(ranges, "RANGE_BYTES", (part_bytes, part_bytes))
         assert drawn(path, 4, max_invalid=1, executor=Recording()) == drawn(path, 4, max_invalid=1)
 
 
 def test_an_open_quote_is_reported_without_rescanning_all_that_follows(tmp_path, monkeypatch):
-    monkeypatch.setattr(spreading, "PART_BYTES", (500, 500))
+    monkeypatch.setattr(ranges, "RANGE_BYTES", (500, 500))
     monkeypatch.setattr(limits, "RECORD_BYTES", 2000)
     (path := tmp_path / "rows.csv").write_bytes(
         b"note,label\n" + b"a,0\n" * 500 + b'"b,1\n' + b"a,0\n" * 50_000
@@ -83,7 +83,7 @@ def test_an_open_quote_is_reported_without_rescanning_all_that_follows(tmp_path,
 
 @given(st.binary(), st.binary())
 def test_checksums_join(first, second):
-    assert spreading.crc_joined(zlib.crc32(first), zlib.crc32(second), len(second)) == zlib.crc32(
+    assert ranges._crc_joined(zlib.crc32(first), zlib.crc32(second), len(second)) == zlib.crc32(
         first + second
     )
 
@@ -167,10 +167,33 @@ def test_the_command_takes_a_scheduler(source, cluster, capsys):
 def test_what_workers_cannot_do_is_refused(source, tmp_path):
     with pytest.raises(amlfast.OptionError, match="paths or URLs"):
         amlfast.check(io.BytesIO(source.read_bytes()), executor=Recording())
-    with pytest.raises(amlfast.OptionError, match="without rejects="):
-        amlfast.check(source, rejects=tmp_path / "rejects.csv", executor=Recording())
     with pytest.raises(amlfast.OptionError, match="an Executor"):
         amlfast.check(source, executor=4)
+
+
+@pytest.mark.parametrize("line", ["2024-03-01, wire, 5 EUR\n", "a,0\n"])
+def test_any_number_of_wrong_guesses_in_a_row(backend, tmp_path, monkeypatch, line):
+    monkeypatch.setattr(ranges, "RANGE_BYTES", (900, 900))
+    monkeypatch.setattr(limits, "RECORD_BYTES", 2000)
+    rows = [f'"Seen:\n{line * 70}Escalated.",{int(row % 9 == 0)}\n' for row in range(90)]
+    (path := tmp_path / "notes.csv").write_text("note,label\n" + "".join(rows))
+    assert amlfast.check(path, executor=Recording()).population.rows == 90
+    assert drawn(path, 5, executor=Recording()) == drawn(path, 5)
+
+
+def test_every_rejected_row_is_listed(source, small_parts, processes, tmp_path):
+    amlfast.check(source, rejects=tmp_path / "here.csv")
+    amlfast.check(source, rejects=tmp_path / "there.csv", executor=processes)
+    assert len((tmp_path / "here.csv").read_text().splitlines()) == 9
+    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
+
+
+@pytest.mark.filterwarnings("ignore::amlfast.RejectedRowsWarning")
+def test_an_audit(source, small_parts, processes, tmp_path):
+    (test := tmp_path / "test.csv").write_bytes(cut_into(source.read_bytes(), 2)[1])
+    here = amlfast.audit(source, test)
+    assert here.duplicate_rows == here.test.rows
+    assert amlfast.audit(source, test, executor=processes).to_dict() == here.to_dict()
 
 
 def test_a_missing_dask_gives_the_command(source, monkeypatch):

@@ -171,7 +171,7 @@ def test_the_limit_on_columns():
 
 
 def test_the_limits_on_a_sample(monkeypatch):
-    with pytest.raises(amlfast.OptionError, match="per_class can be at most 5,000,000"):
+    with pytest.raises(amlfast.OptionError, match="per_class must be at most 5,000,000"):
         amlfast.sample(stream(DATA), 1, limits.SAMPLE_ROWS_PER_CLASS + 1)
     monkeypatch.setattr(limits, "SAMPLE_BYTES", 10_000)
     assert len(amlfast.sample(stream(DATA), 1, 40)) == 80

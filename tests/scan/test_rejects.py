@@ -63,7 +63,7 @@ def test_every_cell_is_checked(index, column, reason, texts):
     ],
 )
 def test_a_familiar_mistake_gets_advice(index, text, advice):
-    assert advice in amlfast.check(stream(with_cell(TABLE, [110], index, text))).rejects[0].advice
+    assert advice in str(amlfast.check(stream(with_cell(TABLE, [110], index, text))).rejects[0].advice)
 
 
 def test_a_row_of_the_wrong_width_or_with_a_broken_quote():

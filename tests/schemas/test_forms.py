@@ -222,7 +222,7 @@ def test_a_mark_that_nothing_settles_asks_for_decimal(text, delimiter):
 def test_a_number_in_the_other_convention_is_rejected_with_advice():
     (row,) = amlfast.check(stream(with_cell(CLEAN, [110], PAID, "1.234,50"))).rejects
     assert str(row) == 'the stream, line 111, column "Amount Paid": "1.234,50" is not a number.'
-    assert 'decimal=","' in row.advice
+    assert 'decimal=","' in str(row.advice)
 
 
 def twelve_hours(at):

@@ -64,7 +64,7 @@ def test_the_parts_depend_on_neither_backend_nor_threads_nor_batches(source, tmp
     runs = []
     for name, threads, rows in [("python", 1, 97), ("rust", 1, 97), ("rust", 3, 13), ("rust", 8, 10_000)]:
         monkeypatch.setenv("AMLFAST_BACKEND", name)
-        monkeypatch.setattr("amlfast.scan.parts.BATCH_ROWS", rows)
+        monkeypatch.setattr("amlfast.scan.threads.BATCH_ROWS", rows)
         monkeypatch.setattr("amlfast.sources.content.BLOCK_BYTES", 1024)
         options = {"seed": 5, "balance_train": "oversample", "threads": threads, **KINDS[kind]}
         split = amlfast.split(source, tmp_path / f"{name}{threads}", **options)

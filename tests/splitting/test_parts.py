@@ -298,7 +298,7 @@ def test_overwrite_replaces_an_earlier_split_and_nothing_else(source, out):
         ({"balance_train": "smote"}, "balance_train must be"),
         ({"tolerance": -1}, "tolerance must be"),
         ({"seed": 1.5}, "whole number"),
-        ({"executor": "tcp://127.0.0.1:1"}, "executor= is for"),
+        ({"executor": "tcp://127.0.0.1:1"}, "leave out executor="),
     ],
 )
 def test_options_that_make_no_sense(out, options, message):

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amlfast import engine
+from amlfast.engine.numeric import Array
 from amlfast.engine.protocol import BUCKETS, UNKNOWN, KeyColumn
-from amlfast.scan.arrays import Array
-from amlfast.scan.keys import core
-from amlfast.scan.passes import Kept, Scratch
+from amlfast.scan.scratch import Kept, Scratch
 
 EXAMPLES = 10
 _WAITING_BYTES, _MOST_THREADS = 32 << 20, 4
@@ -27,8 +27,7 @@ def packed(
     columns: Sequence[KeyColumn], ids: Array, wanted: Array | bool = True, side: int = 0
 ) -> list[bytes]:
     """The `wanted` rows' keys, for `Keys.add`. `side` says which of a row's two keys these are."""
-    buckets: list[bytes] = core().pack_keys(columns, ((ids * 2 + side) * wanted).tobytes())
-    return buckets
+    return engine.pack_keys(columns, ((ids * 2 + side) * wanted).tobytes())
 
 
 class Keys:
@@ -93,10 +92,9 @@ def overlap(train: Keys, test: Keys, last_ids: Sequence[int], threads: int) -> O
     train.flush()
     test.flush()
     train_marks, test_marks = (_marks(last_id, train.scratch) for last_id in last_ids)
-    new_index = core().KeyIndex
 
     def meet(bucket: int) -> tuple[int, list[Meeting]]:
-        index = new_index()
+        index = engine.new_key_index()
 
         def known(keys: Keys) -> Iterator[tuple[Array, Array]]:
             for data in keys.bucket(bucket):

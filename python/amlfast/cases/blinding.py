@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from amlfast.sampling.formats import Row
+from amlfast.scan.batch import Row
 from amlfast.schemas.layout import export_name
 from amlfast.schemas.schema import Schema
 from amlfast.wording import counted

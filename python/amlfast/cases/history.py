@@ -5,40 +5,43 @@ questions, in time order, cut its past into spans. The pass keeps a bounded summ
 and an answer is the sum of the spans up to it. So memory follows the sample, even for a hub.
 """
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from amlfast import limits
+from amlfast.engine.numeric import Array, mixed
 from amlfast.engine.protocol import Record
-from amlfast.sampling.formats import Row
-from amlfast.sampling.revisiting import revisit, watch_for
-from amlfast.sampling.rows import as_batches, as_rows
-from amlfast.scan.arrays import (
-    Array,
-    arrays,
-    combined,
-    key_readings,
-    moments,
-    refuse_destroyed_ids,
-    time_readings,
-)
-from amlfast.scan.batch import Batch
-from amlfast.scan.survey import Survey
-from amlfast.schemas.layout import export_name
+from amlfast.errors import AmlfastWarning, SchemaError, warn
+from amlfast.messages import Message
+from amlfast.scan.batch import Batch, CsvBatch, Row
+from amlfast.scan.dataset import Dataset
+from amlfast.scan.keys import ACCOUNT, read_key, roles
+from amlfast.scan.reducer import Reducer, Watch
+from amlfast.scan.result import Drawn
+from amlfast.scan.table import Table
+from amlfast.schemas.layout import Layout, export_name
 from amlfast.schemas.schema import Entity
+from amlfast.splitting.manifest import split_of
 
 # Amounts are added up as whole billionths, so that no order of adding changes a total.
 _BILLION = 10**9
 
 
+class _Transaction(NamedTuple):
+    time: int | float
+    record: Record
+    layout: Layout
+
+
 @dataclass
 class _Span:
-    # The time and the row of its latest transactions, oldest first.
-    latest: list[tuple[Any, Record]] = field(default_factory=list)
+    # Its latest transactions, oldest first.
+    latest: list[_Transaction] = field(default_factory=list)
     # Hashes of counterparties. Any beyond the limit and one more are dropped.
     counterparties: set[int] = field(default_factory=set)
     # Payments and billionths, by currency and role.
@@ -53,10 +56,6 @@ class _Span:
             self.flows[key] = (before[0] + payments, before[1] + amount)
 
 
-def _keys(entity: Entity) -> list[str]:
-    return [export_name(name) for name in entity.key]
-
-
 @dataclass
 class _Columns:
     """A batch's times and, for each entity, its accounts (0 for none), amounts and currencies."""
@@ -68,31 +67,20 @@ class _Columns:
 
     @classmethod
     def of(cls, batch: Batch, where: str) -> "_Columns":
-        layout, entities = batch.layout, batch.layout.schema.entities
-        refuse_destroyed_ids(batch, [key for entity in entities for key in _keys(entity)], where)
-        time = time_readings(layout)
-        keys = [key_readings(layout, _keys(entity)) for entity in entities]
-        amounts = [(export_name(entity.amount or ""), "number") for entity in entities]
-        currencies = [(export_name(entity.currency or ""), "hash") for entity in entities]
-        every: list[Any] = [*time, *(part for key in keys for part in key), *amounts, *currencies]
-        wanted = [reading for reading in dict.fromkeys(every) if reading[0]]
-        found: dict[Any, Array] = defaultdict(lambda: np.zeros(len(batch), np.uint64))
-        found.update(zip(wanted, arrays(batch, wanted), strict=True))
-
-        kinds = sorted({entity.kind for entity in entities})
-        accounts = []
-        for entity, key in zip(entities, keys, strict=True):
-            parts = [found[part] for part in key]
-            known = np.logical_and.reduce(
-                [part != 0 if part.dtype == np.uint64 else part == part for part in parts]
-            )
-            accounts.append((combined(parts) + np.uint64(kinds.index(entity.kind))) * known)
-        times = moments([found[part] for part in time])
-        return cls(times, accounts, [found[each] for each in amounts], [found[each] for each in currencies])
+        entities = batch.layout.schema.entities
+        sides = roles(batch.layout)[ACCOUNT].read(batch, where)
+        accounts = [np.where(side.missing(), np.uint64(0), mixed(side.hashes())) for side in sides]
+        none = np.zeros(len(batch), np.uint64)
+        amounts = [batch.numbers(export_name(each.amount))[0] if each.amount else none for each in entities]
+        currencies = [
+            read_key(batch, [export_name(each.currency)]).hashes() if each.currency else none
+            for each in entities
+        ]
+        return cls(batch.times(), accounts, amounts, currencies)
 
 
-class _Questions:
-    """The distinct pairs of an account and a moment, sorted. As a `Fold`, it sums up their spans."""
+class _Questions(Reducer[dict[int, _Span]]):
+    """The distinct pairs of an account and a moment, sorted. It sums up their spans."""
 
     def __init__(self, accounts: Array, times: Array, most: int, where: str) -> None:
         self.most, self.where = most, where
@@ -117,6 +105,7 @@ class _Questions:
         return rows[own], spans[own]
 
     def summarise(self, batch: Batch) -> dict[int, _Span]:
+        assert isinstance(batch, CsvBatch)
         columns, entities = _Columns.of(batch, self.where), batch.layout.schema.entities
         found: dict[int, _Span] = defaultdict(_Span)
         events = []
@@ -142,8 +131,9 @@ class _Questions:
             if len(theirs) > limits.COUNTERPARTIES:
                 theirs = np.sort(theirs)
                 theirs = theirs[np.diff(theirs, prepend=np.uint64(0)) != 0][: limits.COUNTERPARTIES + 1]
-            latest = zip(columns.times[mine].tolist(), batch.pick(mine.tolist()), strict=True)
-            found[span].latest, found[span].counterparties = sorted(latest), set(theirs.tolist()) - {0}
+            latest = zip(columns.times[mine].tolist(), batch.records(mine.tolist()), strict=True)
+            found[span].latest = sorted(_Transaction(*each, batch.layout) for each in latest)
+            found[span].counterparties = set(theirs.tolist()) - {0}
         return dict(found)
 
     def merge(self, earlier: dict[int, _Span], later: dict[int, _Span]) -> dict[int, _Span]:
@@ -185,7 +175,7 @@ def _flows(
     names: list[Any] = [None] * len(starts)
     if entity.currency:
         key = export_name(entity.currency)
-        names = Batch.of(batch.layout, batch.pick(rows[firsts].tolist())).values([key])[key]
+        names = batch.take(rows[firsts]).values([key])[key]
     counts = np.diff(starts, append=len(rows)).tolist()
     for span, name, count, whole, fraction in zip(spans[firsts].tolist(), names, counts, *sums, strict=True):
         yield span, None if name in (None, "") else str(name), (count, int(whole) * _BILLION + int(fraction))
@@ -213,29 +203,79 @@ def _totals(past: _Span, entities: Sequence[Entity]) -> dict[str, Any]:
     }
 
 
-def histories(survey: Survey, winners: Sequence[Record], most: int) -> list[Row]:
-    """For each of `winners`, the `most` latest transactions and the totals of each of its accounts."""
-    layout = survey.scanned[0].layout
-    entities = layout.schema.entities
-    batches = list(as_batches(survey, winners))
-    columns = [_Columns.of(batch, survey.name) for _, batch in batches]
+def check_history(dataset: Dataset) -> None:
+    """Refuse, before any pass, a source that cannot give histories."""
+    if not (dataset.layout.schema.time and dataset.layout.schema.entities):
+        raise SchemaError(
+            Message(
+                '{history} needs a schema that names the "time" and the "entities" of a row, as in '
+                '"entities": {{"sender": {{"key": "customer", "amount": "amount"}}, "receiver": "payee"}}. '
+                "Add them to a draft from `amlfast schema`, and pass it as {schema}."
+            )
+        )
+    if split := split_of(dataset.shards):
+        names, parts = {shard.file.name for shard in dataset.shards if shard.file}, list(split.sidecar.sizes)
+        if names != set(parts[: len(names)] if split.by == "time" else parts):
+            warn(
+                AmlfastWarning(
+                    Message(
+                        "{name} is part of a split, so histories lack the rows of other parts. "
+                        "For whole histories, sample the original file, and choose a period with {since}.",
+                        name=dataset.name,
+                    )
+                )
+            )
+
+
+def _watch(batches: Sequence[Batch]) -> Watch | None:
+    """For the accounts of `batches`, on the column of each key that tells them apart best."""
+
+    def texts(column: str) -> set[str]:
+        values = {value for batch in batches for value in batch.values([column])[column]} - {None, ""}
+        return {unicodedata.normalize(form, str(value)) for value in values for form in ("NFC", "NFD")}
+
+    kinds, keys = batches[0].layout.kinds, roles(batches[0].layout)[ACCOUNT].sides
+    # A number or a date has many spellings, and a watch compares text.
+    if any(kinds[column] not in ("text", "digits", "integer") for key in keys for column in key):
+        return None
+    place = max(range(min(map(len, keys))), key=lambda place: sum(len(texts(key[place])) for key in keys))
+    columns = tuple(key[place] for key in keys)
+    return Watch(columns, tuple({text for column in columns for text in texts(column)}))
+
+
+def _as_rows(transactions: Iterator[_Transaction], keys: Sequence[str]) -> dict[int, Row]:
+    """By their ids."""
+    groups: dict[int, dict[int, _Transaction]] = defaultdict(dict)
+    for each in transactions:
+        groups[id(each.layout)][each.record[0]] = each
+    rows: dict[int, Row] = {}
+    for group in groups.values():
+        _, records, layouts = zip(*group.values(), strict=True)
+        table = Table({"id": list(group), **CsvBatch.of(layouts[0], records).values(keys)})
+        rows.update(zip(group, table, strict=True))
+    return rows
+
+
+def histories(dataset: Dataset, drawn: Drawn, most: int) -> list[Row]:
+    """For each drawn row, the `most` latest transactions and the totals of each of its accounts."""
+    layout, entities = dataset.layout, dataset.layout.schema.entities
+    columns = [_Columns.of(batch, dataset.name) for batch in drawn.batches]
     accounts = np.concatenate([each.accounts[side] for side in range(len(entities)) for each in columns])
     times = np.concatenate([each.times for each in columns] * len(entities))
-    questions = _Questions(accounts, times, most, survey.name)
+    questions = _Questions(accounts, times, most, dataset.name)
+    questions.watch = _watch(drawn.batches)
 
-    watch = watch_for([batch for _, batch in batches], [_keys(entity) for entity in entities])
-    spans = revisit(survey, replace(survey.options, since=None), questions, watch)
-    answers = [
-        ([row for _, row in past.latest], _totals(past, entities)) for past in questions.answers(spans or {})
-    ]
-
-    kept = list({row[0]: row for rows, _ in answers for row in rows}.values())
+    spans = dataset.run(questions, ignore_since=True).summary or {}
+    answers = [(past.latest, _totals(past, entities)) for past in questions.answers(spans)]
     features = [key for key in layout.exports if layout.declared.get(key) in layout.schema.features]
-    decoded = {row["id"]: row for row in as_rows(survey, kept, features)}
-    found: list[Row] = [{} for _ in winners]
-    places = [place for part, _ in batches for place in part]
-    for entity, asked in zip(entities, questions.asked.reshape(len(entities), -1).tolist(), strict=True):
-        for place, question in zip(places, asked, strict=True):
-            rows, totals = answers[question]
-            found[place][entity.role] = {"transactions": [decoded[row[0]] for row in rows], "totals": totals}
-    return found
+    rows = _as_rows((each for latest, _ in answers for each in latest), features)
+    sides = [
+        {"transactions": [rows[each.record[0]] for each in latest], "totals": totals}
+        for latest, totals in answers
+    ]
+    return drawn.in_order(
+        [
+            {entity.role: sides[question] for entity, question in zip(entities, asked, strict=True)}
+            for asked in questions.asked.reshape(len(entities), -1).T.tolist()
+        ]
+    )

@@ -1,25 +1,35 @@
-"""Picks the backend: the Rust core, or its pure-Python twin where the core is not installed."""
+"""The one place that picks a backend: the Rust core, or its twin in `pure` where that is not installed.
+
+Each function here hands on to the function or class of the same job in the twin, which documents it.
+"""
 
 import functools
 import importlib
 import os
+from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, cast
 
-from amlfast.engine.protocol import Draw
-from amlfast.engine.pure.scan import Scan
-from amlfast.errors import AmlfastError, OptionError
-from amlfast.sources import content
+from amlfast.arguments import whole_number
+from amlfast.engine.plan import Plan
+from amlfast.engine.protocol import Draw, KeyColumn, Reading
+from amlfast.engine.pure.mulberry import draws
+from amlfast.errors import AmlfastError, OptionError, SlowBackendWarning, warn
 from amlfast.wording import quoted
+
+if TYPE_CHECKING:
+    from amlfast.engine.pure.census import Census as Census
+    from amlfast.engine.pure.keys import KeyIndex as KeyIndex
+    from amlfast.engine.pure.scan import Scan as Scan
 
 _NATIVE = "amlfast.engine._native"
 _MOST_DEFAULT_THREADS = 32
-HOW_TO_GET_THE_CORE = (
+_HOW_TO_GET_THE_CORE = (
     "Install Rust (https://rustup.rs), then reinstall amlfast with AMLFAST_BUILD=native set."
 )
 
 
-def native() -> ModuleType | None:
+def _native_core() -> ModuleType | None:
     """The Rust core, or None if the twin is to run."""
     wanted = os.environ.get("AMLFAST_BACKEND", "")
     if wanted not in ("", "rust", "python"):
@@ -35,18 +45,24 @@ def native() -> ModuleType | None:
                 "or set AMLFAST_BACKEND=python to use the slower engine."
             ) from error
     if wanted == "rust":
-        raise AmlfastError(f"AMLFAST_BACKEND=rust, but the Rust core is not installed. {HOW_TO_GET_THE_CORE}")
+        raise AmlfastError(
+            f"AMLFAST_BACKEND=rust, but the Rust core is not installed. {_HOW_TO_GET_THE_CORE}"
+        )
     return None
 
 
 def backend() -> Literal["rust", "python"]:
-    """Which engine runs. The environment variable `AMLFAST_BACKEND` forces one."""
-    return "rust" if native() else "python"
+    """Which engine runs: "rust" or "python". The environment variable `AMLFAST_BACKEND` forces one.
+
+    Example:
+        print(amlfast.backend())
+    """
+    return "rust" if _native_core() else "python"
 
 
 def kernel() -> str | None:
     """The instruction set that the Rust core uses. `AMLFAST_KERNEL` forces one."""
-    if (core := native()) is None:
+    if (core := _native_core()) is None:
         return None
     kernels: list[str] = core.kernels()
     wanted = os.environ.get("AMLFAST_KERNEL") or kernels[0]
@@ -67,8 +83,59 @@ def keep_freed_memory() -> None:
     bytes(16 << 20)
 
 
-def new_scan(draw: Draw | None, examples: int, threads: int | None) -> Scan:
-    if (core := native()) is None:
-        return Scan(draw, examples)
-    scan: Scan = core.Scan(draw, examples, threads or default_threads(), content.BLOCK_BYTES, kernel())
-    return scan
+def warn_if_slow() -> None:
+    """Say once that the twin runs, unless the user asked for it."""
+    if backend() == "python" and not os.environ.get("AMLFAST_BACKEND"):
+        _warn_of_twin()
+
+
+@functools.cache
+def _warn_of_twin() -> None:
+    text = "amlfast runs on its pure-Python engine, over a hundred times slower than its Rust core."
+    warn(SlowBackendWarning(f"{text} {_HOW_TO_GET_THE_CORE}"))
+
+
+def _core(twin: str) -> ModuleType:
+    return _native_core() or importlib.import_module(f"amlfast.engine.pure.{twin}")
+
+
+def new_scan(draw: Draw | None, examples: int, threads: int, block_bytes: int) -> "Scan":
+    return cast("Scan", _core("scan").Scan(draw and draw[:3], examples, threads, block_bytes, kernel()))
+
+
+def new_census(values: int, buckets: int, register_bits: int, table_bits: int) -> "Census":
+    return cast("Census", _core("census").Census(values, buckets, register_bits, table_bits))
+
+
+def new_key_index() -> "KeyIndex":
+    return cast("KeyIndex", _core("keys").KeyIndex())
+
+
+def columns(plan: Plan, data: bytes, rows: int, wanted: Sequence[tuple[int, Reading]]) -> list[bytes]:
+    return cast(list[bytes], _core("columns").columns(plan, data, rows, wanted))
+
+
+def hash_keys(key: Sequence[KeyColumn], rows: int) -> bytes:
+    return cast(bytes, _core("keys").hash_keys(key, rows))
+
+
+def pack_keys(key: Sequence[KeyColumn], tags: bytes) -> list[bytes]:
+    return cast(list[bytes], _core("keys").pack_keys(key, tags))
+
+
+def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:
+    return cast(bytes, _core("keys").gather(data, ends, rows, ending))
+
+
+def mulberry32(seed: int) -> Callable[[], float]:
+    """A function whose calls give floats in [0, 1), equal to those of JavaScript's mulberry32.
+
+    Args:
+        seed: Any whole number. Its last 32 bits start the stream.
+
+    Example:
+        random = amlfast.mulberry32(42)
+        print(random(), random())
+    """
+    stream = draws(whole_number("seed", seed))
+    return lambda: next(stream) / 2**32

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from amlfast import limits
+
 Kind = Literal["text", "digits", "integer", "number", "date", "time", "datetime", "boolean", "label"]
 
 # What becomes of a row. The first three also index `Plan.labels`.
 NEGATIVE, POSITIVE, UNLABELLED, OUTSIDE, REJECTED = range(5)
+# The verdicts that a valid row can have.
+CLASSES = (NEGATIVE, POSITIVE, UNLABELLED)
 
 
 @dataclass(frozen=True)
@@ -25,21 +29,21 @@ class Column:
 
 @dataclass(frozen=True)
 class Plan:
-    delimiter: str
-    columns: tuple[Column, ...]
-    trailing: int
-    label: int
-    labels: tuple[tuple[str, ...], ...]
-    missing: tuple[str, ...]
-    decimal: str
-    thousands: bool
-    dayfirst: bool | None
-    time: tuple[int, ...]
+    delimiter: str = ","
+    columns: tuple[Column, ...] = ()
+    trailing: int = 0
+    label: int | None = None
+    labels: tuple[tuple[str, ...], ...] = ((), (), ())
+    missing: tuple[str, ...] = ()
+    decimal: str = "."
+    thousands: bool = False
+    dayfirst: bool | None = None
+    time: tuple[int, ...] = ()
     # Microseconds since 1970 as an int, or a float if the time column is a number.
-    since: int | float | None
-    until: int | float | None
-    header: str
-    max_record: int
+    since: int | float | None = None
+    until: int | float | None = None
+    header: str = ""
+    max_record: int = limits.RECORD_BYTES
     # A hint, which the twin ignores.
     watch: tuple[int, ...] = ()
     watched: tuple[str, ...] = ()

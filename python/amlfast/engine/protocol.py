@@ -43,6 +43,8 @@ class Draw(NamedTuple):
     capacity: tuple[int, int]
     # The most bytes that the kept records may take.
     max_bytes: int
+    # Whether the sample is cut to its shorter class.
+    balanced: bool = True
 
 
 class Fault(Exception):

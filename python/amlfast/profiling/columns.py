@@ -1,4 +1,4 @@
-"""A `Column` of figures from the summary of its cells."""
+"""A `ColumnProfile` of figures from the summary of its cells."""
 
 import functools
 import math
@@ -9,26 +9,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from amlfast.engine.plan import NEGATIVE, POSITIVE
-from amlfast.profiling import moments, tallies
-from amlfast.profiling.buckets import NO_BUCKETS
-from amlfast.profiling.census import CLASSES
+from amlfast.engine.numeric import Array
+from amlfast.engine.plan import CLASSES, NEGATIVE, POSITIVE
+from amlfast.engine.summaries import frequencies, moments
+from amlfast.engine.summaries.buckets import NO_BUCKETS
+from amlfast.engine.summaries.frequencies import Frequencies, Sketch
+from amlfast.engine.summaries.moments import Numbers
 from amlfast.profiling.distributions import Distribution, bin_edges
-from amlfast.profiling.figures import (
-    Category,
-    Column,
-    Common,
-    Figure,
-    Figures,
-    Value,
-    moment_text,
-    rounded,
-)
-from amlfast.profiling.fold import Subject, Summary
-from amlfast.profiling.moments import Numbers
-from amlfast.profiling.tallies import Sketch, Tally
+from amlfast.profiling.figures import Category, ColumnProfile, Common, Figure, Figures, Value, rounded
+from amlfast.profiling.reducer import Subject, Summary
 from amlfast.profiling.values import Values
-from amlfast.scan.arrays import Array
+from amlfast.scan.batch import moment_text
 from amlfast.schemas.layout import Layout
 
 _COMMONEST = 10
@@ -45,7 +36,7 @@ class Cells:
     """The cells that are not missing, in one class of one column or in all. There is at least one."""
 
     count: int
-    tally: Tally
+    tally: Frequencies
     # For dates and times, only what `moments.time_range` reads.
     numbers: Numbers | None
 
@@ -60,7 +51,7 @@ def cells_of(summary: Summary) -> Iterator[tuple[list[Cells | None], Cells | Non
         if not found:
             return None
         tally = functools.reduce(
-            lambda a, b: tallies.merge(a, b, roomy), (counts.tallies[at] for at in found)
+            lambda a, b: frequencies.merge(a, b, roomy), (counts.tallies[at] for at in found)
         )
         parts = (counts.buckets.get(at, NO_BUCKETS) for at in found)
         buckets = functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts)
@@ -79,7 +70,7 @@ def describe(
     rows: Sequence[int],
     values: Values,
     layout: Layout,
-) -> Column:
+) -> ColumnProfile:
     """`classes` and `rows` go by verdict, and `whole` is the classes pooled."""
     kind, numbers = layout.kinds[subject.key], whole.numbers if whole else None
     declared = subject.key in layout.declared
@@ -107,10 +98,10 @@ def describe(
 
     overall = figures(whole, [0, 1, 2])
     normal, suspicious, unlabelled = (figures(part, [label]) for label, part in enumerate(classes))
-    categorical = subject.reading == "hash" and not numbers
+    categorical = subject.reading in ("hash", "code") and not numbers
     categorical |= subject.reading != "moment" and overall.distinct.value <= _NUMERIC_CATEGORIES
     identifier = subject.reading != "moment" and _is_identifier(subject.key, normal, suspicious, numbers)
-    return Column(
+    return ColumnProfile(
         key=subject.key,
         title=layout.title(layout.exports[subject.key]),
         kind="number" if numbers and not declared else kind,

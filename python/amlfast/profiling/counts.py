@@ -7,11 +7,11 @@ from dataclasses import astuple, dataclass, field
 import numpy as np
 
 from amlfast import engine
-from amlfast.profiling import census, tallies, witnesses
-from amlfast.profiling.buckets import Buckets, narrow
-from amlfast.profiling.census import Census
-from amlfast.profiling.tallies import Exact, Sizes, Sketch, Tally
-from amlfast.profiling.witnesses import Witnesses
+from amlfast.engine.plan import CLASSES
+from amlfast.engine.summaries import examples, frequencies
+from amlfast.engine.summaries.buckets import Buckets, narrow
+from amlfast.engine.summaries.examples import Examples
+from amlfast.engine.summaries.frequencies import Exact, Frequencies, Sizes, Sketch
 from amlfast.schemas.layout import Layout
 
 
@@ -19,48 +19,50 @@ from amlfast.schemas.layout import Layout
 class Counts:
     """By a subject's place and a class's verdict. What is empty has no entry."""
 
-    tallies: dict[tuple[int, int], Tally] = field(default_factory=dict)
+    tallies: dict[tuple[int, int], Frequencies] = field(default_factory=dict)
     buckets: dict[tuple[int, int], Buckets] = field(default_factory=dict)
-    witnesses: dict[int, Witnesses[Layout]] = field(default_factory=dict)
+    examples: dict[int, Examples[Layout]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, taken: Census, layouts: list[Layout]) -> "Counts":
+    def of(cls, taken: "engine.Census", layouts: list[Layout]) -> "Counts":
         found = cls()
         for number, (tally, shift, keys, rows) in enumerate(taken.counts()):
-            at, counts = divmod(number, len(census.CLASSES)), np.frombuffer(tally[1], np.int64)
+            at, counts = divmod(number, len(CLASSES)), np.frombuffer(tally[1], np.int64)
             if len(tally) == 2:
-                tables = narrow(counts, counts.sum()).reshape(tallies.TABLES, -1)
+                tables = narrow(counts, counts.sum()).reshape(frequencies.TABLES, -1)
                 found.tallies[at] = Sketch(np.frombuffer(tally[0], np.uint8), tables)
             elif len(counts):
                 found.tallies[at] = Exact(np.frombuffer(tally[0], np.int64), counts, tally[2])
             if keys:
                 found.buckets[at] = Buckets(shift, *(np.frombuffer(each, np.int64) for each in (keys, rows)))
-        for label, kept in enumerate(taken.witnesses()):
-            found.witnesses[label] = {key: (n, layouts[tag], record) for key, (n, tag, record) in kept}
+        for label, kept in enumerate(taken.examples()):
+            found.examples[label] = {key: (n, layouts[tag], record) for key, (n, tag, record) in kept}
         return found
 
     def add(self, other: "Counts", sizes: Sizes) -> None:
         for at, tally in other.tallies.items():
-            self.tallies[at] = tallies.merge(self.tallies[at], tally, sizes) if at in self.tallies else tally
+            self.tallies[at] = (
+                frequencies.merge(self.tallies[at], tally, sizes) if at in self.tallies else tally
+            )
         for at, more in other.buckets.items():
             self.buckets[at] = self.buckets[at].merge(more, sizes.buckets) if at in self.buckets else more
-        for label, kept in other.witnesses.items():
-            self.witnesses[label] = witnesses.merge(self.witnesses.get(label, {}), kept)
+        for label, kept in other.examples.items():
+            self.examples[label] = examples.merge(self.examples.get(label, {}), kept)
 
 
 class Censuses:
     """One for each thread that is at work, each with the layouts that its tags index."""
 
     def __init__(self) -> None:
-        self._idle: list[tuple[Census, list[Layout]]] = []
+        self._idle: list[tuple[engine.Census, list[Layout]]] = []
 
     @contextlib.contextmanager
-    def borrowed(self, layout: Layout, sizes: Sizes) -> Iterator[tuple[Census, int]]:
+    def borrowed(self, layout: Layout, sizes: Sizes) -> Iterator[tuple["engine.Census", int]]:
         """A census that no other thread has, and its tag for `layout`."""
         try:
             taken, layouts = self._idle.pop()
         except IndexError:
-            taken, layouts = (engine.native() or census).Census(*astuple(sizes)), []
+            taken, layouts = engine.new_census(*astuple(sizes)), []
         if not layouts or layouts[-1] is not layout:
             layouts.append(layout)
         yield taken, len(layouts) - 1

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from amlfast.profiling.buckets import Buckets
+from amlfast.engine.numeric import Array, from_ordinals, ordinals
+from amlfast.engine.summaries.buckets import Buckets
+from amlfast.engine.summaries.moments import Numbers
 from amlfast.profiling.figures import Bin, Figure, rounded
-from amlfast.profiling.moments import Numbers
-from amlfast.scan.arrays import Array, from_ordinals, ordinals
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _BINS = 20

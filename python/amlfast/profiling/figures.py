@@ -1,9 +1,6 @@
 """What a profile says about one column. A figure that is undefined is None."""
 
 from dataclasses import dataclass
-from datetime import timedelta
-
-from amlfast.engine import grammar
 
 # A cell as a sampled row holds it, except that the cell of an undeclared column is always text.
 Value = str | int | float | bool
@@ -77,7 +74,7 @@ class Category:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Column:
+class ColumnProfile:
     key: str
     title: str
     kind: str
@@ -96,11 +93,6 @@ class Column:
     @property
     def classes(self) -> dict[str, Figures]:
         return {name: figures for name in ("all", *CLASSES) if (figures := getattr(self, name))}
-
-
-def moment_text(micros: int, kind: str) -> str:
-    moment = grammar.EPOCH + timedelta(0, 0, micros)
-    return (moment.date() if kind == "date" else moment.time() if kind == "time" else moment).isoformat()
 
 
 def written(number: float, digits: int = 7) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from amlfast.profiling.figures import Column, Figure
+from amlfast.profiling.figures import ColumnProfile, Figure
 from amlfast.profiling.periods import Period
 from amlfast.profiling.rules import Rule
-from amlfast.scan.survey import Population
+from amlfast.scan.result import Population
 from amlfast.wording import counted, listed, percent, quoted
 
 Kind = Literal[
@@ -48,7 +48,7 @@ def _flags(rule: Rule) -> str:
 
 
 def about_rules(
-    people: Population, best: Rule | None, leaks: Sequence[Rule], revealing: Sequence[Column]
+    people: Population, best: Rule | None, leaks: Sequence[Rule], revealing: Sequence[ColumnProfile]
 ) -> Iterator[Finding]:
     for rule in leaks:
         text = f"{quoted(rule.title)} gives the label away: the rule {_said(rule)} {_flags(rule)}."
@@ -74,7 +74,7 @@ def about_rules(
 
 
 def about_time(
-    people: Population, odd: Sequence[Period], steps_back: int | None, time: Sequence[Column]
+    people: Population, odd: Sequence[Period], steps_back: int | None, time: Sequence[ColumnProfile]
 ) -> Iterator[Finding]:
     keys = tuple(column.key for column in time)
     for period in odd[:_PERIODS_NAMED]:
@@ -97,8 +97,8 @@ def about_time(
         yield Finding("order", f"{text} Split by time, not by position in the file.", keys)
 
 
-def about_columns(columns: Sequence[Column], telling_ids: Mapping[str, Rule]) -> Iterator[Finding]:
-    def about(kind: Kind, found: Sequence[Column], text: str) -> Iterator[Finding]:
+def about_columns(columns: Sequence[ColumnProfile], telling_ids: Mapping[str, Rule]) -> Iterator[Finding]:
+    def about(kind: Kind, found: Sequence[ColumnProfile], text: str) -> Iterator[Finding]:
         if found:
             names = listed([column.title for column in found], 5)
             yield Finding(kind, f"{text}: {names}.", tuple(column.key for column in found))

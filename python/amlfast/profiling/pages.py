@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
 from amlfast.profiling.distributions import QUANTILES
-from amlfast.profiling.figures import Column, Figure, Figures, written
+from amlfast.profiling.figures import ColumnProfile, Figure, Figures, written
 from amlfast.profiling.findings import share
 from amlfast.profiling.periods import Period
 from amlfast.profiling.result import Facts
@@ -58,13 +58,13 @@ def profile_document(facts: Facts, source: str, rejected: Sequence[str]) -> Docu
     return Document(f"Profile of {source}", [section for section in sections if section.blocks])
 
 
-def _by_interest(facts: Facts) -> list[Column]:
+def _by_interest(facts: Facts) -> list[ColumnProfile]:
     """For a file that is too wide to show whole: columns with a rule come first."""
     keys = dict.fromkeys([*(rule.column for rule in (*facts.leaks, *facts.rules)), *facts.columns])
     return [facts.columns[key] for key in keys]
 
 
-def _in_order(facts: Facts, columns: Sequence[Column]) -> list[Column]:
+def _in_order(facts: Facts, columns: Sequence[ColumnProfile]) -> list[ColumnProfile]:
     keys = {column.key for column in columns}
     return [column for key, column in facts.columns.items() if key in keys]
 
@@ -89,7 +89,7 @@ def _rules(facts: Facts) -> Iterator[Block]:
         yield Table(["Flag a row if", "Balanced accuracy", "Recall", "False alarms"], rows)
 
 
-def _overview(facts: Facts, by_interest: Sequence[Column]) -> Iterator[Block]:
+def _overview(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterator[Block]:
     columns = _in_order(facts, by_interest[:_OVERVIEW])
     if not columns:
         return
@@ -170,7 +170,7 @@ def _periods(periods: Sequence[Period]) -> Iterator[Block]:
     )
 
 
-def _correlations(facts: Facts, by_interest: Sequence[Column]) -> Iterator[Block]:
+def _correlations(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterator[Block]:
     table, title = facts.correlations, {key: column.title for key, column in facts.columns.items()}
     pairs = [(a, b, r) for a, b in itertools.combinations(table, 2) if (r := table[a][b]) is not None]
     if not pairs:
@@ -194,7 +194,7 @@ def _correlations(facts: Facts, by_interest: Sequence[Column]) -> Iterator[Block
         yield document.Figures([matrix])
 
 
-def _detail(column: Column, plotted: bool) -> Iterator[Block]:
+def _detail(column: ColumnProfile, plotted: bool) -> Iterator[Block]:
     classes = column.classes
     lines: dict[str, Callable[[Figures], Figure | float | str | None]] = {
         "Rows": lambda figures: figures.rows,
@@ -233,7 +233,7 @@ def _detail(column: Column, plotted: bool) -> Iterator[Block]:
         yield Table(["Value", "Rows"], rows, caption="Commonest values")
 
 
-def _histogram(column: Column) -> LinePlot:
+def _histogram(column: ColumnProfile) -> LinePlot:
     bins = column.all.histogram or ()
     edges = [each.low for each in bins] + [bins[-1].high]
     log_x = len(bins) > 2 and edges[0] >= 0 and edges[-1] > 50 * edges[len(edges) // 2]

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amlfast.engine.numeric import Array
 from amlfast.engine.plan import NEGATIVE, POSITIVE
-from amlfast.profiling.buckets import Buckets, side_by_side
+from amlfast.engine.summaries.buckets import Buckets, side_by_side
 from amlfast.profiling.chance import evidence
-from amlfast.profiling.figures import moment_text
-from amlfast.scan.arrays import DAY, Array
+from amlfast.scan.batch import DAY, moment_text
 
 # A rate is far off when its odds are this many times higher or lower than usual.
 _FAR = 5

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from amlfast.errors import DataError
-from amlfast.options import ReadOptions, SpreadKeywords
+from amlfast.messages import Message
+from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import StrPath
-from amlfast.profiling.fold import ProfileFold
 from amlfast.profiling.pages import profile_document
+from amlfast.profiling.reducer import ProfileReducer, Summary, subjects
 from amlfast.profiling.result import Facts, facts_of
 from amlfast.reports.document import Document
 from amlfast.reports.report import Report
-from amlfast.scan.arrays import fold_batches
-from amlfast.scan.inputs import input_files
+from amlfast.scan.dataset import Dataset
+from amlfast.scan.keys import LARGEST_EXACT
 from amlfast.scan.rejects import Rejects
-from amlfast.sources.shards import Source, find_shards
+from amlfast.schemas.layout import Layout, Needs
+from amlfast.sources.shards import Source
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -25,7 +27,7 @@ class Profile(Report, Facts):
     protected_paths: Sequence[StrPath]
 
     def document(self) -> Document:
-        return profile_document(self, self.source, self.rejects.first_rows()[:1] if self.rejects else [])
+        return profile_document(self, self.source, list(map(str, self.rejects.first_rows()[:1])))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -36,19 +38,43 @@ class Profile(Report, Facts):
         }
 
 
-def profile(path: Source, **options: Unpack[SpreadKeywords]) -> Profile:
+def profile(path: Source, **options: Unpack[ReadKeywords]) -> Profile:
     """Describe every column of a labelled CSV file by class, in one pass and bounded memory.
 
     Print the result for its findings: the best one-column rule, columns that give the label away, and
     periods whose label rate is far off. `evaluate` takes it, or its `best_rule`, as `baseline=`.
     """
-    settings = ReadOptions.of(options)
-    shards = find_shards(path, settings.storage_options)
-    survey, summary = fold_batches(shards, settings, ProfileFold(), undeclared_numbers=True)
-    survey.accept()
-    if summary is None:
-        advice = "Widen since= and until=." if survey.population.outside else "`amlfast check` shows why."
-        raise DataError(f"{survey.name} has no row to profile ({survey.population}). {advice}")
-    facts = facts_of(summary, survey.population, survey.scanned[0].layout)
-    inputs = input_files(shards, settings)
-    return Profile(**vars(facts), source=survey.name, rejects=survey.rejects, protected_paths=inputs)
+    with Dataset.open(path, ReadOptions.of(options), Needs(undeclared_numbers=True)) as dataset:
+        layout = dataset.layout
+        # A stream gets no second pass, so its integers are told apart by their digits from the start.
+        long_numbers = [] if dataset.can_reread else _numeric(layout, "integer")
+        scanned = dataset.run(ProfileReducer(long_numbers))
+        if scanned.summary is None:
+            raise _no_rows(dataset)
+        if dataset.can_reread and (long_numbers := _rounded(scanned.summary, layout)):
+            scanned = dataset.run(ProfileReducer(long_numbers))
+    assert scanned.summary
+    facts = facts_of(scanned.summary, scanned.population, layout, long_numbers)
+    return Profile(
+        **vars(facts), source=dataset.name, rejects=scanned.log.rejects, protected_paths=dataset.files
+    )
+
+
+def _numeric(layout: Layout, *kinds: str) -> list[str]:
+    return [key for key, kind in layout.kinds.items() if kind in kinds and key not in layout.time_keys]
+
+
+def _rounded(summary: Summary, layout: Layout) -> list[str]:
+    """The columns of whole numbers in which a float has made neighbouring values one."""
+    numeric, rounded = set(_numeric(layout, "integer", "number")), []
+    for subject, classes in zip(subjects(layout), summary.moments.tolist(), strict=True):
+        largest = max(max(-least, most) for _, least, most, *_ in classes)
+        if subject.key in numeric and largest >= LARGEST_EXACT and all(whole for *_, whole in classes):
+            rounded.append(subject.key)
+    return rounded
+
+
+def _no_rows(dataset: Dataset) -> DataError:
+    population = dataset.population
+    advice = Message("Widen {since} and {until}.") if population.outside else "`amlfast check` shows why."
+    return DataError(Message.join(" ", [f"{dataset.name} has no row to profile ({population}).", advice]))

@@ -1,22 +1,23 @@
 """The facts of a profile, worked out from the merged summary."""
 
 import math
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from amlfast.engine.summaries.frequencies import Sketch
 from amlfast.profiling import findings
 from amlfast.profiling.columns import cells_of, describe
-from amlfast.profiling.figures import Column
+from amlfast.profiling.figures import ColumnProfile
 from amlfast.profiling.findings import Finding
-from amlfast.profiling.fold import Summary, subjects
 from amlfast.profiling.periods import Period, far_off, periods_of
+from amlfast.profiling.reducer import Subject, Summary, subjects
 from amlfast.profiling.rules import Rule, Spelling
 from amlfast.profiling.search import Search
-from amlfast.profiling.tallies import Sketch
-from amlfast.profiling.values import values_of, witnessed
-from amlfast.scan.survey import Population
+from amlfast.profiling.values import recurring_values, values_of
+from amlfast.scan.result import Population
 from amlfast.schemas.layout import Layout, export_name
 
 # A longer list of values is a memory of the file, and no rule of thumb.
@@ -31,7 +32,7 @@ class Facts:
     """The best rule of each column that has one, best first. Leaks, identifiers and the time have none."""
     leaks: tuple[Rule, ...]
     """A rule for each column that gives the label away."""
-    columns: dict[str, Column]
+    columns: dict[str, ColumnProfile]
     """By the keys of a sampled row, without the label."""
     correlations: dict[str, dict[str, float | None]]
     """Pearson's r between numeric columns, over the rows where both have a number."""
@@ -61,8 +62,10 @@ class Facts:
 
 
 @np.errstate(all="ignore")
-def facts_of(summary: Summary, people: Population, layout: Layout) -> Facts:
-    columns, rules, telling_ids = _columns(summary, people, layout)
+def facts_of(
+    summary: Summary, people: Population, layout: Layout, long_numbers: Collection[str] = ()
+) -> Facts:
+    columns, rules, telling_ids = _columns(summary, people, layout, subjects(layout, long_numbers))
     revealing = [columns[key] for key in map(export_name, layout.schema.revealing) if key in columns]
     leaks = [rule for rule in rules if findings.gives_label_away(rule, people)]
     unfit = {rule.column for rule in leaks} | {column.key for column in revealing}
@@ -90,13 +93,14 @@ def facts_of(summary: Summary, people: Population, layout: Layout) -> Facts:
 
 
 def _columns(
-    summary: Summary, people: Population, layout: Layout
-) -> tuple[dict[str, Column], list[Rule], dict[str, Rule]]:
+    summary: Summary, people: Population, layout: Layout, wanted: list[Subject]
+) -> tuple[dict[str, ColumnProfile], list[Rule], dict[str, Rule]]:
     """Each column, the best rule of each, and any rule on the size of an identifier."""
-    wanted, plan = subjects(layout), layout.plan
-    counts = summary.counts()
+    plan, counts = layout.plan, summary.counts()
     crowded = {place for (place, _), tally in counts.tallies.items() if isinstance(tally, Sketch)}
-    candidates = witnessed(counts.witnesses.values(), [wanted[place] for place in crowded]) if crowded else {}
+    candidates = (
+        recurring_values(counts.examples.values(), [wanted[place] for place in crowded]) if crowded else {}
+    )
     rows = (people.negatives, people.positives, people.unlabelled)
     columns, rules, telling_ids = {}, [], {}
     for subject, (classes, whole) in zip(wanted, cells_of(summary), strict=True):
@@ -120,7 +124,7 @@ def _columns(
     return columns, rules, telling_ids
 
 
-def _correlations(summary: Summary, columns: dict[str, Column]) -> dict[str, dict[str, float | None]]:
+def _correlations(summary: Summary, columns: dict[str, ColumnProfile]) -> dict[str, dict[str, float | None]]:
     if not summary.pairs:
         return {}
     keys = np.array(list(columns), object)[summary.pairs.columns].tolist()

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from amlfast.engine import grammar
-from amlfast.engine.plan import Column, Plan
+from amlfast.engine.plan import Column, Kind, Plan
 from amlfast.errors import DataError
 from amlfast.profiling.figures import Figure, Value
+from amlfast.scan.keys import key_value
 from amlfast.schemas.binding import folded
 from amlfast.schemas.schema import TRUE_WORDS
 from amlfast.wording import listed, printable, quoted
@@ -28,11 +29,20 @@ class Spelling:
     thousands: bool = False
     symbols: bool = False
     true: tuple[str, ...] = TRUE_WORDS
+    # Whether leading zeros do not count.
+    digits: bool = False
 
     @classmethod
     def of(cls, plan: Plan, index: int) -> "Spelling":
         column = plan.columns[index]
-        return cls(plan.missing, plan.decimal, plan.thousands, column.symbols, column.true or TRUE_WORDS)
+        return cls(
+            plan.missing,
+            plan.decimal,
+            plan.thousands,
+            column.symbols,
+            column.true or TRUE_WORDS,
+            column.kind == "digits",
+        )
 
     def is_missing(self, cell: Any) -> bool:
         try:
@@ -51,7 +61,10 @@ class Spelling:
     def same(self, cell: Any, value: Value) -> bool:
         """A data frame may have read the text `010` as 10, or kept the number 1.5 as text."""
         if isinstance(cell, str) and isinstance(value, str):
-            return cell == value
+            kind: Kind = "digits" if self.digits else "text"
+            return key_value(cell, kind) == key_value(value, kind)
+        if type(value) is int and (type(cell) is int or (isinstance(cell, str) and cell.isdecimal())):
+            return int(cell) == value
         if isinstance(cell, _BOOLEAN) or isinstance(value, _BOOLEAN):
             return self._is_true(cell) == self._is_true(value)
         return (number := self.number(cell)) is not None and number == self.number(value)
@@ -156,6 +169,7 @@ class Rule:
                 bool(spelling["thousands"]),
                 bool(spelling["symbols"]),
                 tuple(spelling["true"]),
+                bool(spelling.get("digits")),
             ),
         )
 

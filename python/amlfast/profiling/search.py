@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from amlfast.profiling.buckets import side_by_side
+from amlfast.engine.numeric import Array
+from amlfast.engine.summaries.buckets import side_by_side
+from amlfast.engine.summaries.moments import Numbers
 from amlfast.profiling.chance import evidence, surprise
 from amlfast.profiling.distributions import bounds
-from amlfast.profiling.figures import Column, Figure
-from amlfast.profiling.moments import Numbers
+from amlfast.profiling.figures import ColumnProfile, Figure
 from amlfast.profiling.rules import Rule, Spelling
 from amlfast.profiling.values import Shortened, Values
-from amlfast.scan.arrays import Array
 
 # At most this share of files with no pattern at all should get a rule.
 _RISK = 0.01
@@ -31,7 +31,7 @@ _FEWEST_ROWS = 30
 class Search:
     """Arrays of counts have a row for the normal class and one for the suspicious class."""
 
-    column: Column
+    column: ColumnProfile
     spelling: Spelling
     # How many columns are searched.
     rivals: int

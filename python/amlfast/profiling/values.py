@@ -1,25 +1,27 @@
 """The values of a column that can be named, with their rows in each class."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from amlfast.engine import grammar
-from amlfast.engine.protocol import Reading
-from amlfast.profiling.buckets import summed
-from amlfast.profiling.census import keys_of
-from amlfast.profiling.figures import Value, moment_text
-from amlfast.profiling.fold import Subject
-from amlfast.profiling.tallies import LONGEST_NAME, NONE, SEPARATOR, Exact, Tally
-from amlfast.profiling.witnesses import Witnesses, batches
-from amlfast.scan.arrays import Array, from_ordinals
+from amlfast.engine.numeric import Array, counted_values, from_ordinals
+from amlfast.engine.protocol import STOP, Reading
+from amlfast.engine.summaries.buckets import summed
+from amlfast.engine.summaries.examples import Examples
+from amlfast.engine.summaries.frequencies import LONGEST_NAME, NONE, Exact, Frequencies
+from amlfast.profiling.figures import Value
+from amlfast.profiling.reducer import Subject
+from amlfast.scan.batch import Batch, CsvBatch, moment_text
+from amlfast.scan.keys import key_value
 from amlfast.schemas.layout import Layout
 
-# Among too many values, one is named if this many witnesses of a class have it,
-_WITNESSED = 2
+# Among too many values, one is named if this many examples of a class have it,
+_RECURS = 2
 # and its count is this many times its error.
 _CLEARLY = 3
 
@@ -50,30 +52,40 @@ class Values:
         return ranked
 
 
-def witnessed(
-    of_classes: Iterable[Witnesses[Layout]], wanted: Sequence[Subject]
+def _batches(examples: Examples[Layout]) -> Iterator[tuple[Batch, Array]]:
+    """The rows of each layout, with their counts."""
+    groups = defaultdict(list)
+    for example in examples.values():
+        groups[id(example[1])].append(example)
+    for group in groups.values():
+        counts, layouts, records = zip(*group, strict=True)
+        yield CsvBatch.of(layouts[0], [(0, 0, record) for record in records]), np.array(counts)
+
+
+def recurring_values(
+    of_classes: Iterable[Examples[Layout]], wanted: Sequence[Subject]
 ) -> dict[str, dict[int, bytes]]:
-    """For each column, the keys that recur among the witnesses of a class, with their texts."""
+    """For each column, the keys that recur among the examples of a class, with their texts."""
     found: dict[str, dict[int, bytes]] = {subject.key: {} for subject in wanted}
     readings: list[tuple[str, Reading]] = [(subject.key, subject.reading) for subject in wanted]
-    readings += [(subject.key, "text") for subject in wanted if subject.reading == "hash"]
-    for witnesses in filter(None, of_classes):
-        parts, counts = zip(*batches(witnesses), strict=True)
+    readings += [(subject.key, "text") for subject in wanted if subject.reading in ("hash", "code")]
+    for examples in filter(None, of_classes):
+        parts, counts = zip(*_batches(examples), strict=True)
         joined = map(b"".join, zip(*(part.columns(readings) for part in parts), strict=True))
         read, repeats = dict(zip(readings, joined, strict=True)), np.concatenate(counts)
         for subject in wanted:
-            keys, present = keys_of(read[subject.key, subject.reading], subject.reading)
+            keys, present = counted_values(read[subject.key, subject.reading], subject.reading)
             rows = present.nonzero()[0]
             keys, times, firsts = summed(keys[rows], repeats[rows])
-            texts = read.get((subject.key, "text"), b"").split(SEPARATOR)
-            for at in (times >= _WITNESSED).nonzero()[0]:
-                name = texts[rows[firsts[at]]] if subject.reading == "hash" else b""
+            texts = read.get((subject.key, "text"), b"").split(STOP)
+            for at in (times >= _RECURS).nonzero()[0]:
+                name = texts[rows[firsts[at]]] if subject.reading in ("hash", "code") else b""
                 found[subject.key][int(keys[at])] = name
     return found
 
 
 def values_of(
-    subject: Subject, classes: Sequence[Tally | None], candidates: Mapping[int, bytes], layout: Layout
+    subject: Subject, classes: Sequence[Frequencies | None], candidates: Mapping[int, bytes], layout: Layout
 ) -> Values:
     tallies = [tally or NONE for tally in classes]
     names = dict(candidates)
@@ -95,9 +107,13 @@ def values_of(
         values = [moment_text(each, kind) for each in keys.tolist()]
     else:
         values = [_text(names[key]) for key in keys.tolist()]
-        if kind == "boolean":
-            true = layout.plan.columns[layout.exports[subject.key]].true
-            values = [grammar.word(str(text)) in true for text in values]
+        if kind == "digits":
+            values = [text if isinstance(text, Shortened) else str(key_value(text, kind)) for text in values]
+        elif kind in ("boolean", "integer", "number"):
+            read = grammar.reader(layout.plan.columns[layout.exports[subject.key]], layout.plan)
+            values = [
+                int(text) if kind == "number" and text.isdigit() else read(text) for text in map(str, values)
+            ]
 
     # Several spellings may be one value: `1` and `true`, or an accent that is composed or not.
     places: dict[object, int] = {}

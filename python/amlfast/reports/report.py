@@ -8,9 +8,8 @@ from typing import Any
 
 from amlfast.errors import OptionError
 from amlfast.outputs.atomic import StrPath, atomic_file, check_target
-from amlfast.reports.document import Document
 from amlfast.reports.markdown import to_markdown
-from amlfast.reports.text import to_text
+from amlfast.reports.shown import Shown
 from amlfast.wording import quoted
 
 _WRITERS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json"}
@@ -25,15 +24,14 @@ def check_report_path(path: StrPath, protect: Sequence[StrPath] = ()) -> None:
     check_target(path, protect, rb'\s*\{\s*"report"' * (writer == "to_json"))
 
 
-class Report(abc.ABC):
-    """A subclass gives `document` and `to_dict`. If it is a dataclass, it needs `repr=False`."""
+class Report(Shown):
+    """A subclass gives `document` and `to_dict`. If it is a dataclass, it needs `repr=False`.
+
+    Attributes:
+        protected_paths: The inputs of this result, which `save` will not replace.
+    """
 
     protected_paths: Sequence[StrPath] = ()
-    """The inputs of this result, which `save` will not replace."""
-
-    @abc.abstractmethod
-    def document(self) -> Document:
-        """The result as a person reads it."""
 
     @abc.abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -57,11 +55,3 @@ class Report(abc.ABC):
         text: str = getattr(self, _WRITERS[Path(path).suffix.lower()])()
         with atomic_file(path, self.protected_paths) as file:
             file.write(text.encode())
-
-    def __repr__(self) -> str:
-        return to_text(self.document())
-
-    def _repr_html_(self) -> str:
-        from amlfast.reports.html import to_fragment
-
-        return to_fragment(self.document())

@@ -1,69 +1,106 @@
 """Checking every row without drawing a sample."""
 
+import contextlib
 import dataclasses
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Unpack
 
 from amlfast.errors import OutputError
-from amlfast.options import ReadOptions, SpreadKeywords
+from amlfast.messages import Message
+from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import StrPath, atomic_file, check_target
 from amlfast.outputs.spreadsheet import csv_line
+from amlfast.reports.document import Block, Document, Paragraph, Section
+from amlfast.reports.report import Report
+from amlfast.scan.dataset import Dataset
 from amlfast.scan.rejects import RejectedRow, Rejects
-from amlfast.scan.survey import Population, Survey
-from amlfast.sources.shards import Source, find_shards
+from amlfast.scan.result import Population, ScanResult
+from amlfast.scan.tolerance import excess
+from amlfast.sources.shards import Source
 from amlfast.wording import printable
 
 _REJECT_KEYS = ("file", "line", "id", "column", "value", "reason", "problem")
 
 
 @dataclass(frozen=True, repr=False)
-class Check:
+class Check(Report):
+    """The counts of a source, and its rejected rows.
+
+    Attributes:
+        source: The source's name.
+        population: The counts of its rows.
+        rejects: The rows that failed a check.
+        excess: Why `sample` would refuse this many rejected rows, or None if it would skip them.
+        ok: Whether the rejected rows, if any, are within `max_invalid`.
+
+    Example:
+        result = amlfast.check("transactions.csv")
+        print(result.ok, result.population.rows)
+    """
+
     source: str
     population: Population
     rejects: Rejects
-    # Why `sample` would refuse this many rejected rows, or None if it would skip them.
-    excess: str | None
+    excess: Message | None
+    protected_paths: Sequence[Path] = ()
 
     @property
     def ok(self) -> bool:
-        """Whether the rejected rows, if any, are within `max_invalid`."""
         return self.excess is None
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "report": "check",
             "ok": self.ok,
             "population": dataclasses.asdict(self.population),
             "rejects": self.rejects.causes(),
             "examples": [{key: getattr(row, key) for key in _REJECT_KEYS} for row in self.rejects],
-            "excess": self.excess,
+            "excess": self.excess and str(self.excess),
         }
 
-    def __repr__(self) -> str:
-        details = repr(self.rejects) if self.rejects else "Every cell passed its check."
-        verdict = [self.excess.splitlines()[0]] if self.excess else []
-        return "\n".join([f"{self.source}: {self.population}", details, *verdict])
+    def document(self) -> Document:
+        blocks: list[Block] = [Paragraph(f"{self.population}", prominent=True), *self.rejects.blocks()]
+        if not self.rejects:
+            blocks.append(Paragraph("Every cell passed its check."))
+        if self.excess:
+            problem, *_, way_out = str(self.excess).splitlines()
+            blocks += [Paragraph(problem), Paragraph(way_out)]
+        return Document(f"Check of {self.source}", [Section("", blocks)])
 
 
-def check(path: Source, *, rejects: StrPath | None = None, **options: Unpack[SpreadKeywords]) -> Check:
-    """Check every cell of a labelled CSV file, and count its rows. Rejected rows never raise.
+def check(path: Source, *, rejects: StrPath | None = None, **options: Unpack[ReadKeywords]) -> Check:
+    """Check every cell and count the rows. Rejected rows never raise.
 
-    `rejects` names a CSV file that gets every rejected row, with its reason.
+    Args:
+        path: A CSV file, packed or not; a folder, glob or URL; a binary file object; or a list of those.
+        rejects: A CSV file to write every rejected row to, with its reason.
+
+    Example:
+        print(amlfast.check("transactions.csv", max_invalid=0, rejects="rejected.csv").ok)
     """
-    settings = ReadOptions.of(options)
-    shards = find_shards(path, settings.storage_options)
-    if rejects is None:
-        survey = Survey(shards, settings)
-    else:
-        check_target(rejects, [shard.file for shard in shards if shard.file], rb"\W*file\W+line\W+id\b")
-        with atomic_file(rejects) as file:
+    with Dataset.open(path, ReadOptions.of(options)) as dataset, _writing(rejects, dataset.files) as write:
+        scanned: ScanResult[None] = dataset.run(on_reject=write, strict=False)
+    problem = excess(dataset.name, scanned.population, scanned.log, dataset.options)
+    return Check(dataset.name, scanned.population, scanned.log.rejects, problem, dataset.files)
 
-            def write(row: RejectedRow, record: bytes) -> None:
-                try:
-                    file.write(csv_line([*(getattr(row, key) for key in _REJECT_KEYS), record.decode()]))
-                except OSError as error:
-                    # Left as it is, it would pass for an error in reading the source.
-                    raise OutputError(f"Cannot write {printable(str(rejects))}: {error.strerror}.") from error
 
-            file.write(csv_line([*_REJECT_KEYS, "record"]))
-            survey = Survey(shards, settings, on_reject=write)
-    return Check(survey.name, survey.population, survey.rejects, survey.excess())
+@contextlib.contextmanager
+def _writing(
+    path: StrPath | None, inputs: list[Path]
+) -> Iterator[Callable[[RejectedRow, bytes], None] | None]:
+    def write(row: RejectedRow, record: bytes) -> None:
+        try:
+            file.write(csv_line([*(getattr(row, key) for key in _REJECT_KEYS), record.decode()]))
+        except OSError as error:
+            # Left as it is, it would pass for an error in reading the source.
+            raise OutputError(f"Cannot write {printable(str(path))}: {error.strerror}.") from error
+
+    if path is None:
+        yield None
+        return
+    check_target(path, inputs, rb"\W*file\W+line\W+id\b")
+    with atomic_file(path) as file:
+        file.write(csv_line([*_REJECT_KEYS, "record"]))
+        yield write

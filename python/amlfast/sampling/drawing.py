@@ -1,33 +1,23 @@
 """The main job: one pass that checks every cell and draws a balanced sample."""
 
-from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Unpack
 
 from amlfast import limits
 from amlfast.arguments import whole_number
 from amlfast.engine.protocol import Draw
-from amlfast.errors import AmlfastWarning, DataError, OptionError, SchemaError, ShortClassWarning, warn
-from amlfast.options import ReadOptions, SpreadKeywords
-from amlfast.sampling.manifest import describe
-from amlfast.sampling.rows import as_rows
+from amlfast.errors import DataError, ShortClassWarning, warn
+from amlfast.options import ReadKeywords, ReadOptions
+from amlfast.sampling.manifest import Manifest
 from amlfast.sampling.sample import LABELS, Sample
-from amlfast.scan.survey import Survey, name_of
-from amlfast.schemas.layout import Layout
-from amlfast.schemas.sidecar import split_of
-from amlfast.sources.shards import OneSource, Shard, Source, find_shards
+from amlfast.scan.dataset import Dataset
+from amlfast.scan.origins import recorded_options
+from amlfast.scan.result import Population, ScanResult
+from amlfast.scan.table import Table
+from amlfast.schemas.layout import Needs
+from amlfast.sources.shards import OneSource, Source
+from amlfast.version import __version__
 from amlfast.wording import counted
-
-
-def _warn_of_a_partial_past(shards: list[Shard]) -> None:
-    if split := split_of(shards):
-        names, parts = {shard.file.name for shard in shards if shard.file}, list(split.sizes)
-        if names != set(parts[: len(names)] if split.by == "time" else parts):
-            warn(
-                AmlfastWarning(
-                    f"{name_of(shards)} is part of a split, so histories lack the rows of other parts. "
-                    "For whole histories, sample the original file, and choose a period with since=."
-                )
-            )
 
 
 def sample(
@@ -38,77 +28,94 @@ def sample(
     negatives: int | None = None,
     history: int | None = None,
     patterns: OneSource | None = None,
-    **options: Unpack[SpreadKeywords],
+    **options: Unpack[ReadKeywords],
 ) -> Sample:
-    """Check every cell of a labelled CSV file, and draw `per_class` rows of each class.
+    """Check every cell and draw a balanced sample.
 
-    `path` is a file, folder, glob, binary file object or a list of those. The same valid rows and
-    `seed` always give the same sample. `negatives` asks for another count of normal rows.
+    Rows that fail a check are skipped under one warning. Too many of them, or an empty class, raise
+    `DataError`.
 
-    `history` gives each row that many of the latest earlier transactions of its sender and of its
-    receiver, with their totals, at the cost of one more pass. `patterns`, AMLworld's patterns
-    file, gives each laundering row its `typology`.
+    Args:
+        path: A CSV file, packed or not; a folder, glob or URL; a binary file object; or a list of those.
+        seed: The same valid rows and seed always give the same sample.
+        per_class: How many rows of each class to draw.
+        negatives: How many normal rows to draw, if not as many as suspicious ones.
+        history: Give each row the totals and this many of the latest earlier transactions of its sender
+            and of its receiver. That takes one more pass.
+        patterns: AMLworld's patterns file, to give each laundering row its `typology`.
 
-    Rows that fail a check are skipped under one warning. Too many of them, or an empty class,
-    raise `DataError`. The reading options are those of `amlfast sample --help`.
+    Example:
+        s = amlfast.sample("transactions.csv", 42, per_class=150)
+        s.save("balanced_300.json")
     """
     seed = whole_number("seed", seed)
     per_class = whole_number("per_class", per_class, 1, limits.SAMPLE_ROWS_PER_CLASS)
     if negatives is not None:
         negatives = whole_number("negatives", negatives, 1, limits.SAMPLE_ROWS_PER_CLASS)
-    draw = Draw(seed % 2**32, (negatives or per_class, per_class), limits.SAMPLE_BYTES)
-    settings = ReadOptions.of(options)
-    shards = find_shards(path, settings.storage_options)
     if history is not None:
         history = whole_number("history", history, 1, limits.HISTORY_ROWS)
-        for shard in (shard for shard in shards if not shard.can_reread):
-            raise OptionError(
-                f"history= takes a second pass, and {shard.shown} can be read only once. Save it as a file."
-            )
-        _warn_of_a_partial_past(shards)
-    known = None
-    if patterns is not None:
-        from amlfast.cases.patterns import read_patterns
+    draw = Draw(seed % 2**32, (negatives or per_class, per_class), limits.SAMPLE_BYTES, negatives is None)
+    needs = Needs(second_pass="history" if history else None)
 
-        known = read_patterns(patterns, settings.storage_options)
+    with Dataset.open(path, ReadOptions.of(options), needs) as dataset:
+        # These two need numpy, which a plain sample does not wait for.
+        if history:
+            from amlfast.cases.history import check_history, histories
 
-    def on_layout(layout: Layout) -> None:
-        if history and not (layout.schema.time and layout.schema.entities):
-            raise SchemaError(
-                'history= needs a schema that names the "time" and the "entities" of a row, as in '
-                '"entities": {"sender": {"key": "customer", "amount": "amount"}, "receiver": "payee"}. '
-                "Add them to a draft from `amlfast schema`, and pass it as schema=."
-            )
+            check_history(dataset)
+        known = None
+        if patterns is not None:
+            from amlfast.cases.patterns import read_patterns
+
+            known = read_patterns(patterns, dataset)
+
+        scanned: ScanResult[None] = dataset.run(draw=draw)
+        _require_both_classes(dataset.name, scanned.population)
+        drawn = scanned.drawn.table()
+        columns = {
+            "id": memoryview(drawn.ids).cast("Q").tolist(),
+            **drawn.data,
+            "label": [LABELS[verdict] for verdict in drawn.verdicts],
+        }
         if known:
-            known.check(layout)
+            columns["typology"] = known.typologies_of(dataset, scanned.drawn)
+        if history:
+            columns["history"] = histories(dataset, scanned.drawn, history)
 
-    survey = Survey(shards, settings, draw, balanced=negatives is None, on_layout=on_layout)
-    survey.accept()
-    found = survey.population
-    if not (found.positives and found.negatives):
-        lacking = "suspicious" if found.negatives else "normal" if found.positives else "valid"
-        raise DataError(
-            f"{survey.name} has no {lacking} rows, so no balanced sample can be drawn. It has {found}."
+    manifest = Manifest(
+        seed=seed,
+        per_class=per_class,
+        negatives=negatives,
+        positions=range(len(drawn)),
+        options=recorded_options(dataset.options),
+        schema=dataset.layout.schema,
+        columns=dataset.layout.kinds,
+        sources=tuple(scanned.origins),
+        population=scanned.population,
+        rejects=scanned.log.rejects,
+        amlfast_version=__version__,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        history=history,
+        patterns=known.origin if known else None,
+    )
+    if len(drawn) < sum(draw.capacity):
+        _warn_of_short_class(dataset.name, scanned.population, drawn, draw)
+    return Sample(Table(columns, drawn.layout, drawn.verdicts, drawn.ids), manifest)
+
+
+def _require_both_classes(name: str, population: Population) -> None:
+    if population.positives and population.negatives:
+        return
+    lacking = "suspicious" if population.negatives else "normal" if population.positives else "valid"
+    raise DataError(f"{name} has no {lacking} rows, so no balanced sample can be drawn. It has {population}.")
+
+
+def _warn_of_short_class(name: str, population: Population, drawn: Table, draw: Draw) -> None:
+    positives = sum(drawn.verdicts)
+    warn(
+        ShortClassWarning(
+            f"{name} has only {counted(population.positives, 'suspicious row')} and "
+            f"{counted(population.negatives, 'normal row')}, so the sample has {positives:,} and "
+            f"{len(drawn) - positives:,}, not {draw.capacity[1]:,} and {draw.capacity[0]:,}."
         )
-
-    winners = survey.winners()
-    rows = as_rows(survey, winners)
-    rows.columns["label"] = [LABELS[positive] for _, positive, _ in winners]
-    if known:
-        rows.columns["typology"] = known.typologies_of(survey, winners, rows)
-    if history:
-        from amlfast.cases.history import histories
-
-        rows.columns["history"] = histories(survey, winners, history)
-    manifest = describe(survey, seed, per_class, negatives, len(rows))
-    drawn = Sample(rows, replace(manifest, history=history, patterns=known.origin if known else None))
-    if len(rows) < per_class + (negatives or per_class):
-        positives = sum(drawn.labels)
-        warn(
-            ShortClassWarning(
-                f"{survey.name} has only {counted(found.positives, 'suspicious row')} and "
-                f"{counted(found.negatives, 'normal row')}, so the sample has {positives:,} and "
-                f"{len(rows) - positives:,}, not {per_class:,} and {negatives or per_class:,}."
-            )
-        )
-    return drawn
+    )

@@ -5,14 +5,12 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from amlfast.errors import OptionError
 from amlfast.outputs.atomic import StrPath
 from amlfast.outputs.spreadsheet import csv_line
+from amlfast.scan.batch import Row
 from amlfast.wording import printable
-
-Row = dict[str, Any]
 
 
 def format_of(path: StrPath) -> str:

@@ -4,49 +4,21 @@ import dataclasses
 import json
 import operator
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
 from amlfast.engine.plan import Kind
 from amlfast.errors import SchemaError, SourceError
-from amlfast.options import ReadOptions
 from amlfast.outputs.atomic import StrPath
+from amlfast.scan.origins import RECORDED_OPTIONS, Origin, origin_dict, store_url
 from amlfast.scan.rejects import Rejects
-from amlfast.scan.survey import Population, Survey
+from amlfast.scan.result import Population
 from amlfast.schemas.schema import Schema, parse_schema
-from amlfast.sources.shards import Shard
-from amlfast.version import __version__
 from amlfast.wording import printable
 
 FORMAT_VERSION = 1
-# The other reading options are either part of the resolved schema or do not affect the rows.
-_OPTIONS = ("delimiter", "encoding", "decimal", "dayfirst", "since", "until", "max_invalid")
-
-
-@dataclass(frozen=True)
-class Origin:
-    """One shard of the source. `file` is where it is on this machine, and is saved as relative."""
-
-    name: str
-    bytes: int
-    crc32: str
-    member: str | None = None
-    file: Path | None = None
-    # Its place in an object store. No other kind of URL is kept, since any part may be a secret.
-    url: str | None = None
-
-    @classmethod
-    def of(cls, shard: Shard, size: int, crc32: int) -> "Origin":
-        url = _store_url(shard.remote.url if shard.remote else None)
-        return cls(shard.name, size, f"{crc32:08x}", shard.member, shard.file, url)
-
-
-def _store_url(url: str | None) -> str | None:
-    return url if url and re.fullmatch(r"(s3a?|gc?s|az|abfs)://[^:@]+", url) else None
 
 
 @dataclass(frozen=True)
@@ -100,52 +72,10 @@ class Manifest:
         }
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, date):
-        return value.isoformat()
-    return value if isinstance(value, str | int | float) else float(value)
-
-
-def recorded_options(options: ReadOptions) -> dict[str, Any]:
-    return {name: _plain(value) for name in _OPTIONS if (value := getattr(options, name)) is not None}
-
-
-def describe(survey: Survey, seed: int, per_class: int, negatives: int | None, rows: int) -> Manifest:
-    layout = survey.scanned[0].layout
-    return Manifest(
-        seed=seed,
-        per_class=per_class,
-        negatives=negatives,
-        positions=range(rows),
-        options=recorded_options(survey.options),
-        schema=layout.schema,
-        columns=layout.kinds,
-        sources=tuple(Origin.of(each.shard, each.size, each.crc32) for each in survey.scanned),
-        population=survey.population,
-        rejects=survey.rejects,
-        amlfast_version=__version__,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-    )
-
-
-def origin_dict(origin: Origin, folder: Path | None) -> dict[str, Any]:
-    entry: dict[str, Any] = {"name": origin.name, "bytes": origin.bytes, "crc32": origin.crc32}
-    if origin.member is not None:
-        entry["member"] = origin.member
-    if origin.url:
-        entry["url"] = origin.url
-    if folder and origin.file:
-        file, folder = origin.file.parent.resolve() / origin.file.name, folder.resolve()
-        # A path that climbs to the root would spell out the absolute one.
-        if file.parts[:2] == folder.parts[:2]:
-            entry["path"] = Path(os.path.relpath(file, folder)).as_posix()
-    return entry
-
-
 def _origin(entry: Mapping[str, Any], folder: Path) -> Origin:
     name, member = entry["name"], entry.get("member")
     file = folder.resolve() / entry.get("path", name.removesuffix(f"/{member}"))
-    return Origin(name, entry["bytes"], entry["crc32"], member, file, _store_url(entry.get("url")))
+    return Origin(name, entry["bytes"], entry["crc32"], member, file, store_url(entry.get("url")))
 
 
 def manifest_path(sample_path: StrPath) -> Path:
@@ -178,7 +108,7 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
             per_class=saved["per_class"],
             negatives=saved["negatives"],
             positions=range(*(saved["positions"][key] for key in ("start", "stop", "step"))),
-            options={name: saved["options"][name] for name in _OPTIONS if name in saved["options"]},
+            options={name: saved["options"][name] for name in RECORDED_OPTIONS if name in saved["options"]},
             schema=parse_schema(saved["schema"]),
             columns=dict(saved["columns"]),
             sources=tuple(sources),
@@ -197,7 +127,7 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
         ) from None
     except OSError as error:
         raise SourceError(f"{shown} cannot be read: {error.strerror}.") from error
-    except (KeyError, TypeError, ValueError, AttributeError, SchemaError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, SchemaError, RecursionError) as error:
         raise SourceError(
             f"{shown} is damaged ({printable(repr(error))}). Restore it, or draw again."
         ) from error

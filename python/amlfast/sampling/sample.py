@@ -1,7 +1,6 @@
 """`Sample`: the drawn rows, what they were drawn from, and the ways to save them."""
 
 import hashlib
-import html
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,24 +10,27 @@ from typing import TYPE_CHECKING, Any, overload
 
 from amlfast.cases.blinding import blind_row, case_text
 from amlfast.errors import DataError, OptionError
+from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath, atomic_file, atomic_files, check_target
+from amlfast.reports import document
+from amlfast.reports.shown import Shown
 from amlfast.sampling import formats, frames
-from amlfast.sampling.formats import Row
 from amlfast.sampling.manifest import Manifest, manifest_path
-from amlfast.sampling.rows import Rows
+from amlfast.scan.batch import Row
 from amlfast.scan.rejects import Rejects
-from amlfast.scan.survey import Population
+from amlfast.scan.result import Population
+from amlfast.scan.table import Table
 from amlfast.schemas.layout import export_name
 from amlfast.schemas.leaks import reveals
 from amlfast.schemas.schema import PRESETS
-from amlfast.wording import counted, listed, printable
+from amlfast.wording import counted, listed, shortened
 
 if TYPE_CHECKING:
     import pandas
     import polars
 
 LABELS = ("normal", "suspicious")
-_ROWS_SHOWN = 10
+_ROWS_SHOWN, _COLUMNS_SHOWN = 10, 30
 # With fewer rows of a class, a column may tell them from the others by chance.
 _ROWS_TO_TELL = 20
 
@@ -45,14 +47,34 @@ def check_sample_path(path: StrPath, protect: Sequence[StrPath], *, blind: bool)
     check_target(path, protect, own)
 
 
-class Sample(Sequence[Row]):
-    """Sampled rows in random order. It never changes: each row that it gives is a new dict."""
+class Sample(Shown, Sequence[Row]):
+    """Sampled rows in random order, as a read-only sequence of dicts. A slice is a `Sample` too.
 
-    def __init__(self, rows: Rows, manifest: Manifest, saved_at: Path | None = None) -> None:
-        self._rows, self._manifest, self._saved_at = rows, manifest, saved_at
+    Each row has its `id`, the source's columns, and a `label` of "normal" or "suspicious".
+
+    Attributes:
+        ids: Each row's number in the source, from 1.
+        labels: 1 for each suspicious row and 0 for each normal one.
+        blind_ids: Each row's opaque id in a blind export.
+        features: The columns that a judge may see.
+        population: The counts of the whole source.
+        rejects: The source's rows that failed a check.
+        seed: The seed that drew it.
+        schema: The Table Schema document that the rows were checked against.
+        manifest: How it was drawn, as `save` writes it beside the rows.
+        sha256: The SHA-256 of the sample as a .json file.
+        table: The rows as columns.
+
+    Example:
+        s = amlfast.sample("transactions.csv", 42)
+        print(s[0]["label"], s.population.base_rate, len(s[:30]))
+    """
+
+    def __init__(self, table: Table, manifest: Manifest, saved_at: Path | None = None) -> None:
+        self.table, self._manifest, self._saved_at = table, manifest, saved_at
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.table)
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
@@ -61,17 +83,17 @@ class Sample(Sequence[Row]):
     def __getitem__(self, index: int | slice) -> "Row | Sample":
         if isinstance(index, slice):
             manifest = replace(self._manifest, positions=self._manifest.positions[index])
-            return Sample(self._rows.part(index), manifest, self._saved_at)
-        return self._copy(self._rows.at(index))
+            return Sample(self.table.take(range(len(self))[index]), manifest, self._saved_at)
+        return self._copy(self.table.row(index))
 
     def __iter__(self) -> Iterator[Row]:
-        return map(self._copy, self._rows)
+        return map(self._copy, self.table)
 
     def _copy(self, row: Row) -> Row:
         return json.loads(json.dumps(row)) if self._manifest.history else row
 
     def __eq__(self, other: object) -> bool:
-        return self._rows == other._rows if isinstance(other, Sample) else NotImplemented
+        return self.table.data == other.table.data if isinstance(other, Sample) else NotImplemented
 
     @property
     def seed(self) -> int:
@@ -99,12 +121,12 @@ class Sample(Sequence[Row]):
 
     @property
     def ids(self) -> list[int]:
-        return list(self._rows.columns["id"])
+        return list(self.table.data["id"])
 
     @property
     def labels(self) -> list[int]:
         """1 for each suspicious row and 0 for each normal one."""
-        return list(map(LABELS.index, self._rows.columns["label"]))
+        return list(self.table.verdicts)
 
     @property
     def blind_ids(self) -> list[str]:
@@ -127,7 +149,7 @@ class Sample(Sequence[Row]):
     @cached_property
     def sha256(self) -> str:
         """The SHA-256 of the sample as a .json file."""
-        return _write(formats.encode(self._rows, (), "json"))
+        return _write(formats.encode(self.table, (), "json"))
 
     @property
     def protected_paths(self) -> list[Path]:
@@ -143,11 +165,11 @@ class Sample(Sequence[Row]):
         ]
 
     def to_pandas(self) -> "pandas.DataFrame":
-        frame: pandas.DataFrame = frames.to_pandas(self._rows.columns, self._manifest.kinds)
+        frame: pandas.DataFrame = frames.to_pandas(self.table.data, self._manifest.kinds)
         return frame
 
     def to_polars(self) -> "polars.DataFrame":
-        frame: polars.DataFrame = frames.to_polars(self._rows.columns, self._manifest.kinds)
+        frame: polars.DataFrame = frames.to_polars(self.table.data, self._manifest.kinds)
         return frame
 
     def save(self, path: StrPath, *, blind: bool = False, columns: Iterable[str] | None = None) -> None:
@@ -160,11 +182,11 @@ class Sample(Sequence[Row]):
         """
         form = formats.format_of(path)
         if columns is not None and not blind:
-            raise OptionError("columns= chooses what a judge may see, so it needs blind=True.")
+            raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:True}."))
         export = blind or form == "csv"
         check_sample_path(path, self.protected_paths if export else self._sources, blind=blind)
         if export:
-            keys, rows = self._blinded(columns) if blind else (list(self._manifest.kinds), self._rows)
+            keys, rows = self._blinded(columns) if blind else (list(self._manifest.kinds), self.table)
             if blind and form == "jsonl":
                 rows = ({**row, "input": case_text(row)} for row in rows)
             with atomic_file(path) as file:
@@ -172,7 +194,7 @@ class Sample(Sequence[Row]):
             return
         beside = manifest_path(path)
         with atomic_files([path, beside], self._sources) as (file, manifest_file):
-            digest = _write(formats.encode(self._rows, (), form), file)
+            digest = _write(formats.encode(self.table, (), form), file)
             manifest = {**self._manifest.to_dict(beside.parent), "sha256": digest}
             manifest_file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
 
@@ -187,15 +209,22 @@ class Sample(Sequence[Row]):
             raise OptionError(f"The sample has no column {listed(unknown)}. It has {listed(allowed, 40)}.")
         if not keys:
             raise OptionError(
-                "No schema says which columns a judge may see, and any could give the label away. "
-                f"Name them with columns=. The sample has {listed(allowed, 40)}."
+                Message(
+                    "No schema says which columns a judge may see, and any could give the label away. "
+                    "Name them with {columns}. The sample has {allowed}.",
+                    allowed=listed(allowed, 40),
+                )
             )
         if columns is None and (telling := self._telling(keys)):
             raise DataError(
-                f"In this sample, {listed(telling)} alone would tell a judge nearly every label. List it "
-                'under "revealing" in the schema. If a judge may see it, name the columns with columns=.'
+                Message(
+                    "In this sample, {telling} alone would tell a judge nearly every label. List it "
+                    'under "revealing" in the schema. If a judge may see it, name the columns '
+                    "with {columns}.",
+                    telling=listed(telling),
+                )
             )
-        pairs = zip(self.blind_ids, self._rows, strict=True)
+        pairs = zip(self.blind_ids, self.table, strict=True)
         rows = [blind_row(row, blind_id, keys, self._manifest.schema) for blind_id, row in pairs]
         return ["id", *keys, *(["history"] if self._manifest.history else [])], rows
 
@@ -203,41 +232,30 @@ class Sample(Sequence[Row]):
         labels = self.labels
         if self._manifest.schema.name in PRESETS or min(map(labels.count, (0, 1))) < _ROWS_TO_TELL:
             return []
-        return [key for key in keys if reveals(self._rows.columns[key], labels)]
+        return [key for key in keys if reveals(self.table.data[key], labels)]
 
-    def _summary(self) -> list[str]:
+    def document(self) -> document.Document:
         manifest, positives = self._manifest, sum(self.labels)
         more = f" and {counted(len(manifest.sources) - 1, 'more shard')}" if len(manifest.sources) > 1 else ""
         checks = manifest.schema.name or counted(len(manifest.schema.fields), "declared column")
-        return [
+        facts = [
+            ["Source", f"{manifest.sources[0].name}{more} (schema: {checks})"],
+            ["Population", str(self.population)],
+        ]
+        if manifest.history:
+            facts.append(["History", f"totals and up to {manifest.history:,} transactions of each account"])
+        if manifest.patterns:
+            facts.append(["Typologies", f"from {manifest.patterns.name}"])
+        keys = ["id", "label", *list(manifest.columns)[:_COLUMNS_SHOWN]]
+        first = self.table.take(range(len(self))[:_ROWS_SHOWN])
+        rows = document.Table(keys, [[shortened(row[key]) for key in keys] for row in first])
+        return document.Document(
             f"Sample of {counted(len(self), 'row')}: {positives:,} suspicious, "
             f"{len(self) - positives:,} normal (seed {self.seed})",
-            printable(f"Source: {manifest.sources[0].name}{more} (schema: {checks})"),
-            f"Population: {self.population}",
-            *(
-                [f"History: totals and up to {manifest.history:,} transactions of each account"]
-                if manifest.history
-                else []
-            ),
-            *([f"Typologies: from {printable(manifest.patterns.name)}"] if manifest.patterns else []),
-        ]
-
-    def __repr__(self) -> str:
-        return "\n".join(self._summary())
-
-    def _repr_html_(self) -> str:
-        def line(tag: str, values: Iterable[object]) -> str:
-            texts = (html.escape(printable(str(value)[:80])) for value in values)
-            return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
-
-        keys = ["id", "label", *list(self._manifest.columns)[:30]]
-        body = "".join(line("td", (row[key] for key in keys)) for row in self._rows.part(slice(_ROWS_SHOWN)))
-        rest = f"<p>... and {len(self) - _ROWS_SHOWN:,} more</p>" if len(self) > _ROWS_SHOWN else ""
-        return (
-            # These classes keep MathJax from reading dollar signs in cells as formulas.
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p>{'<br>'.join(map(html.escape, self._summary()))}</p>"
-            f"<table><thead>{line('th', keys)}</thead><tbody>{body}</tbody></table>{rest}</div>"
+            [
+                document.Section("", [document.Table([], facts)]),
+                document.Section(f"The first {counted(len(first), 'row')}", [rows], detail=True),
+            ],
         )
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+from array import array
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -17,13 +18,16 @@ from amlfast.errors import (
     VerificationError,
     without_warnings,
 )
-from amlfast.options import SpreadKeywords
+from amlfast.messages import Message, Option
+from amlfast.options import ReadKeywords
 from amlfast.outputs.atomic import StrPath
 from amlfast.sampling import formats
 from amlfast.sampling.drawing import sample
-from amlfast.sampling.manifest import Manifest, Origin, manifest_path, read_manifest
-from amlfast.sampling.rows import Rows
-from amlfast.sampling.sample import Sample
+from amlfast.sampling.manifest import Manifest, manifest_path, read_manifest
+from amlfast.sampling.sample import LABELS, Sample
+from amlfast.scan.origins import Origin
+from amlfast.scan.table import Table
+from amlfast.schemas.layout import Layout
 from amlfast.sources.shards import OneSource, Source
 from amlfast.wording import listed, printable
 
@@ -46,11 +50,21 @@ def _open(path: StrPath) -> tuple[Sample, Manifest]:
             f"{shown} has changed since it was saved: its SHA-256 differs from its manifest's. "
             "Restore it, or draw it again with the manifest's seed."
         )
-    return Sample(Rows.of(rows, rows[0] if rows else manifest.kinds), manifest, file.resolve()), manifest
+    columns = {key: [row[key] for row in rows] for key in (rows[0] if rows else manifest.kinds)}
+    verdicts, ids = bytes(map(LABELS.index, columns["label"])), array("Q", columns["id"]).tobytes()
+    table = Table(columns, Layout.of_values(manifest.columns, manifest.schema), verdicts, ids)
+    return Sample(table, manifest, file.resolve()), manifest
 
 
 def load(path: StrPath) -> Sample:
-    """Open a sample that `Sample.save` wrote as .json or .jsonl, with its manifest beside it."""
+    """Open a saved sample. Raise `VerificationError` if a row has been edited.
+
+    Args:
+        path: A .json or .jsonl file that `Sample.save` wrote, with its manifest beside it.
+
+    Example:
+        s = amlfast.load("balanced_300.json")
+    """
     return _open(path)[0]
 
 
@@ -59,12 +73,17 @@ def verify(
     source: Source | None = None,
     *,
     patterns: OneSource | None = None,
-    **options: Unpack[SpreadKeywords],
+    **options: Unpack[ReadKeywords],
 ) -> Sample:
-    """Draw a saved sample again, and return it. Raise `VerificationError` if anything differs.
+    """Draw a saved sample again and compare. Raise `VerificationError` if anything differs.
 
-    `source` says where the source is, if it has moved or was a stream, and `patterns` says the
-    same of the patterns file.
+    Args:
+        path: A saved sample, with its manifest beside it.
+        source: Where the source is, if it has moved or was a stream.
+        patterns: Where the patterns file is, if it has moved.
+
+    Example:
+        s = amlfast.verify("balanced_300.json")
     """
     saved, manifest = _open(path)
     if source is None:
@@ -100,7 +119,13 @@ def _locate(origin: Origin, option: str) -> Path | str:
     places = [origin.file, Path(origin.file.name)] if origin.file else []
     for file in filter(os.path.isfile, places):
         return file / origin.member if origin.member else file
-    raise SourceError(f"{printable(origin.name)} was not found. Say where it is with {option}=.")
+    raise SourceError(
+        Message(
+            "{name} was not found. Say where it is with {option}.",
+            name=printable(origin.name),
+            option=Option(option),
+        )
+    )
 
 
 def _differences(saved: Sample, manifest: Manifest, drawn: Sample) -> Iterator[str]:
@@ -122,7 +147,7 @@ def _differences(saved: Sample, manifest: Manifest, drawn: Sample) -> Iterator[s
         # A rebalanced part that has left its manifest behind is still the same source.
         if count is not None and count != (recount := getattr(drawn.population, name)):
             yield f"The population's {name} was {count!r} and is {recount!r}."
-    rows = [drawn[position] for position in manifest.positions if position < len(drawn)]
+    rows = [drawn[position] for position in manifest.positions[: len(saved) + 1] if position < len(drawn)]
     if len(rows) != len(saved):
         yield f"The sample had {len(saved):,} rows and has {len(rows):,}."
     changed = [(old, new) for old, new in zip(saved, rows, strict=False) if old != new]

@@ -1,28 +1,139 @@
-"""`Batch`: some valid rows of one shard, and their cells as values.
+"""`Batch`: some valid rows of a source, as typed columns.
 
-Sampling uses this, and must not wait for numpy; `engine.arrays` has what needs it.
+`sample` uses batches and must not wait for numpy, so only the methods that give arrays import it.
 """
 
+import abc
 import functools
 import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from itertools import accumulate
-from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from amlfast import engine
 from amlfast.engine import grammar
-from amlfast.engine.protocol import NO_MOMENT, Reading
-from amlfast.engine.pure import columns as pure
+from amlfast.engine.protocol import NO_MOMENT, Reading, Record
 from amlfast.schemas.layout import Layout
+
+if TYPE_CHECKING:
+    from amlfast.engine.numeric import Array
+
+# A row as JSON holds it: a text, number, boolean or None under the key of each column.
+Row = dict[str, Any]
+# Rows of a batch, by their places in it.
+Places: TypeAlias = "Sequence[int] | Array"
+
+DAY = 86_400 * 10**6
+# The kinds that are read as eight bytes. All others are read as text.
+FIXED_WIDTH: dict[str, Reading] = {
+    "number": "number",
+    "date": "moment",
+    "time": "moment",
+    "datetime": "moment",
+}
+# Where each kind stands in an ISO timestamp.
+_ISO_PARTS = {"date": slice(10), "time": slice(11, None), "datetime": slice(None)}
+
+
+class Batch(abc.ABC):
+    """Columns go by the keys of `layout.exports`. A kind of source implements the abstract methods."""
+
+    layout: Layout
+    # Each row's id, as uint64.
+    ids: bytes
+    # A byte for each row: NEGATIVE, POSITIVE or UNLABELLED.
+    verdicts: bytes
+
+    @abc.abstractmethod
+    def columns(self, wanted: Sequence[tuple[str, Reading]]) -> list[bytes]:
+        """The bytes of an array for each key and reading. Asking for several at once is faster."""
+
+    @abc.abstractmethod
+    def values(self, keys: Iterable[str] | None = None) -> dict[str, list[Any]]:
+        """Each column, or those of `keys`, as JSON holds it."""
+
+    @abc.abstractmethod
+    def take(self, places: Places) -> Self:
+        """The rows at `places`, in that order."""
+
+    def __len__(self) -> int:
+        return len(self.verdicts)
+
+    @property
+    def is_ascii(self) -> bool:
+        """True only if all text is known to be ASCII."""
+        return False
+
+    @property
+    def row_ids(self) -> "Array":
+        import numpy as np
+
+        return np.frombuffer(self.ids, np.int64)
+
+    @property
+    def classes(self) -> "Array":
+        """0 for each normal row, 1 for a suspicious one and 2 for an unlabelled one."""
+        import numpy as np
+
+        return np.frombuffer(self.verdicts, np.uint8)
+
+    def numbers(self, *keys: str) -> "list[Array]":
+        """A float64 array for each key, with NaN where a cell is missing or is no number."""
+        import numpy as np
+
+        return [np.frombuffer(data) for data in self.columns([(key, "number") for key in keys])]
+
+    def times(self) -> "Array":
+        """Each row's time: int64 microseconds since 1970, or float64 if the time column is a number."""
+        wanted = time_readings(self.layout)
+        return times_from(wanted, self.columns(wanted))
+
+
+def time_readings(layout: Layout) -> list[tuple[str, Reading]]:
+    """The columns that make up a row's time. Empty if the schema names none."""
+    kinds = layout.kinds
+    return [(key, "number" if kinds[key] in ("number", "integer") else "moment") for key in layout.time_keys]
+
+
+def times_from(readings: Sequence[tuple[str, Reading]], columns: Sequence[bytes]) -> "Array":
+    """As `Batch.times`, from the columns of `time_readings`."""
+    import numpy as np
+
+    parts: list[Array] = [
+        np.frombuffer(data, np.float64 if reading == "number" else np.int64)
+        for (_, reading), data in zip(readings, columns, strict=True)
+    ]
+    if len(parts) > 2:
+        year, month, day, *time_of_day = parts
+        months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
+        days = months.astype("datetime64[us]").view(np.int64) + (day.astype(np.int64) - 1) * DAY
+        parts = [days, *time_of_day]
+    return parts[0] if len(parts) == 1 else parts[0] + parts[1]
+
+
+def moment_text(micros: int, kind: str = "datetime") -> str:
+    """A value of the reading "moment", as ISO text."""
+    return (grammar.EPOCH + timedelta(0, 0, micros)).isoformat()[_ISO_PARTS[kind]]
+
+
+def time_value(time: int | float) -> str | int | float:
+    """One of `Batch.times`, as `since=` takes it."""
+    if isinstance(time, float):
+        return int(time) if time.is_integer() else float(time)
+    return moment_text(int(time))
+
+
+def split_texts(data: bytes) -> list[str]:
+    """The cells of a column that was read as "text"."""
+    return data.decode(errors="surrogateescape").split("\udcff")[:-1]
 
 
 @dataclass(frozen=True)
-class Batch:
-    """The fields after `layout` are what `pure.columns.BatchSink` describes."""
+class CsvBatch(Batch):
+    """The fields after `layout` are what the engine's `BatchSink` is given."""
 
     layout: Layout
     data: bytes
@@ -31,87 +142,86 @@ class Batch:
     verdicts: bytes
 
     @classmethod
-    def of(cls, layout: Layout, rows: Sequence[tuple[int, int, bytes]]) -> "Batch":
-        """From each row's id, verdict and record."""
-        ids, verdicts, records = (list(map(itemgetter(part), rows)) for part in range(3))
-        ends = array("I", accumulate([len(record) + 1 for record in records]))
-        return cls(
-            layout, b"\n".join([*records, b""]), ends.tobytes(), array("Q", ids).tobytes(), bytes(verdicts)
-        )
+    def of(cls, layout: Layout, records: Sequence[Record]) -> "CsvBatch":
+        lines = [record[2] for record in records]
+        ends = array("I", accumulate([len(line) + 1 for line in lines]))
+        ids, verdicts = array("Q", [record[0] for record in records]), [record[1] for record in records]
+        return cls(layout, b"\n".join([*lines, b""]), ends.tobytes(), ids.tobytes(), bytes(verdicts))
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
-        """Batches of one layout."""
+    def joined(cls, batches: Sequence["CsvBatch"]) -> "CsvBatch":
+        """Batches of one layout, as one."""
         import numpy as np
 
         starts = accumulate((len(batch.data) for batch in batches), initial=0)
-        parts = (
-            (batch.data, (np.frombuffer(batch.ends, np.uint32) + start).tobytes(), batch.ids, batch.verdicts)
-            for batch, start in zip(batches, starts, strict=False)
+        ends = (np.frombuffer(each.ends, np.uint32) + at for each, at in zip(batches, starts, strict=False))
+        return cls(
+            batches[0].layout,
+            b"".join(batch.data for batch in batches),
+            b"".join(each.tobytes() for each in ends),
+            b"".join(batch.ids for batch in batches),
+            b"".join(batch.verdicts for batch in batches),
         )
-        return cls(batches[0].layout, *map(b"".join, zip(*parts, strict=True)))
-
-    def __len__(self) -> int:
-        return len(self.verdicts)
 
     @functools.cached_property
     def is_ascii(self) -> bool:
         return self.data.isascii()
 
-    def renumbered(self, rows_before: int) -> "Batch":
+    @property
+    def lengths(self) -> "Array":
+        """The bytes of each record, with its line feed."""
         import numpy as np
 
-        return replace(self, ids=(np.frombuffer(self.ids, np.uint64) + np.uint64(rows_before)).tobytes())
+        return np.diff(np.frombuffer(self.ends, np.uint32), prepend=np.uint32(0))
 
-    def pick(self, rows: Iterable[int]) -> list[tuple[int, int, bytes]]:
-        """The id, verdict and record of some rows, as `of` takes them."""
+    def records(self, places: Iterable[int]) -> list[Record]:
+        """Some rows, as `of` takes them."""
         ends, ids = memoryview(self.ends).cast("I"), memoryview(self.ids).cast("Q")
         return [
             (ids[row], self.verdicts[row], self.data[ends[row - 1] if row else 0 : ends[row] - 1])
-            for row in rows
+            for row in places
         ]
+
+    def take(self, places: Places) -> Self:
+        import numpy as np
+
+        rows = np.asarray(places, np.uint32)
+        return type(self)(
+            self.layout,
+            engine.gather(self.data, self.ends, rows.tobytes(), b"\n"),
+            self.lengths[rows].cumsum(dtype=np.uint32).tobytes(),
+            self.row_ids[rows].tobytes(),
+            self.classes[rows].tobytes(),
+        )
 
     def columns(self, wanted: Sequence[tuple[str, Reading]]) -> list[bytes]:
-        """The bytes of an array for each key of `layout.exports` and way of reading it."""
-        read = (engine.native() or pure).columns
         places = [(self.layout.exports[key], reading) for key, reading in wanted]
-        arrays: list[bytes] = read(self.layout.plan, self.data, len(self), places)
-        return arrays
+        return engine.columns(self.layout.plan, self.data, len(self), places)
 
     def values(self, keys: Iterable[str] | None = None) -> dict[str, list[Any]]:
-        """Each column, or those of `keys`, as JSON holds it."""
-        kinds, readings = self.layout.kinds, {"number": "number", **dict.fromkeys(_TIME_PARTS, "moment")}
-        wanted: list[Any] = [
-            (key, readings.get(kinds[key], "text")) for key in (kinds if keys is None else keys)
-        ]
+        kinds = self.layout.kinds
+        wanted = [(key, FIXED_WIDTH.get(kinds[key], "text")) for key in (kinds if keys is None else keys)]
         return {
-            key: self._decode(key, how, data)
-            for (key, how), data in zip(wanted, self.columns(wanted), strict=True)
+            key: decode(self.layout, key, data)
+            for (key, _), data in zip(wanted, self.columns(wanted), strict=True)
         }
 
-    def _decode(self, key: str, reading: Reading, data: bytes) -> list[Any]:
-        layout = self.layout
-        column = layout.plan.columns[layout.exports[key]]
-        if reading == "number":
-            numbers = memoryview(data).cast("d").tolist()
-            return (
-                numbers if column.required else [number if number == number else None for number in numbers]
-            )
-        if reading == "moment":
-            moments, part = memoryview(data).cast("q").tolist(), _TIME_PARTS[column.kind]
-            texts = {
-                at: (grammar.EPOCH + timedelta(0, 0, at)).isoformat()[part] for at in {*moments} - {NO_MOMENT}
-            }
-            return list(map(texts.get, moments))
-        joined, plan = data.decode(errors="surrogateescape"), layout.plan
-        if layout.kinds[key] not in ("text", "digits"):
-            return list(map(functools.cache(grammar.reader(column, plan)), joined.split("\udcff")[:-1]))
-        found = unicodedata.normalize("NFC", joined).split("\udcff")[:-1]
-        # The schema's missing values do not reach a column that it leaves out: there `NA` is text.
-        if plan.missing and not column.required and key in layout.declared:
-            return [None if text in plan.missing else text for text in found]
-        return found
 
-
-# Where each kind stands in an ISO timestamp.
-_TIME_PARTS = {"date": slice(10), "time": slice(11, None), "datetime": slice(None)}
+def decode(layout: Layout, key: str, data: bytes) -> list[Any]:
+    """A column's values, from its reading in `FIXED_WIDTH`, or else from its text."""
+    plan, kind = layout.plan, layout.kinds[key]
+    column = plan.columns[layout.exports[key]]
+    if kind == "number":
+        numbers = memoryview(data).cast("d").tolist()
+        return numbers if column.required else [number if number == number else None for number in numbers]
+    if kind in _ISO_PARTS:
+        moments = memoryview(data).cast("q").tolist()
+        texts = {micros: moment_text(micros, kind) for micros in set(moments) - {NO_MOMENT}}
+        return list(map(texts.get, moments))
+    if kind not in ("text", "digits"):
+        return list(map(functools.cache(grammar.reader(column, plan)), split_texts(data)))
+    cells = unicodedata.normalize("NFC", data.decode(errors="surrogateescape")).split("\udcff")[:-1]
+    # The schema's missing values do not reach a column that it leaves out: there `NA` is text.
+    if plan.missing and not column.required and key in layout.declared:
+        return [None if text in plan.missing else text for text in cells]
+    return cells

@@ -1,24 +1,29 @@
-"""What makes two rows the same row, or rows of the same group.
+"""The one key: when two cells, two accounts or two rows are the same.
 
-Cells are compared by value where the schema gives a type: bank `010` is bank `10`, `1.50` is `1.5`,
-and a time is the same in any format. Other cells are compared as text.
+Cells compare by the kind of their column. Digits, integers and numbers compare by value, and whole
+ones exactly at any size: bank `010` is bank `10`, and `7.0` is `7`. A time is the same in any format.
+Text compares as it is written, but for how its accents are composed, so there `010` is not `10`.
 """
 
 import math
+import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 
 from amlfast import engine
+from amlfast.arguments import between, wrong_value
 from amlfast.engine import grammar
-from amlfast.engine.protocol import NO_MOMENT, STOP, KeyColumn
-from amlfast.engine.pure import keys as pure
-from amlfast.errors import OptionError
-from amlfast.scan.arrays import TYPED, Array, arrays, moments, refuse_destroyed_ids, time_readings
-from amlfast.scan.batch import Batch
-from amlfast.scan.respelling import differently_typed, respelled
+from amlfast.engine.numeric import Array
+from amlfast.engine.plan import Column, Kind
+from amlfast.engine.protocol import NO_MOMENT, STOP, KeyColumn, Reading
+from amlfast.errors import DataError, OptionError
+from amlfast.messages import Message
+from amlfast.scan.batch import FIXED_WIDTH, Batch, split_texts
 from amlfast.schemas.binding import folded
 from amlfast.schemas.layout import Layout, export_name
 from amlfast.wording import listed, printable, quoted
@@ -26,112 +31,212 @@ from amlfast.wording import listed, printable, quoted
 KeyNames = str | Sequence[str]
 
 ACCOUNT = "account"
+# From here on, a float no longer tells neighbouring whole numbers apart.
+LARGEST_EXACT = 2**53
+_DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
 
 
-def core() -> Any:
-    """The Rust core, or its twin `engine.pure.keys`."""
-    return engine.native() or pure
+def key_value(value: object, kind: Kind = "text") -> object:
+    """The one form of all the values that are the same as `value`, a cell of a column of that kind.
+
+    It is None for a missing cell, an int for a whole number or a boolean, and composed text for text.
+    """
+    if isinstance(value, str):
+        if kind == "digits":
+            return value.lstrip("0") or value[-1:] or None
+        return unicodedata.normalize("NFC", value) or None
+    if isinstance(value, int | float | Decimal | np.integer | np.floating | np.bool_):
+        if not isinstance(value, int) and not math.isfinite(value):
+            return None if math.isnan(value) else float(value)
+        return int(value) if value == int(value) else float(value)
+    return value
 
 
-def ids(batch: Batch) -> Array:
-    return np.frombuffer(batch.ids, np.int64)
+class Key(NamedTuple):
+    """The key of each row of a batch. Two keys are the same if their bytes are, in every column."""
+
+    columns: list[KeyColumn]
+    # For each column of numbers, the digits of those that a float would round. None if there is none.
+    digits: list[KeyColumn | None]
+    rows: int
+
+    @property
+    def exact(self) -> list[KeyColumn]:
+        """For `engine.pack_keys`, whose keys are compared whole."""
+        return [*self.columns, *(column or ("text", STOP * self.rows) for column in self.digits)]
+
+    def hashes(self) -> Array:
+        """A uint64 for each row. Seeded splits depend on these values, so they may never change."""
+        hashes = np.frombuffer(engine.hash_keys(self.columns, self.rows), np.uint64)
+        for place, column in enumerate(self.digits):
+            if column:
+                more = np.frombuffer(engine.hash_keys([column], self.rows), np.uint64) * np.uint64(
+                    2 * place + 1
+                )
+                hashes = np.where(_is_missing(column), hashes, hashes + more)
+        return hashes
+
+    def missing(self) -> Array:
+        """Whether each row lacks a part of its key."""
+        missing = np.zeros(self.rows, bool)
+        for column in self.columns:
+            missing |= _is_missing(column)
+        return missing
+
+    @classmethod
+    def joined(cls, keys: Sequence["Key"]) -> "Key":
+        columns = [column for key in keys for column in key.columns]
+        return cls(columns, [column for key in keys for column in key.digits], keys[0].rows)
 
 
-def verdicts(batch: Batch) -> Array:
-    return np.frombuffer(batch.verdicts, np.uint8)
+def read_key(batch: Batch, names: Sequence[str], across_kinds: Collection[str] = ()) -> Key:
+    """The key made of some columns. Those in `across_kinds` are also to meet columns of another kind."""
+    return Key.joined(list(_read_cells(batch, names, across_kinds).values()))
 
 
-def lengths(batch: Batch) -> Array:
-    return np.diff(np.frombuffer(batch.ends, np.uint32), prepend=np.uint32(0))
+def _read_cells(
+    batch: Batch, names: Sequence[str], across_kinds: Collection[str] = (), *, ids_of: str | None = None
+) -> dict[str, Key]:
+    """The key of each column by itself. With `ids_of`, a source's name, the columns hold identifiers."""
+    layout, rows = batch.layout, len(batch)
+    wanted: list[tuple[str, Reading]] = [
+        (name, "text" if name in across_kinds else FIXED_WIDTH.get(layout.kinds[name], "text"))
+        for name in names
+    ]
+    keys = {}
+    for (name, reading), data in zip(wanted, batch.columns(wanted), strict=True):
+        if ids_of and layout.kinds[name] in ("text", "integer", "number"):
+            _refuse_destroyed_ids(batch, name, data if reading == "text" else None, ids_of)
+        if layout.exports[name] == layout.plan.label:
+            keys[name] = Key([("hash", batch.classes.astype(np.uint64).tobytes())], [], rows)
+        elif reading == "number":
+            floats = np.frombuffer(data) + 0  # Minus zero becomes zero.
+            keys[name] = Key([("number", floats.tobytes())], [_long_digits(batch, name, floats)], rows)
+        elif reading == "moment":
+            keys[name] = Key([(reading, data)], [], rows)
+        else:
+            by_value = name in across_kinds or layout.kinds[name] in ("digits", "integer")
+            keys[name] = Key([("code" if by_value else "text", _normalised(batch, name, data))], [], rows)
+    return keys
 
 
-def only(batch: Batch, wanted: Array) -> Batch:
-    """The rows for which `wanted` is true."""
-    rows = np.flatnonzero(wanted).astype(np.uint32)
-    return Batch(
-        batch.layout,
-        core().gather(batch.data, batch.ends, rows.tobytes(), b"\n"),
-        lengths(batch)[rows].cumsum(dtype=np.uint32).tobytes(),
-        ids(batch)[rows].tobytes(),
-        verdicts(batch)[rows].tobytes(),
+def _long_digits(batch: Batch, name: str, floats: Array) -> KeyColumn | None:
+    is_long = np.abs(floats) >= LARGEST_EXACT
+    if not is_long.any():
+        return None
+    cells = zip(_exact_values(batch, name), is_long.tolist(), strict=True)
+    return "text", b"".join((str(value).encode() if long else b"") + STOP for value, long in cells)
+
+
+def _exact_values(batch: Batch, name: str) -> list[object]:
+    """`key_value` of each cell."""
+    kind, values = batch.layout.kinds[name], batch.values([name])[name]
+    if kind != "number":
+        return [key_value(value, kind) for value in values]
+    texts = split_texts(batch.columns([(name, "text")])[0])
+    return [
+        _long_number(batch.layout, name, text) if value and abs(value) >= LARGEST_EXACT else key_value(value)
+        for text, value in zip(texts, values, strict=True)
+    ]
+
+
+def _long_number(layout: Layout, name: str, text: str) -> int:
+    """The whole part of a number that a float would round."""
+    plan = layout.plan
+    column = Column("integer", symbols=plan.columns[layout.exports[name]].symbols)
+    whole: int = grammar.number_reader(column, plan.decimal, plan.thousands)(text)
+    return whole
+
+
+def _normalised(batch: Batch, name: str, texts: bytes) -> bytes:
+    """A column's text, with each value in one spelling but for leading zeros."""
+    if _is_normalised(batch, name, texts):
+        return texts
+    return b"".join(
+        (b"" if value is None else str(value).encode()) + STOP for value in _exact_values(batch, name)
     )
 
 
-def times(batch: Batch) -> Array:
-    return moments(arrays(batch, time_readings(batch.layout)))
+def _is_normalised(batch: Batch, name: str, texts: bytes) -> bool:
+    """A quick proof for the usual column, which spares making its values."""
+    plan = batch.layout.plan
+    column = plan.columns[batch.layout.exports[name]]
+    if not column.required and any(text.encode() + STOP in texts for text in plan.missing):
+        return False
+    if column.kind in ("integer", "number"):
+        return not texts.translate(None, b"-0123456789" + STOP) and b"-0" not in texts
+    if column.kind == "boolean":
+        usual = column.required and "1" in column.true and "0" not in column.true
+        return usual and len(texts) == 2 * len(batch) and not texts.translate(None, b"01" + STOP)
+    if column.kind == "digits" or batch.is_ascii or texts.replace(STOP, b"").isascii():
+        return True
+    return unicodedata.is_normalized("NFC", texts.decode(errors="surrogateescape"))
 
 
-def time_value(moment: Any) -> str | int | float:
-    """One of `times`, as `since=` takes it."""
-    if isinstance(moment, float):
-        return int(moment) if moment.is_integer() else float(moment)
-    return (grammar.EPOCH + int(moment) * grammar.MICROSECOND).isoformat()
-
-
-def hashes(columns: Sequence[KeyColumn], rows: int) -> Array:
-    return np.frombuffer(core().hash_keys(columns, rows), np.uint64)
-
-
-def comparable(batch: Batch, keys: Sequence[str], codes: Collection[str] = ()) -> list[KeyColumn]:
-    """Columns in which equal values have equal bytes. Those among `codes` compare across types."""
-    layout = batch.layout
-    others = [key for key in keys if layout.exports[key] != layout.plan.label]
-    wanted = [(key, "text" if key in codes else TYPED.get(layout.kinds[key], "text")) for key in others]
-    found: dict[str, KeyColumn] = {}
-    for (key, reading), data in zip(wanted, batch.columns(wanted), strict=True):
-        if reading == "number":
-            data = words(np.frombuffer(data))
-        elif reading == "text":
-            data = respelled(batch, key, data)
-            reading = "code" if key in codes or layout.kinds[key] in ("digits", "integer") else "text"
-        found[key] = (reading, data)
-    return [found.get(key) or ("hash", verdicts(batch).astype(np.uint64).tobytes()) for key in keys]
-
-
-def words(numbers: Array) -> bytes:
-    return (numbers + 0).tobytes()  # Minus zero becomes zero.
-
-
-def _missing(column: KeyColumn) -> Array | bool:
+def _is_missing(column: KeyColumn) -> Array | bool:
     reading, data = column
     if reading in ("text", "code"):
+        if STOP * 2 not in data and not data.startswith(STOP):
+            return False
         stops = np.frombuffer(STOP + data, np.uint8) == STOP[0]
-        empty = stops[1:] & stops[:-1]
-        return empty[stops[1:]] if empty.any() else False
+        empty: Array = (stops[1:] & stops[:-1])[stops[1:]]
+        return empty
     missing: Array = (
         np.isnan(np.frombuffer(data)) if reading == "number" else np.frombuffer(data, np.int64) == NO_MOMENT
     )
     return missing
 
 
+def _refuse_destroyed_ids(batch: Batch, name: str, texts: bytes | None, source: str) -> None:
+    """Raise if a spreadsheet has turned an identifier into a number, as `800E3` into `8.00E+05`."""
+    texts = batch.columns([(name, "text")])[0] if texts is None else texts
+    for place, text in enumerate(split_texts(texts) if b"+" in texts else ()):
+        if "+" in text and _DESTROYED.fullmatch(text):
+            raise DataError(
+                f"{source}, row {batch.row_ids[place]:,}, column {quoted(name)}: {quoted(text)} is an id "
+                "that a spreadsheet turned into a number, so different accounts would pass for one. Use the "
+                "original file, or import that column as text.",
+                kind="destroyed_id",
+            )
+
+
 @dataclass(frozen=True)
 class GroupKey:
-    """The columns that name a row's group. A row has two accounts, so that key has two `sides`."""
+    """The columns that name a row's group.
 
-    # As `key=` takes it.
+    Attributes:
+        names: The key as `key` takes it: columns, or "sender", "receiver" or "account".
+        sides: The columns of each of a row's keys. A row has two accounts, so that key has two sides.
+        cell: The edge of a grid cell, if the columns are coordinates.
+        kinds: What each side is, if the schema names it. A card is never the merchant of the same number.
+        columns: The columns of all sides.
+
+    Example:
+        print(amlfast.audit("train.csv", "test.csv", key="sender").key.sides)
+    """
+
     names: tuple[str, ...]
     sides: tuple[tuple[str, ...], ...]
-    # The edge of a grid cell, if the columns are coordinates.
     cell: float | None = None
-    # What each side is, if the schema names it. A card is never the merchant of the same number.
     kinds: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: KeyNames, cell: float | None, layout: Layout, where: str) -> "GroupKey":
+    def of(cls, given: KeyNames, cell: float | None, layout: Layout, source: str) -> "GroupKey":
         names = [given] if isinstance(given, str) or not isinstance(given, Sequence) else list(given)
         if not names or not all(isinstance(name, str) for name in names):
-            raise OptionError(f"key must be a column's name or a list of them, not {printable(repr(given))}.")
+            raise wrong_value("key", "a column's name or a list of them", given)
         if cell is not None:
-            if isinstance(cell, bool) or not isinstance(cell, int | float) or not 0 < cell < math.inf:
-                raise OptionError(f"cell must be a number above 0, not {printable(repr(cell))}.")
+            cell = between("cell", cell, 0, math.inf)
             if len(names) != 2:
-                raise OptionError("A grid needs two coordinate columns for key=, such as lat and long.")
+                raise OptionError(
+                    Message("A grid needs two coordinate columns for {key}, such as lat and long.")
+                )
         elif len(names) == 1 and names[0] not in layout.exports and names[0] in roles(layout):
             return roles(layout)[names[0]]
-        keys = tuple(_column(name, layout, where) for name in names)
+        keys = tuple(find_column(name, layout, source) for name in names)
         if len(set(keys)) < len(keys):
-            raise OptionError(f"key names one column twice: {listed(names)}.")
-        return cls(keys, (keys,), cell and float(cell))
+            raise OptionError(Message("{key} names one column twice: {names}.", names=listed(names)))
+        return cls(keys, (keys,), cell)
 
     def __str__(self) -> str:
         """What one group is called."""
@@ -143,29 +248,29 @@ class GroupKey:
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(key for side in self.sides for key in side))
+        return list(dict.fromkeys(name for side in self.sides for name in side))
 
-    def read(self, batch: Batch, where: str) -> list[tuple[list[KeyColumn], Array]]:
-        """For each side its columns, and the rows in which one of them is missing."""
-        layout, keys, unlike = batch.layout, self.columns, len(set(self.kinds)) > 1
-        columns: list[KeyColumn]
+    def read(self, batch: Batch, source: str) -> list[Key]:
+        """The key of each side. `source` names the batch's source in an error."""
+        rows, kinds = len(batch), batch.layout.kinds
         if self.cell:
             with np.errstate(over="ignore"):
-                places = [each / self.cell for each in arrays(batch, [(key, "number") for key in keys])]
-            columns = [("number", words(np.floor(place))) for place in places]
+                places = [np.floor(each / self.cell) + 0 for each in batch.numbers(*self.columns)]
+            return [Key([("number", place.tobytes()) for place in places], [], rows)]
+        if len(set(self.kinds)) > 1:
+            cells = _read_cells(batch, self.columns, ids_of=source)
+            tags = [
+                [Key([("text", (b"%d" % side + STOP) * rows)], [], rows)] for side in range(len(self.sides))
+            ]
         else:
-            refuse_destroyed_ids(batch, keys, where)
-            columns = comparable(batch, keys, () if unlike else differently_typed(layout, self.sides))
-        found = []
-        for index, side in enumerate(self.sides):
-            own, missing = [columns[keys.index(key)] for key in side], np.zeros(len(batch), bool)
-            for key, column in zip(side, own, strict=True):
-                if self.cell or not layout.plan.columns[layout.exports[key]].required:
-                    missing |= _missing(column)
-            if unlike:
-                own.insert(0, ("text", (b"%d" % index + STOP) * len(batch)))
-            found.append((own, missing))
-        return found
+            # The sender `7` is the receiver `7.0`, whatever the kinds of their two columns.
+            pairs = zip(*self.sides, strict=False)
+            unlike = [name for pair in pairs if len({kinds[name] for name in pair}) > 1 for name in pair]
+            cells, tags = _read_cells(batch, self.columns, unlike, ids_of=source), [[] for _ in self.sides]
+        return [
+            Key.joined([*tag, *map(cells.__getitem__, side)])
+            for tag, side in zip(tags, self.sides, strict=True)
+        ]
 
 
 def roles(layout: Layout) -> dict[str, GroupKey]:
@@ -187,7 +292,8 @@ def key_choices(layout: Layout) -> str:
     return f"The columns are {listed(layout.exports, 40)}.{named}"
 
 
-def _column(name: str, layout: Layout, where: str) -> str:
+def find_column(name: str, layout: Layout, source: str) -> str:
+    """The key of the column that a user calls `name`, as exported or as headed, in any spelling."""
     if name in layout.exports:
         return name
     spellings = {key: (key, layout.header.names[index]) for key, index in layout.exports.items()}
@@ -197,4 +303,4 @@ def _column(name: str, layout: Layout, where: str) -> str:
     if len(found) == 1:
         return found[0]
     problem = f"could be any of {listed(found)}" if found else "is not a column"
-    raise OptionError(f"{where}: the key {quoted(name)} {problem}. {key_choices(layout)}")
+    raise OptionError(f"{source}: {quoted(name)} {problem}. {key_choices(layout)}")

@@ -4,7 +4,11 @@ import sys
 import time
 from typing import Any, Self
 
+from amlfast import engine
+
 _DELAY_SECONDS = 0.5
+# Past this, the pure-Python engine is slow enough to mention.
+_LARGE_BYTES = 50 << 20
 
 
 def _is_watched() -> bool:
@@ -28,6 +32,8 @@ class Progress:
 
     def update(self, done: int, note: str = "") -> None:
         """`note` stands after the rate."""
+        if self._unit == "B" and max(self._total or 0, done) > _LARGE_BYTES:
+            engine.warn_if_slow()
         if self._bar is not None:
             self._bar.set_postfix_str(note, refresh=False)
             self._bar.update(done - self._bar.n)

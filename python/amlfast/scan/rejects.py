@@ -1,19 +1,22 @@
-"""Rejected rows: what was wrong with them, and whether there are too many."""
+"""Rejected rows: what was wrong with them, and what to do about it."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from amlfast.engine.grammar import split_cells
 from amlfast.engine.plan import Column
-from amlfast.engine.protocol import Rejected
+from amlfast.engine.protocol import Cause, Rejected
+from amlfast.messages import Message, Option, Place
+from amlfast.reports.document import Block, Bullets, Document, Section, Table
+from amlfast.reports.shown import Shown
 from amlfast.schemas.layout import Layout
 from amlfast.wording import counted, listed, printable, quoted
 
-EXAMPLES = 100
-ALWAYS_ALLOWED = 10
+_EXAMPLES, _ROWS_SHOWN, _CAUSES_SHOWN = 100, 10, 20
 _VALUE_CHARACTERS = 200
 _PROBLEMS = {
     "field_count": "has the wrong number of fields",
@@ -33,7 +36,23 @@ _PROBLEMS = {
 
 @dataclass(frozen=True)
 class RejectedRow:
-    """`column` is None, and `value` is the record, if the row could not be cut into its columns."""
+    """One row that failed a check.
+
+    Attributes:
+        file: The name of its shard.
+        line: The line on which it starts.
+        id: Its number among the source's rows, from 1.
+        column: The column that failed. None if the row could not be cut into its columns.
+        value: The start of that cell, or else of the record.
+        reason: A word for the failure, such as "number" or "field_count".
+        problem: The failure, as the end of a sentence.
+        advice: What may help, or an empty message.
+        message: Its place and its problem, as one sentence.
+
+    Example:
+        for row in amlfast.check("transactions.csv").rejects:
+            print(row.line, row.column, row.reason)
+    """
 
     file: str
     line: int
@@ -42,18 +61,33 @@ class RejectedRow:
     value: str
     reason: str
     problem: str
-    advice: str = field(default="", repr=False)
+    advice: Message = field(default_factory=Message, repr=False)
+
+    @property
+    def message(self) -> Message:
+        place = Place(self.file, self.line, self.column)
+        return Message(
+            "{place}: {value} {problem}.", place=place, value=quoted(self.value), problem=self.problem
+        )
 
     def __str__(self) -> str:
-        column = "" if self.column is None else f", column {quoted(self.column)}"
-        return f"{printable(self.file)}, line {self.line:,}{column}: {quoted(self.value)} {self.problem}."
+        return str(self.message)
 
 
-@dataclass(frozen=True)
-class Rejects:
-    """The rows that failed a check. `len()` counts them all; iterating gives the first 100."""
+@dataclass(frozen=True, repr=False)
+class Rejects(Shown):
+    """The rows that failed a check. `len()` counts them all, and iterating gives the first 100.
 
-    # Rows by reason and column.
+    Attributes:
+        counts: The rows for each pair of a reason and a column.
+        examples: The first 100 rows. A loaded sample has none.
+        by_reason: The rows for each reason, commonest first.
+        by_column: The rows for each column, commonest first.
+
+    Example:
+        print(amlfast.check("transactions.csv").rejects.by_reason)
+    """
+
     counts: Mapping[tuple[str, str | None], int]
     examples: tuple[RejectedRow, ...] = ()
 
@@ -85,25 +119,79 @@ class Rejects:
         ordered = sorted(self.counts.items(), key=lambda item: (-item[1], item[0][0], item[0][1] or ""))
         return [{"reason": reason, "column": column, "rows": rows} for (reason, column), rows in ordered]
 
-    def first_rows(self) -> list[str]:
+    def first_rows(self) -> list[Message | str]:
         """A line for each of the first rows, and for each piece of advice on them."""
-        shown = self.examples[:ALWAYS_ALLOWED]
+        shown = self.examples[:_ROWS_SHOWN]
         more = [f"... and {len(self) - len(shown):,} more."] if shown and len(self) > len(shown) else []
-        return [*map(str, shown), *more, *dict.fromkeys(row.advice for row in shown if row.advice)]
+        advice = dict.fromkeys(row.advice for row in shown if row.advice)
+        return [*(row.message for row in shown), *more, *advice]
 
-    def __repr__(self) -> str:
+    def blocks(self) -> list[Block]:
+        """The causes and the first rows, for a report."""
         causes = [
-            f"  {cause['rows']:>9,}  {describe_cause(cause['reason'], cause['column'])}"
-            for cause in self.causes()
+            [describe_cause(cause["reason"], cause["column"]), f"{cause['rows']:,}"]
+            for cause in self.causes()[:_CAUSES_SHOWN]
         ]
-        return "\n".join([f"{counted(len(self), 'row')} rejected", *causes[:20], *self.first_rows()])
+        return [Table(["Cause", "Rows"], causes), Bullets(list(map(str, self.first_rows())))] if self else []
+
+    def document(self) -> Document:
+        return Document(f"{counted(len(self), 'row')} rejected", [Section("", self.blocks())])
+
+
+class RejectLog:
+    """Gathers the rejected rows of one pass. `on_reject` is called with every one, and its record."""
+
+    def __init__(self, on_reject: Callable[[RejectedRow, bytes], None] | None = None) -> None:
+        self._on_reject = on_reject
+        self.examples: list[RejectedRow] = []
+        # Rows by reason, column and class.
+        self._causes: Counter[tuple[str, str | None, int | None]] = Counter()
+
+    @property
+    def wanted(self) -> int:
+        """How many rows an engine is to report."""
+        return sys.maxsize if self._on_reject else _EXAMPLES
+
+    def add(self, row: RejectedRow, record: bytes) -> None:
+        if len(self.examples) < _EXAMPLES:
+            self.examples.append(row)
+        if self._on_reject:
+            self._on_reject(row, record)
+
+    def listener(self, file: str, layout: Layout) -> Callable[[Iterable[Rejected]], None]:
+        """What an engine calls with the rejected rows of one shard."""
+
+        def on_rejects(rows: Iterable[Rejected]) -> None:
+            for rejected in rows:
+                self.add(_explain(rejected, layout, file), rejected[-1])
+
+        return on_rejects
+
+    def count(self, causes: Iterable[Cause], layout: Layout) -> None:
+        for reason, index, label, rows in causes:
+            self._causes[reason, None if index is None else layout.title(index), label] += rows
+
+    @property
+    def rejects(self) -> Rejects:
+        counts: Counter[tuple[str, str | None]] = Counter()
+        for (reason, column, _), rows in self._causes.items():
+            counts[reason, column] += rows
+        return Rejects(dict(counts), tuple(self.examples))
+
+    def of_class(self, wanted: int, rarer: int) -> Rejects:
+        """A well-formed row whose label is unknown counts for the `rarer` class, which can least spare it."""
+        counts: Counter[tuple[str, str | None]] = Counter()
+        for (reason, column, label), rows in self._causes.items():
+            if wanted == (rarer if label is None and column is not None else label):
+                counts[reason, column] += rows
+        return Rejects(counts)
 
 
 def describe_cause(reason: str, column: str | None) -> str:
     return f"{'the row' if column is None else quoted(column)} {_PROBLEMS.get(reason, printable(reason))}"
 
 
-def explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
+def _explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
     row_id, line, index, reason, record = rejected
     plan, value, problem = layout.plan, record.decode(), _PROBLEMS[reason]
     texts = split_cells(value, plan.delimiter) or []
@@ -114,17 +202,19 @@ def explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
     column, value = plan.columns[index], texts[index][:_VALUE_CHARACTERS]
     if reason in ("minimum", "maximum"):
         problem += f" of {getattr(column, reason):.15g}"
-    advice = _advice(reason, value, column, layout)
+    advice = Message.join("", [_advice(reason, value, column, layout)])
     return RejectedRow(file, line, row_id, layout.title(index), value, reason, problem, advice)
 
 
-def _advice(reason: str, value: str, column: Column, layout: Layout) -> str:
+def _advice(reason: str, value: str, column: Column, layout: Layout) -> Message | str:
     plan = layout.plan
     if reason == "label":
-        return (
-            f"The labels are {listed(plan.labels[1])} against {listed(plan.labels[0])}. "
-            "Name others with positive_label= and negative_label=. List one that means neither, such as "
-            '"pending", under "unlabelled" in a schema.'
+        return Message(
+            "The labels are {positive} against {negative}. Name others with {positive_label} and "
+            '{negative_label}. List one that means neither, such as "pending", under "unlabelled" '
+            "in a schema.",
+            positive=listed(plan.labels[1]),
+            negative=listed(plan.labels[0]),
         )
     if reason == "choice":
         return f"The allowed values are {listed(column.choices)}."
@@ -132,7 +222,11 @@ def _advice(reason: str, value: str, column: Column, layout: Layout) -> str:
         last = next((char for char in reversed(value) if char in ".,"), plan.decimal)
         name = "commas" if last == "," else "points"
         if last != plan.decimal or not plan.thousands:
-            return f'If this file uses decimal {name}, pass decimal="{last}".'
+            return Message(
+                "If this file uses decimal {name}, pass {option}.",
+                name=name,
+                option=Option("decimal", f'"{last}"'),
+            )
     if reason == "number" and re.search(r"\d", value) and re.search(r"[$€£¥%]", value) and not column.symbols:
         return (
             'To allow a currency sign, give the field "bareNumber": false in a schema (see `amlfast schema`).'
@@ -140,7 +234,7 @@ def _advice(reason: str, value: str, column: Column, layout: Layout) -> str:
     if reason == "time" and re.match(r"\d\d?([-/.])\d\d?\1\d\d(?!\d)", value):
         return "A two-digit year leaves the date open. Save the file with four-digit years."
     if reason == "time" and plan.dayfirst is None and re.match(r"\d\d?[-/.]\d\d?[-/.]\d{4}", value):
-        return "To read dates that end with the year, pass dayfirst=True or dayfirst=False."
+        return Message("To read dates that end with the year, pass {dayfirst:True} or {dayfirst:False}.")
     if reason == "time" and not re.match(r"\d+([-/.])\d+\1\d|\d+:\d", value):
         return (
             "Dates are read in figures, as in 2022-09-01 14:30, not with month names or as serial "

@@ -106,6 +106,13 @@ def find_header(
     raise SourceError(f"{name} is empty." if len(head) < limits.HEAD_BYTES else f"{name} is blank.")
 
 
+def given_header(head: bytes, names: tuple[str, ...], delimiter: str | None) -> Header:
+    """For a file that has no header line. Its delimiter is the commonest in `head`."""
+    delimiter = delimiter or max(_DELIMITERS, key=lambda mark: head.count(mark.encode()))
+    prefix = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
+    return Header(names, delimiter, delimiter.join(names), prefix, 1)
+
+
 def _refuse_other_formats(start: bytes, name: str) -> None:
     if kind := archives.packing(start):
         raise SourceError(f"{name} is {kind} data inside another archive. Unpack the outer one first.")

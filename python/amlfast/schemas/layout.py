@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -17,8 +17,8 @@ from amlfast.errors import OptionError, SchemaError
 from amlfast.options import Instant, ReadOptions
 from amlfast.schemas.binding import bind, choose_schema, familiarity, folded
 from amlfast.schemas.conventions import Cell, Marks, day_order, may_show_marks, number_marks, numeric_cells
-from amlfast.schemas.header import Header, find_header, used
-from amlfast.schemas.schema import Schema, load_schema
+from amlfast.schemas.header import FITS, Header, find_header, given_header, used
+from amlfast.schemas.schema import NO_SCHEMA, Schema, load_schema
 from amlfast.sources.content import Content
 from amlfast.wording import listed, printable
 
@@ -40,6 +40,20 @@ class Layout:
     # The key of each exported column and its index in the file, in the order of export.
     exports: dict[str, int]
 
+    @classmethod
+    def of_values(cls, kinds: Mapping[str, Kind], schema: Schema = NO_SCHEMA) -> "Layout":
+        """For columns that hold values already, and so have no dialect. `kinds` goes by their keys."""
+        declared = {export_name(field.name): field.column for field in schema.fields}
+        exports = {key: index for index, key in enumerate(kinds)}
+        plan = Plan(
+            columns=tuple(declared.get(key, Column(kind)) for key, kind in kinds.items()),
+            label=exports[export_name(schema.label)] if schema.label else None,
+            labels=schema.labels,
+            missing=schema.missing,
+            time=tuple(exports[export_name(name)] for name in schema.time),
+        )
+        return cls(Header(tuple(kinds), plan.delimiter, "", b"", 1), schema, plan, exports)
+
     def title(self, index: int) -> str:
         """What messages call a column: its header, unless that is empty or not unique."""
         name = self.header.names[index]
@@ -54,18 +68,38 @@ class Layout:
         kinds = {key: self.plan.columns[index].kind for key, index in self.exports.items()}
         return {key: label if kind == "label" else kind for key, kind in kinds.items()}
 
+    @property
+    def time_keys(self) -> list[str]:
+        """The keys of the columns that make up a row's time."""
+        return [export_name(name) for name in self.schema.time]
+
     @cached_property
     def declared(self) -> dict[str, str]:
         """The name in the schema of each key that it declares."""
         return {export_name(field.name): field.name for field in self.schema.fields}
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a feature needs of a source, as opposed to what the user says of it in `ReadOptions`."""
+
+    # Without a label, no preset is looked for and every row is unlabelled.
+    label: bool = True
+    # Whether numbers are read from columns that no schema declares. They then settle the decimal mark.
+    undeclared_numbers: bool = False
+    # A line with any of these names is the header.
+    known_names: tuple[str, ...] = ()
+    # The columns of a file that has no header line.
+    header: tuple[str, ...] = ()
+    # The option that takes a second pass, if one does. A stream is then refused before it is read.
+    second_pass: str | None = None
+
+
 class Layouts:
     """Works out the layout of each shard in turn. The first settles the schema for all."""
 
-    def __init__(self, options: ReadOptions, undeclared_numbers: bool = False) -> None:
-        """With `undeclared_numbers`, such columns settle the decimal mark if the schema has no numbers."""
-        self._options, self._undeclared_numbers = options, undeclared_numbers
+    def __init__(self, options: ReadOptions, needs: Needs) -> None:
+        self._options, self._needs = options, needs
         self._given = None if options.schema is None else load_schema(options.schema)
         self._last: Layout | None = None
         self._reusable = False
@@ -75,13 +109,13 @@ class Layouts:
         if last and self._reusable and content.peek(len(last.header.prefix)) == last.header.prefix:
             return last
         head = content.peek(limits.HEAD_BYTES)
-        given = last.schema if last else self._given
-        header = find_header(
-            head, where, options.delimiter, lambda names: familiarity(names, given, options.label)
-        )
-        schema = (
-            last.schema if last else choose_schema(header.names, header.rows(head), given, options, where)
-        )
+        header = self._header(head, last.schema if last else self._given, where)
+        if last:
+            schema = last.schema
+        elif self._needs.label:
+            schema = choose_schema(header.names, header.rows(head), self._given, options, where)
+        else:
+            schema = self._given or NO_SCHEMA
         places = bind(schema, header.names, where)
 
         for_width, for_marks, for_dates = tee(header.rows(head), 3)
@@ -101,7 +135,9 @@ class Layouts:
         alike = last and last.plan.delimiter == header.delimiter
         earlier = Marks(last.plan.decimal, last.plan.thousands) if last and alike else None
         numerals = cells_of(for_marks, "number", "integer") if may_show_marks(head, header.delimiter) else ()
-        if self._undeclared_numbers and not any(column.kind in ("number", "integer") for column in columns):
+        if self._needs.undeclared_numbers and not any(
+            column.kind in ("number", "integer") for column in columns
+        ):
             others = [index for index in exports.values() if index not in declared]
             numerals = numeric_cells(header.names, others, for_marks)
         marks = (
@@ -115,12 +151,12 @@ class Layouts:
                 cells_of(for_dates, "date", "datetime"), last.plan.dayfirst if last else None, where
             )
         time = tuple(places[name] for name in schema.time)
-        since, until = _window(options, [columns[index].kind for index in time], where)
+        since, until = window(options, [columns[index].kind for index in time], where)
         plan = Plan(
             delimiter=header.delimiter,
             columns=columns,
             trailing=trailing,
-            label=places[schema.label or ""],
+            label=places[schema.label] if schema.label else None,
             labels=schema.labels,
             missing=schema.missing,
             decimal=marks.decimal,
@@ -140,6 +176,16 @@ class Layouts:
         )
         self._last = Layout(header, schema, plan, exports)
         return self._last
+
+    def _header(self, head: bytes, schema: Schema | None, where: str) -> Header:
+        options, known = self._options, set(map(folded, self._needs.known_names))
+        if self._needs.header:
+            return given_header(head, self._needs.header, options.delimiter)
+
+        def know(names: Sequence[str]) -> int:
+            return FITS if known & set(map(folded, names)) else familiarity(names, schema, options.label)
+
+        return find_header(head, where, options.delimiter, know)
 
 
 def _widths(names: Sequence[str], rows: list[list[str]]) -> tuple[int, int]:
@@ -182,7 +228,7 @@ def _in_same_order(exports: dict[str, int], earlier: dict[str, int], where: str)
     return {key: places[key] for key in earlier}
 
 
-def _window(options: ReadOptions, kinds: list[Kind], where: str) -> list[int | float | None]:
+def window(options: ReadOptions, kinds: list[Kind], where: str) -> list[int | float | None]:
     bounds = {"since": options.since, "until": options.until}
     if not kinds and any(bound is not None for bound in bounds.values()):
         raise OptionError(

@@ -83,6 +83,8 @@ class Schema:
     entities: tuple[Entity, ...]
     revealing: tuple[str, ...]
     missing: tuple[str, ...]
+    # The fields that name or locate a person.
+    personal: tuple[str, ...] = ()
 
     @property
     def name(self) -> str | None:
@@ -97,6 +99,11 @@ class Schema:
     def label_is_a_flag(self) -> bool:
         """Whether the label is some spelling of 0 and 1, and is exported as that."""
         return set(self.labels[0]) <= set(FALSE_WORDS) and set(self.labels[1]) <= set(TRUE_WORDS)
+
+
+NO_SCHEMA = Schema(
+    document={}, fields=(), label=None, labels=((), (), ()), time=(), entities=(), revealing=(), missing=()
+)
 
 
 @functools.cache
@@ -240,7 +247,7 @@ def _parse_entity(role: str, members: Any) -> Entity:
 
 def parse_schema(document: Any) -> Schema:
     top = _Part(document, "The schema")
-    top.allow({*_NOTES, "fields", "missingValues", "label", "time", "entities", "revealing"})
+    top.allow({*_NOTES, "fields", "missingValues", "label", "time", "entities", "revealing", "personal"})
     fields = {field.name: field for field in map(_parse_field, top.get("fields", list, "a list", []))}
     if not fields or len(fields) < len(document["fields"]):
         top.refuse('needs "fields", each with a name of its own.')
@@ -251,9 +258,9 @@ def parse_schema(document: Any) -> Schema:
     members = document.get("label") or {}
     label = _Part({"field": members} if isinstance(members, str) else members, "The label")
     label_name = label.get("field", str, "a field's name")
-    time, revealing = top.texts("time"), top.texts("revealing")
+    time, revealing, personal = top.texts("time"), top.texts("revealing"), top.texts("personal")
     entities = tuple(_parse_entity(*item) for item in top.get("entities", Mapping, "an object", {}).items())
-    mentioned = [label_name, *time, *revealing, *(field.beside for field in fields.values())]
+    mentioned = [label_name, *time, *revealing, *personal, *(field.beside for field in fields.values())]
     mentioned += [name for entity in entities for name in (*entity.key, entity.amount, entity.currency)]
     if unknown := [name for name in mentioned if name is not None and name not in fields]:
         top.refuse(f"refers to {listed(unknown)}, which is not among its fields: {listed(fields, 40)}.")
@@ -280,5 +287,6 @@ def parse_schema(document: Any) -> Schema:
         time=time,
         entities=entities,
         revealing=revealing,
+        personal=personal,
         missing=tuple(filter(None, missing)),
     )

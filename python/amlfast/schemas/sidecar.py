@@ -1,7 +1,8 @@
-"""Recognising the parts that `split` wrote, by the manifest in their folder.
+"""A sidecar: a manifest that says how the files in its folder are to be read.
 
-A part's own head may not settle what its source's did, such as the order of day and month, and
-nothing in its rows shows that they were rebalanced. The manifest knows both.
+A file's own head may not settle what its source's did, such as the order of day and month, and
+nothing in its rows shows that they were rebalanced. Whatever writes files can say both here, and
+may add entries of its own.
 """
 
 import json
@@ -23,14 +24,10 @@ _LARGEST_MANIFEST = 64 << 20
 
 
 @dataclass(frozen=True)
-class SplitRecord:
-    """What later work needs of a split's manifest."""
-
+class Sidecar:
     folder: Path
-    by: str
-    key: list[str] | None
-    cell: float | None
-    summary: str
+    # The whole manifest.
+    document: Mapping[str, Any]
     conventions: Mapping[str, Any]
     # The size of each part, by its file's name.
     sizes: Mapping[str, int]
@@ -45,7 +42,7 @@ class SplitRecord:
         return file.is_file() and self.sizes.get(file.name) == file.stat().st_size
 
 
-def read_record(folder: Path) -> SplitRecord | None:
+def read_sidecar(folder: Path) -> Sidecar | None:
     """None if the folder has no manifest, or another tool's."""
     path = folder / MANIFEST_NAME
     if not os.path.isfile(path) or path.stat().st_size > _LARGEST_MANIFEST:
@@ -53,14 +50,14 @@ def read_record(folder: Path) -> SplitRecord | None:
     shown, data = printable(f"{folder.name}/{MANIFEST_NAME}"), b""
     try:
         data = path.read_bytes()
-        if b'"amlfast_version"' not in data or (saved := json.loads(data)).get("report") != "split":
+        if b'"amlfast_version"' not in data or "parts" not in (saved := json.loads(data)):
             return None
         if saved["format_version"] > FORMAT_VERSION:
             raise SourceError(f"{shown} is of a later format. Upgrade amlfast to read the parts beside it.")
         resampled = [part for part in saved["parts"] if part["rebalanced"]]
-        return SplitRecord(
+        return Sidecar(
             folder,
-            **{name: saved[name] for name in ("by", "key", "cell", "summary")},
+            saved,
             conventions={name: saved["reading"][name] for name in CONVENTIONS},
             sizes={part["file"]: part["bytes"] for part in saved["parts"]},
             rebalanced=frozenset(
@@ -69,27 +66,27 @@ def read_record(folder: Path) -> SplitRecord | None:
         )
     except OSError:
         return None
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise SourceError(
             f"{shown} is damaged ({printable(repr(error))}), so nothing says how the files beside it "
             "were made. Restore it, or split again."
         ) from error
 
 
-def _with_records(shards: Sequence[Shard]) -> Iterator[tuple[Path, SplitRecord] | None]:
-    records: dict[tuple[str, ...], SplitRecord | None] = {}
+def _with_records(shards: Sequence[Shard]) -> Iterator[tuple[Path, Sidecar] | None]:
+    records: dict[tuple[str, ...], Sidecar | None] = {}
     for shard in shards:
         if (file := shard.file) is None:
             yield None
             continue
         file = file.resolve() if os.path.islink(file) else file
         if (folder := file.parts[:-1]) not in records:
-            records[folder] = read_record(file.parent)
+            records[folder] = read_sidecar(file.parent)
         yield (file, record) if (record := records[folder]) else None
 
 
-def split_of(shards: Sequence[Shard]) -> SplitRecord | None:
-    """The one split of which all these shards are parts, as it wrote them."""
+def sidecar_of(shards: Sequence[Shard]) -> Sidecar | None:
+    """The one sidecar that lists all these shards, as they were written."""
     record = None
     for found in _with_records(shards):
         if not found or not found[1].wrote(found[0]) or record not in (None, found[1]):
@@ -100,7 +97,7 @@ def split_of(shards: Sequence[Shard]) -> SplitRecord | None:
 
 def as_source_was_read(shards: Sequence[Shard], options: ReadOptions) -> ReadOptions:
     """`options`, with what they leave open taken from the manifest if the shards are parts."""
-    if (record := split_of(shards)) is None:
+    if (record := sidecar_of(shards)) is None:
         return options
     open_ones = {name: value for name, value in record.conventions.items() if getattr(options, name) is None}
     return replace(options, **open_ones)

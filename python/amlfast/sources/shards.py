@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 OneSource = str | os.PathLike[str] | IO[bytes]
 Source = OneSource | Iterable[OneSource]
 
-_PACKING = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz|zip)", re.IGNORECASE)
-
 
 @dataclass(frozen=True)
 class Shard:
@@ -188,23 +186,9 @@ def _of_stream(stream: Any) -> Shard:
 def _in_order(paths: Iterable[str]) -> list[tuple[str, str]]:
     """The paths in order, each after its name below the folder that holds them all."""
     ordered = sorted(paths, key=natural_order)
-    _refuse_likely_copies(ordered)
     levels = zip(*(path.split("/")[:-1] for path in ordered), strict=False)
     depth = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     return [(path.split("/", depth)[-1], path) for path in ordered]
-
-
-def _refuse_likely_copies(paths: Sequence[str]) -> None:
-    """Refuse two files of which one could be the other unpacked."""
-    unpacked: dict[str, str] = {}
-    zips = {path.lower().endswith(".zip"): path for path in paths}
-    for path in paths:
-        stem, ending = os.path.splitext(path)
-        twin = unpacked.setdefault(stem if _PACKING.fullmatch(ending) else path, path)
-        if twin != path or len(zips) == 2:
-            pair = listed(map(os.path.basename, zips.values() if twin == path else (twin, path)))
-            problem = f"{pair} may hold the same rows, which would count twice. Pass a list or a glob."
-            raise SourceError(problem, kind="counted_twice")
 
 
 def _identity(shard: Shard) -> Hashable:
@@ -239,8 +223,11 @@ def _refuse_repeats(shards: Sequence[Shard]) -> None:
 def _refuse_unlike_partitions(shards: Sequence[Shard]) -> None:
     expected = [column for column, _ in shards[0].partition]
     if len(set(expected)) < len(expected):
-        template = "{place} lies in two folders for one column: {columns}. Name a folder further down."
-        raise shards[0].error("partitions", template, columns=listed(expected))
+        raise shards[0].error(
+            "partitions",
+            "{place} lies in two folders for one column: {columns}. Name a folder further down.",
+            columns=listed(expected),
+        )
     for shard in shards:
         if (columns := [column for column, _ in shard.partition]) != expected:
             raise shard.error(

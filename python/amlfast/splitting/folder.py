@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from amlfast.errors import OutputError
+from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath
-from amlfast.schemas.sidecar import MANIFEST_NAME, read_record
+from amlfast.schemas.sidecar import MANIFEST_NAME, read_sidecar
 from amlfast.wording import listed, printable
 
 
@@ -64,11 +65,17 @@ def _replaceable(target: Path, shown: str, overwrite: bool, protect: Sequence[Pa
         return []
     if any(file.resolve().parent == target for file in protect):
         raise refusal("it holds the source. Name a new folder.")
-    record = read_record(target)
+    record = read_sidecar(target)
     if others := [
         name for name in names if not (record and (name == MANIFEST_NAME or record.wrote(target / name)))
     ]:
         raise refusal(f"it holds {listed(others, 5)}, which no split left so. Name a new or empty folder.")
     if not overwrite:
-        raise refusal("it holds an earlier split. Name a new folder, or pass overwrite=True.")
+        raise OutputError(
+            Message(
+                "Cannot write {shown}: it holds an earlier split. Name a new folder, "
+                "or pass {overwrite:True}.",
+                shown=shown,
+            )
+        )
     return names

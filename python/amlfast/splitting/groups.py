@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from amlfast.scan.arrays import Array
-from amlfast.splitting.lottery import tickets_for
+from amlfast.engine.numeric import Array
+from amlfast.splitting.assignment import scrambled
 
 _ATTEMPTS, _CLOSE_ENOUGH = 200, 0.005
 _WAITING = 1 << 20
@@ -73,7 +73,7 @@ def fit(sizes: Array, wanted: Array, seed: int) -> tuple[Array, Array]:
     order, rest = np.argsort(-sizes, kind="stable"), wanted.sum() - sizes.sum()
     best: tuple[float, Array, Array] | None = None
     for attempt in range(_ATTEMPTS):
-        tickets = tickets_for(np.arange(len(sizes), dtype=np.uint64) + np.uint64(attempt << 32), seed)
+        tickets = scrambled(np.arange(len(sizes), dtype=np.uint64) + np.uint64(attempt << 32), seed)
         homes, room = np.zeros(len(sizes), np.uint8), wanted.copy()
         for group, chance in zip(order, (tickets >> np.uint64(11)) / 2**53, strict=True):
             # Every other attempt lets a group overfill a part a little. The last is plain greedy.

@@ -2,26 +2,41 @@
 
 from typing import Literal, get_args
 
-from amlfast.errors import OptionError
+from amlfast.arguments import one_of
+from amlfast.errors import DataError, OptionError
+from amlfast.messages import Message
+from amlfast.scan.dataset import Dataset
+from amlfast.scan.result import Population
 from amlfast.schemas.layout import Layout
-from amlfast.wording import listed, printable
 
 By = Literal["time", "stratified", "group", "space"]
 
 
 def check_kind(by: object, key: object, cell: object) -> None:
-    if by is not None and by not in get_args(By):
-        raise OptionError(f"by must be one of {listed(get_args(By))}, not {printable(repr(by))}.")
+    one_of("by", by, get_args(By))
     if (by == "space" and cell is None) or (cell is not None and key is None):
         raise OptionError(
-            "A grid needs key= for its two coordinate columns, and cell= for the edge of a cell in "
-            "their unit. A degree of latitude is 111 km."
+            Message(
+                "A grid needs {key} for its two coordinate columns, and {cell} for the edge of a cell in "
+                "their unit. A degree of latitude is 111 km."
+            )
         )
+
+
+def require_rows(dataset: Dataset) -> Population:
+    """The counts of its first pass, which must have found a valid row."""
+    population = dataset.population
+    if not population.rows + population.unlabelled:
+        raise DataError(f"{dataset.name} has no rows to work on. It has {population}.")
+    return population
 
 
 def need_time(layout: Layout, where: str) -> None:
     if not layout.schema.time:
         raise OptionError(
-            f'{where}: by="time" needs a time column. Draft a schema with `amlfast schema`, '
-            'name the column under "time", and pass it as schema=.'
+            Message(
+                '{where}: {by:"time"} needs a time column. Draft a schema with `amlfast schema`, '
+                'name the column under "time", and pass it as {schema}.',
+                where=where,
+            )
         )

@@ -7,14 +7,17 @@ from itertools import accumulate
 
 import numpy as np
 
-from amlfast.errors import SourceError
-from amlfast.scan.arrays import Array, from_ordinals, ordinals, time_readings
-from amlfast.scan.batch import Batch
-from amlfast.scan.keys import GroupKey, hashes, ids, time_value, times, verdicts
-from amlfast.scan.passes import Kept, Passes, Scratch
-from amlfast.splitting.census import CLASSES, Census, Tally, tally
+from amlfast.engine.numeric import Array, from_ordinals, ordinals
+from amlfast.messages import Message
+from amlfast.scan.batch import Batch, time_readings, time_value
+from amlfast.scan.dataset import Dataset, changed_between_passes
+from amlfast.scan.keys import GroupKey
+from amlfast.scan.reducer import ForEach
+from amlfast.scan.scratch import Kept, Scratch
+from amlfast.splitting.assignment import Assignment, parts_by_cuts, scrambled
 from amlfast.splitting.groups import Networks, fit
-from amlfast.splitting.lottery import Lottery, lots, tickets_for
+from amlfast.splitting.key_counts import CLASSES, ClassKeys, KeyCounts, count_keys
+from amlfast.splitting.kinds import require_rows
 from amlfast.wording import counted
 
 # The first and the last time in a part.
@@ -30,7 +33,7 @@ class Placement(abc.ABC):
     # Empty unless the parts are periods.
     periods: Sequence[TimeRange] = ()
     # Why the parts may miss their shares.
-    obstacle = "There are too few rows."
+    obstacle: Message | str = "There are too few rows."
     notes: Sequence[str] = ()
 
     @abc.abstractmethod
@@ -42,29 +45,29 @@ class Placement(abc.ABC):
         return seen
 
 
-def _between(below: Callable[[Array], Array], census: Census, cuts: Array) -> Array:
-    return np.diff(below(np.concatenate([[census.low], cuts, [census.high]])), axis=0)
+def _between(below: Callable[[Array], Array], key_counts: KeyCounts, cuts: Array) -> Array:
+    return np.diff(below(np.concatenate([[key_counts.low], cuts, [key_counts.high]])), axis=0)
 
 
 class Stratified(Placement):
-    def __init__(self, source: Passes, shares: Sequence[Fraction], seed: int) -> None:
-        source.count()
-        found = source.survey.population
+    def __init__(self, source: Dataset, shares: Sequence[Fraction], seed: int) -> None:
+        source.run()
+        found = require_rows(source)
         sizes = [
             np.diff([0, *(int(rows * share + Fraction(1, 2)) for share in accumulate(shares))])
             for rows in (found.negatives, found.positives, found.unlabelled)
         ]
         self.counts = np.array(sizes).T
-        self._lotteries = [Lottery(each.tolist(), seed, verdict) for verdict, each in enumerate(sizes)]
+        self._assignments = [Assignment(each.tolist(), seed, verdict) for verdict, each in enumerate(sizes)]
 
     def look(self, batch: Batch) -> Array:
-        return verdicts(batch)
+        return batch.classes
 
     def place(self, seen: Array) -> Array:
         parts = np.empty(len(seen), np.uint8)
-        for verdict, lottery in enumerate(self._lotteries):
+        for verdict, assignment in enumerate(self._assignments):
             own = seen == verdict
-            parts[own] = lottery.draw(int(np.count_nonzero(own)))
+            parts[own] = assignment.draw(int(np.count_nonzero(own)))
         return parts
 
 
@@ -73,40 +76,42 @@ class _ByKey(Placement):
 
     _cuts: Array
 
-    def __init__(self, source: Passes, scratch: Scratch) -> None:
-        self._where, self._scratch, self._census = source.name, scratch, Census(scratch)
+    def __init__(self, source: Dataset, scratch: Scratch) -> None:
+        self._where, self._scratch, self._key_counts = source.name, scratch, KeyCounts(scratch)
         # By the first id of each batch.
         self._kept: dict[int, Kept] = {}
 
-    def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
+    def _keep(self, first_id: int, keys: Array, classes: Array) -> ClassKeys:
         self._kept[first_id] = self._scratch.put(keys.tobytes())
-        return tally(keys, classes)
+        return count_keys(keys, classes)
 
     def _parts(self, keys: Array) -> Array:
-        return lots(keys, self._cuts)
+        return parts_by_cuts(keys, self._cuts)
 
     def look(self, batch: Batch) -> Array:
-        keys = np.frombuffer(self._scratch.get(self._kept.get(ids(batch)[0], b"")), np.int64)
+        keys = np.frombuffer(self._scratch.get(self._kept.get(batch.row_ids[0], b"")), np.int64)
         if len(keys) != len(batch):
-            raise SourceError(
-                f"{self._where} changed between two passes. Try again once nothing writes to it."
-            )
+            raise changed_between_passes(self._where)
         return self._parts(keys)
 
 
 class ByTime(_ByKey):
     obstacle = "Rows with the same time stay together, and too many share one."
 
-    def __init__(self, source: Passes, shares: Sequence[Fraction], scratch: Scratch) -> None:
+    def __init__(self, source: Dataset, shares: Sequence[Fraction], scratch: Scratch) -> None:
         super().__init__(source, scratch)
-        census = self._census
+        key_counts = self._key_counts
         source.run(
-            lambda batch: self._keep(ids(batch)[0], _in_order(times(batch)), verdicts(batch)), census.add
+            ForEach(
+                lambda batch: self._keep(batch.row_ids[0], _in_order(batch.times()), batch.classes),
+                key_counts.add,
+            )
         )
-        goals = [float(census.rows * share) for share in accumulate(shares[:-1])]
-        self._cuts = census.cuts(census.below, goals)
-        self.counts = _between(census.below, census, self._cuts)
-        extents = np.array(census.extents([census.low, *self._cuts.tolist(), census.high]))
+        require_rows(source)
+        goals = [float(key_counts.rows * share) for share in accumulate(shares[:-1])]
+        self._cuts = key_counts.cuts(key_counts.below, goals)
+        self.counts = _between(key_counts.below, key_counts, self._cuts)
+        extents = np.array(key_counts.extents([key_counts.low, *self._cuts.tolist(), key_counts.high]))
         if [reading for _, reading in time_readings(source.layout)] == ["number"]:
             extents = from_ordinals(extents)
         self.periods = [(time_value(first), time_value(last)) for first, last in extents.tolist()]
@@ -120,26 +125,29 @@ class ByGroup(_ByKey):
     """Groups are told apart by hash. Two that collide stay together, which leaks nothing."""
 
     def __init__(
-        self, source: Passes, shares: Sequence[Fraction], scratch: Scratch, key: GroupKey, seed: int
+        self, source: Dataset, shares: Sequence[Fraction], scratch: Scratch, key: GroupKey, seed: int
     ) -> None:
         super().__init__(source, scratch)
-        self._key, self._seed, self._missing, census = key, seed, 0, self._census
+        self._key, self._seed, self._missing, key_counts = key, seed, 0, self._key_counts
         self._linked = len(key.sides) > 1
-        (self._count_networks if self._linked else self._count_groups)(source)
+        if self._linked:
+            self._count_networks(source)
+        else:
+            self._count_groups(source)
 
-        self._large, large_counts = census.large(_LARGE)
-        wanted = np.array([float(census.rows * share) for share in shares])
+        self._large, large_counts = key_counts.large(_LARGE)
+        wanted = np.array([float(key_counts.rows * share) for share in shares])
         self._homes, fill = fit(large_counts.sum(axis=1), wanted, seed)
         large_below = np.vstack([np.zeros((1, CLASSES), np.int64), large_counts.cumsum(axis=0)])
 
         def small_below(probes: Array) -> Array:
-            rows: Array = census.below(probes) - large_below[np.searchsorted(self._large, probes)]
+            rows: Array = key_counts.below(probes) - large_below[np.searchsorted(self._large, probes)]
             return rows
 
-        self._cuts = census.cuts(small_below, fill.cumsum()[:-1].tolist(), census.rows // 100_000)
-        self.counts = _between(small_below, census, self._cuts)
+        self._cuts = key_counts.cuts(small_below, fill.cumsum()[:-1].tolist(), key_counts.rows // 100_000)
+        self.counts = _between(small_below, key_counts, self._cuts)
         np.add.at(self.counts, self._homes, large_counts)
-        self._explain(large_counts.sum(axis=1), census.rows)
+        self._explain(large_counts.sum(axis=1), key_counts.rows)
 
     def _explain(self, large: Array, rows: int) -> None:
         if self._missing:
@@ -150,64 +158,64 @@ class ByGroup(_ByKey):
         if len(large):
             group = "network of accounts that pay each other" if self._linked else self._key
             few = f", and there are only {len(large):,}" if large.sum() == rows and len(large) > 1 else ""
-            advice = (
-                'Split by time, or keep one side apart with key="sender".'
-                if self._linked
-                else "Choose a smaller cell=."
-                if self._key.cell
-                else "Choose a key with smaller groups."
-            )
+            advice: Message | str = "Choose a key with smaller groups."
+            if self._linked:
+                advice = Message('Split by time, or keep one side apart with {key:"sender"}.')
+            elif self._key.cell:
+                advice = Message("Choose a smaller {cell}.")
             size = f"One {group} has {large.max():,} of the {rows:,} rows ({large.max() / rows:.1%}){few}."
-            self.obstacle = " ".join([size, *self.notes, advice])
+            self.obstacle = Message.join(" ", [size, *self.notes, advice])
 
     def _hashes(self, batch: Batch) -> tuple[Array, int]:
         """A row of hashes for each side, and how many rows lack the key on all sides."""
         sides = self._key.read(batch, self._where)
-        found = np.array([hashes(columns, len(batch)) for columns, _ in sides])
-        missing = np.array([lacking for _, lacking in sides])
+        found = np.array([side.hashes() for side in sides])
+        missing = np.array([side.missing() for side in sides])
         if len(sides) > 1:
             # A payment to nobody, such as a cash withdrawal, links its account to no other.
             found = np.where(missing.all(axis=0), 0, np.where(missing, found[::-1], found))
         return found, int(missing.all(axis=0).sum())
 
-    def _keep(self, first_id: int, keys: Array, classes: Array) -> Tally:
-        shuffled = (tickets_for(keys, self._seed) >> np.uint64(2)).view(np.int64)
+    def _keep(self, first_id: int, keys: Array, classes: Array) -> ClassKeys:
+        shuffled = (scrambled(keys, self._seed) >> np.uint64(2)).view(np.int64)
         return super()._keep(first_id, shuffled, classes)
 
-    def _count_groups(self, source: Passes) -> None:
-        def work(batch: Batch) -> tuple[Tally, int]:
+    def _count_groups(self, source: Dataset) -> None:
+        def work(batch: Batch) -> tuple[ClassKeys, int]:
             found, missing = self._hashes(batch)
-            return self._keep(ids(batch)[0], found[0], verdicts(batch)), missing
+            return self._keep(batch.row_ids[0], found[0], batch.classes), missing
 
-        def take(seen: tuple[Tally, int]) -> None:
-            self._census.add(seen[0])
+        def take(seen: tuple[ClassKeys, int]) -> None:
+            self._key_counts.add(seen[0])
             self._missing += seen[1]
 
-        source.run(work, take)
+        source.run(ForEach(work, take))
+        require_rows(source)
 
-    def _count_networks(self, source: Passes) -> None:
+    def _count_networks(self, source: Dataset) -> None:
         scratch = self._scratch
         kept: list[tuple[Kept, int, Kept]] = []
 
         def take(seen: tuple[Array, int, Batch]) -> None:
             pairs, missing, batch = seen
-            kept.append((scratch.put(pairs.tobytes()), ids(batch)[0], scratch.put(batch.verdicts)))
+            kept.append((scratch.put(pairs.tobytes()), batch.row_ids[0], scratch.put(batch.verdicts)))
             self._missing += missing
 
         def payments() -> Iterator[Array]:
             return (np.frombuffer(scratch.get(pairs), np.uint64).reshape(2, -1) for pairs, _, _ in kept)
 
-        source.run(lambda batch: (*self._hashes(batch), batch), take)
+        source.run(ForEach(lambda batch: (*self._hashes(batch), batch), take))
+        require_rows(source)
         networks = Networks(payments())
         for pairs in payments():
             networks.link(pairs)
         networks.settle()
         for pairs, (_, first_id, classes) in zip(payments(), kept, strict=True):
             own = np.frombuffer(scratch.get(classes), np.uint8)
-            self._census.add(self._keep(first_id, networks.of(pairs[0]), own))
+            self._key_counts.add(self._keep(first_id, networks.of(pairs[0]), own))
 
     def _parts(self, keys: Array) -> Array:
-        parts = lots(keys, self._cuts)
+        parts = parts_by_cuts(keys, self._cuts)
         if len(self._large):
             nearest = np.searchsorted(self._large[:-1], keys)
             parts = np.where(self._large[nearest] == keys, self._homes[nearest], parts)

@@ -9,10 +9,10 @@ from typing import Any
 
 from amlfast.reports.document import Block, Bullets, Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
-from amlfast.sampling.manifest import Origin, origin_dict
 from amlfast.scan.keys import GroupKey
+from amlfast.scan.origins import Origin, origin_dict
 from amlfast.scan.rejects import Rejects
-from amlfast.scan.survey import Population
+from amlfast.scan.result import Population
 from amlfast.schemas.sidecar import FORMAT_VERSION, MANIFEST_NAME
 from amlfast.splitting.placement import TimeRange
 from amlfast.version import __version__

@@ -11,15 +11,18 @@ from pathlib import Path
 from typing import Any, Unpack, get_args
 
 from amlfast import limits
-from amlfast.arguments import whole_number
+from amlfast.arguments import one_of, whole_number, wrong_value
 from amlfast.errors import DataError, OptionError, ShortClassWarning, warn
+from amlfast.messages import Message, Option
 from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import StrPath, atomic_file
-from amlfast.sampling.manifest import recorded_options
-from amlfast.scan.inputs import input_files
+from amlfast.scan.csv_dataset import CsvDataset
+from amlfast.scan.dataset import input_files
 from amlfast.scan.keys import GroupKey, KeyNames, key_choices
-from amlfast.scan.passes import Passes, Scratch
-from amlfast.scan.survey import Population
+from amlfast.scan.origins import recorded_options
+from amlfast.scan.result import Population
+from amlfast.scan.scratch import Scratch
+from amlfast.schemas.layout import Needs
 from amlfast.schemas.sidecar import MANIFEST_NAME
 from amlfast.sources.shards import Source, find_shards
 from amlfast.splitting.folder import atomic_folder
@@ -27,7 +30,7 @@ from amlfast.splitting.kinds import By, check_kind, need_time
 from amlfast.splitting.placement import ByGroup, ByTime, Placement, Stratified
 from amlfast.splitting.result import Counts, Part, Split
 from amlfast.splitting.writing import Balance, Rebalancer, shared_day_order, write_parts
-from amlfast.wording import counted, listed, printable
+from amlfast.wording import counted, printable
 
 # Working data beyond this goes to the disk.
 _MEMORY = 32 << 20
@@ -64,6 +67,8 @@ def split(
     folds = None if folds is None else whole_number("folds", folds, 2, limits.FOLDS)
     wanted, seed = _wanted(shares, folds), whole_number("seed", seed)
     settings = ReadOptions.of(options)
+    if settings.executor is not None:
+        raise OptionError(Message("split writes every row from this process, so leave out {executor}."))
     shards = find_shards(path, settings.storage_options)
     inputs = input_files(shards, settings)
     target = Path(folder).expanduser().resolve()
@@ -71,8 +76,8 @@ def split(
     with (
         atomic_folder(folder, overwrite, inputs) as draft,
         contextlib.closing(Scratch(_MEMORY, draft)) as scratch,
+        CsvDataset(shards, settings, Needs(undeclared_numbers=by == "space"), scratch) as source,
     ):
-        source = Passes(shards, settings, scratch, coordinates=by == "space")
         layout = source.layout
         kind = by or ("time" if layout.schema.time else "stratified")
         group_key, fractions = None, list(wanted.values())
@@ -83,19 +88,30 @@ def split(
         elif kind == "stratified":
             placement = Stratified(source, fractions, seed)
         elif key is None:
-            raise OptionError(f'{source.name}: by="group" needs key=. {key_choices(layout)}')
+            raise OptionError(
+                Message(
+                    '{name}: {by:"group"} needs {key}. {choices}',
+                    name=source.name,
+                    choices=key_choices(layout),
+                )
+            )
         else:
             group_key = GroupKey.of(key, cell, layout, source.name)
             placement = ByGroup(source, fractions, scratch, group_key, seed)
 
-        dayfirst = shared_day_order(source.survey.scanned)
+        dayfirst = shared_day_order(source)
         counts = [Counts(*each) for each in placement.counts.tolist()]
         off_shares = _judge_shares(source.name, placement, wanted, tolerance, strict=group_key is not None)
         rebalancer = balance_train and Rebalancer(balance_train, placement.counts[0].tolist(), seed)
         paths = [draft / f"{name}.csv" for name in wanted]
         files = write_parts(source, placement, rebalancer, paths, printable(str(folder)))
 
-        population = source.survey.population
+        assert source.first
+        population = source.population
+        # With no cell read as a number, nothing has settled the decimal mark.
+        has_numbers = by == "space" or any(
+            column.kind in ("number", "integer") for column in layout.plan.columns
+        )
         parts = {}
         for index, (name, file) in enumerate(zip(wanted, files, strict=True)):
             resampled = bool(rebalancer) and index == 0
@@ -122,14 +138,14 @@ def split(
             balance_train=balance_train,
             notes=[*one_class, *off_shares, *placement.notes, *_about_source(population)],
             source=source.name,
-            sources=source.origins,
+            sources=source.first.origins,
             population=population,
-            rejects=source.survey.rejects,
+            rejects=source.first.log.rejects,
             options=recorded_options(source.options),
             reading={
                 "delimiter": layout.plan.delimiter,
                 "encoding": source.options.recoding,
-                "decimal": source.decimal,
+                "decimal": layout.plan.decimal if has_numbers else source.options.decimal,
                 "dayfirst": dayfirst,
                 "schema": layout.schema.document,
             },
@@ -150,35 +166,34 @@ def _is_number(value: Any) -> bool:
 def _check(by: Any, key: Any, cell: Any, balance_train: Any, folds: Any, tolerance: Any) -> None:
     check_kind(by, key, cell)
     if key is not None and by not in ("group", "space"):
-        raise OptionError('key= names the groups to keep apart, so it needs by="group" or by="space".')
-    if cell is not None and by != "space":
-        raise OptionError('cell= sizes a grid, so it needs by="space".')
-    if balance_train is not None and balance_train not in get_args(Balance):
         raise OptionError(
-            f"balance_train must be one of {listed(get_args(Balance))}, not {printable(repr(balance_train))}."
+            Message('{key} names the groups to keep apart, so it needs {by:"group"} or {by:"space"}.')
         )
+    if cell is not None and by != "space":
+        raise OptionError(Message('{cell} sizes a grid, so it needs {by:"space"}.'))
+    one_of("balance_train", balance_train, get_args(Balance))
     if balance_train and folds is not None:
         raise OptionError(
-            "Every fold is tested on in its turn, so none may be rebalanced. Leave out balance_train=, "
-            "and weight or resample the training folds of each turn."
+            Message(
+                "Every fold is tested on in its turn, so none may be rebalanced. Leave out {balance_train}, "
+                "and weight or resample the training folds of each turn."
+            )
         )
     if not _is_number(tolerance):
-        raise OptionError(f"tolerance must be a share such as 0.1, not {printable(repr(tolerance))}.")
+        raise wrong_value("tolerance", "a share such as 0.1", tolerance)
 
 
 def _wanted(shares: Any, folds: int | None) -> dict[str, Fraction]:
     """The share of each part, by its name."""
     if folds is not None:
         if shares is not None:
-            raise OptionError("Folds are of equal size, so give folds= or shares=, not both.")
+            raise OptionError(Message("Folds are of equal size, so give {folds} or {shares}, not both."))
         return {f"fold_{number + 1}": Fraction(1, folds) for number in range(folds)}
     given = [0.6, 0.2, 0.2] if shares is None else list(shares) if hasattr(shares, "__iter__") else []
     usable = len(given) in _NAMES and all(map(_is_number, given)) and given[0] and given[-1]
     if not usable or not any(math.isclose(sum(given), whole, rel_tol=1e-6) for whole in (1, 100)):
-        raise OptionError(
-            "shares must be those of train, validation and test, or of train and test, and add up to "
-            f"1 or to 100, not {printable(repr(shares))}."
-        )
+        wanted = "those of train, validation and test, or of train and test, and add up to 1 or to 100"
+        raise wrong_value("shares", wanted, shares)
     exact = [Fraction(float(share)).limit_denominator(10**12) for share in given]
     return {name: share / sum(exact) for name, share in zip(_NAMES[len(exact)], exact, strict=True) if share}
 
@@ -199,14 +214,12 @@ def _judge_shares(
     asked = "/".join(f"{float(share) * 100:.3g}" for share in wanted.values())
     if all(sizes) and not strict:
         return [f"The shares are {got}, not {asked}. {placement.obstacle}"]
-    way_out = (
-        f"To take those shares, pass tolerance={math.ceil(max(misses) * 100 + 1e-6) / 100:g}."
-        if all(sizes)
-        else "A part would be empty."
-    )
-    raise DataError(
-        f"{where} cannot be split {asked}: the nearest found is {got}. {way_out}\n{placement.obstacle}"
-    )
+    way_out: Message | str = "A part would be empty."
+    if all(sizes):
+        enough = Option("tolerance", f"{math.ceil(max(misses) * 100 + 1e-6) / 100:g}")
+        way_out = Message("To take those shares, pass {enough}.", enough=enough)
+    problem = f"{where} cannot be split {asked}: the nearest found is {got}."
+    raise DataError(Message.join("\n", [Message.join(" ", [problem, way_out]), placement.obstacle]))
 
 
 def _lacking_a_class(parts: dict[str, Part]) -> Iterator[str]:

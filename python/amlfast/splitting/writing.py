@@ -12,17 +12,18 @@ from typing import BinaryIO, Literal
 import numpy as np
 from isal.isal_zlib import crc32
 
+from amlfast import engine
+from amlfast.engine.numeric import Array
 from amlfast.engine.plan import NEGATIVE, POSITIVE
 from amlfast.errors import DataError, SourceError
-from amlfast.scan.arrays import Array
-from amlfast.scan.batch import Batch
-from amlfast.scan.keys import core, lengths, verdicts
-from amlfast.scan.parts import BATCH_BYTES
-from amlfast.scan.passes import Passes
-from amlfast.scan.survey import Scanned
-from amlfast.splitting.census import CLASSES
+from amlfast.scan.batch import Batch, CsvBatch
+from amlfast.scan.csv_dataset import CsvDataset
+from amlfast.scan.reducer import ForEach
+from amlfast.scan.threads import BATCH_BYTES
+from amlfast.schemas.layout import Layout
+from amlfast.splitting.assignment import Assignment
 from amlfast.splitting.folder import cannot_write
-from amlfast.splitting.lottery import Lottery
+from amlfast.splitting.key_counts import CLASSES
 from amlfast.splitting.placement import Placement
 
 Balance = Literal["undersample", "oversample"]
@@ -30,26 +31,26 @@ Balance = Literal["undersample", "oversample"]
 _SYNC_BYTES = 16 << 20
 
 
-def shared_day_order(shards: Sequence[Scanned]) -> bool | None:
+def shared_day_order(source: CsvDataset) -> bool | None:
     """Refuse shards whose rows, unchanged, cannot stand under one header."""
 
-    def traits(shard: Scanned) -> dict[str, object]:
-        plan = shard.layout.plan
+    def traits(layout: Layout) -> dict[str, object]:
+        plan = layout.plan
         return {
             "delimiter": plan.delimiter,
-            "order of columns": (shard.layout.exports, len(plan.columns)),
+            "order of columns": (layout.exports, len(plan.columns)),
             "trailing separators": plan.trailing,
             "decimal mark": plan.decimal,
         }
 
-    first = traits(shards[0])
-    for shard in shards[1:]:
-        if differing := [name for name, value in traits(shard).items() if value != first[name]]:
+    first = traits(source.layout)
+    for shard, layout in zip(source.shards, source.layouts, strict=True):
+        if differing := [name for name, value in traits(layout).items() if value != first[name]]:
             raise SourceError(
-                f"{shard.shard.shown} differs from {shards[0].shard.shown} in its {' and '.join(differing)}. "
+                f"{shard.shown} differs from {source.shards[0].shown} in its {' and '.join(differing)}. "
                 "A part keeps its rows as they are, under one header. Save all shards in one form first."
             )
-    orders = {shard.layout.plan.dayfirst for shard in shards} - {None}
+    orders = {layout.plan.dayfirst for layout in source.layouts} - {None}
     if len(orders) > 1:
         raise SourceError("Some shards have the day first and some the month. Save all in one form first.")
     return orders.pop() if orders else None
@@ -65,11 +66,11 @@ class Rebalancer:
             raise DataError(f"The training rows include no {lacking} row, so they cannot be balanced.")
         self._class, model = (commoner, rarer) if how == "undersample" else (rarer, commoner)
         self._always, extra = divmod(counts[model], counts[self._class])
-        self._lottery = Lottery([counts[self._class] - extra, extra], seed, CLASSES)
+        self._assignment = Assignment([counts[self._class] - extra, extra], seed, CLASSES)
 
     def copies(self, classes: Array) -> Array:
         own, copies = classes == self._class, np.ones(len(classes), np.int64)
-        copies[own] = self._lottery.draw(int(np.count_nonzero(own))).astype(np.int64) + self._always
+        copies[own] = self._assignment.draw(int(np.count_nonzero(own))).astype(np.int64) + self._always
         return copies
 
 
@@ -91,18 +92,18 @@ class PartFile:
         self.size += self.file.write(self.encoder.encode(data.decode()) if self.encoder else data)
 
 
-def _repeated(batch: Batch, rows: Array, copies: Array) -> Iterator[Array]:
+def _repeated(batch: CsvBatch, rows: Array, copies: Array) -> Iterator[Array]:
     """`np.repeat(rows, copies)` in pieces, since one row may be due a million times."""
-    ends, step = copies.cumsum(), BATCH_BYTES // int(lengths(batch).max()) + 1
+    ends, step = copies.cumsum(), BATCH_BYTES // int(batch.lengths.max()) + 1
     for start in range(0, int(ends[-1]), step):
         yield np.repeat(rows, np.diff(np.clip(ends, start, start + step), prepend=start))
 
 
 def write_parts(
-    source: Passes, placement: Placement, rebalancer: Rebalancer | None, paths: Sequence[Path], shown: str
+    source: CsvDataset, placement: Placement, rebalancer: Rebalancer | None, paths: Sequence[Path], shown: str
 ) -> list[PartFile]:
     """Write the parts, and see them onto the disk. The first is the one to rebalance."""
-    header, encoding, gather = source.layout.header, source.options.recoding, core().gather
+    header, encoding, gather = source.layout.header, source.options.recoding, engine.gather
     ending = header.prefix[len(header.prefix.rstrip(b"\r\n")) :] or b"\n"
     mark = codecs.BOM_UTF8 * header.prefix.startswith(codecs.BOM_UTF8)
     syncing: Future[None] | None = None
@@ -112,8 +113,8 @@ def write_parts(
         for part in parts:
             os.fsync(part.file.fileno())
 
-    def deal(batch: Batch, places: Array) -> None:
-        classes, least, most = verdicts(batch), int(places.min()), int(places.max())
+    def deal(batch: CsvBatch, places: Array) -> None:
+        classes, least, most = batch.classes, int(places.min()), int(places.max())
         if least == most and ending == b"\n" and not (rebalancer and least == 0):
             parts[least].add(batch.data, classes)
             return
@@ -125,7 +126,11 @@ def write_parts(
             for piece in pieces:
                 parts[place].add(gather(batch.data, batch.ends, piece.tobytes(), ending), classes[piece])
 
-    def take(seen: tuple[Batch, Array]) -> None:
+    def look(batch: Batch) -> tuple[CsvBatch, Array]:
+        assert isinstance(batch, CsvBatch)
+        return batch, placement.look(batch)
+
+    def take(seen: tuple[CsvBatch, Array]) -> None:
         nonlocal syncing, unsynced
         try:
             deal(seen[0], placement.place(seen[1]))
@@ -149,7 +154,7 @@ def write_parts(
         background = stack.enter_context(ThreadPoolExecutor(1))
         for part in parts:
             part.write(mark + header.text.encode() + ending)
-        source.run(lambda batch: (batch, placement.look(batch)), take)
+        source.run(ForEach(look, take))
         for part in parts:
             part.file.flush()
         if syncing:

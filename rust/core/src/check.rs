@@ -174,8 +174,9 @@ impl<'a> Checker<'a> {
             let bytes = column.map_or(row, |index| &row[self.fields[index].clone()]);
             bytes.iter().copied().any(record::is_newline)
         };
+        let is_header = || row.strip_prefix("\u{feff}".as_bytes()).unwrap_or(row) == plan.header;
         let reject = |reason, column: Option<usize>, class| {
-            if row.strip_prefix("\u{feff}".as_bytes()).unwrap_or(row) == plan.header {
+            if is_header() {
                 Outcome::Blank
             } else if spans_lines(column) {
                 Outcome::Swallowing
@@ -187,7 +188,7 @@ impl<'a> Checker<'a> {
         if record.bad_quote {
             return reject(Reason::Quote, None, loose_class(row, plan));
         }
-        if blank_from(0) {
+        if blank_from(0) || (plan.label.is_none() && is_header()) {
             return Outcome::Blank;
         }
         if count != width && !(count == width + plan.trailing && blank_from(width)) {
@@ -218,7 +219,8 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        match (failure, class_of(&text(plan.label), plan)) {
+        let class = plan.label.map_or(Some(Verdict::Unlabelled), |label| class_of(&text(label), plan));
+        match (failure, class) {
             (Some((reason, index)), class) => reject(reason, Some(index), class),
             (None, class) => Outcome::Accepted(class.expect("the label passed its check")),
         }
@@ -228,9 +230,10 @@ impl<'a> Checker<'a> {
 /// The likely class of a malformed row: its label's place is counted from each end, heedless of
 /// quotes. Positive wins, since losing those rows unnoticed is the greater harm.
 fn loose_class(row: &[u8], plan: &Plan) -> Option<Verdict> {
-    let after = plan.columns.len() + plan.trailing - 1 - plan.label;
+    let label = plan.label?;
+    let after = plan.columns.len() + plan.trailing - 1 - label;
     let is_delimiter = |byte: &u8| *byte == plan.delimiter;
-    let candidates = [row.split(is_delimiter).nth(plan.label), row.rsplit(is_delimiter).nth(after)];
+    let candidates = [row.split(is_delimiter).nth(label), row.rsplit(is_delimiter).nth(after)];
     let classes = candidates.map(|field| class_of(record::unpadded(field?), plan));
     [Verdict::Positive, Verdict::Negative].into_iter().find(|&class| classes.contains(&Some(class)))
 }

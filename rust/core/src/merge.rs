@@ -74,8 +74,9 @@ impl<'a> Merge<'a> {
         self.tally.batcher.as_mut().map(|batcher| std::mem::take(&mut batcher.ready)).unwrap_or_default()
     }
 
-    pub fn finish(mut self, cutter: &mut Cutter) -> Result<Position, Error> {
-        self.mend(&[], true, cutter)?;
+    /// Unless the input ends `at_end` of its file, an unfinished record is left, and the position is its start.
+    pub fn finish(mut self, at_end: bool, cutter: &mut Cutter) -> Result<Position, Error> {
+        self.mend(&[], at_end, cutter)?;
         if let Some(batcher) = &mut self.tally.batcher {
             batcher.flush();
             batcher.ready.drain(..).try_for_each(|batch| (batcher.sink)(&batch)).map_err(Error::Host)?;

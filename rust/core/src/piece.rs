@@ -51,7 +51,8 @@ pub struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     pub fn new(plan: &'a Plan, kernel: Kernel) -> Self {
-        let lane = kernel.level.map(|level| Lane::new(plan, level));
+        // The lane relies on the label to tell rows from blank lines and repeats of the header.
+        let lane = kernel.level.filter(|_| plan.label.is_some()).map(|level| Lane::new(plan, level));
         Self { plan, checker: Checker::new(plan), lane }
     }
 

@@ -46,8 +46,8 @@ pub struct Plan {
     pub columns: Vec<Column>,
     /// How many empty fields ordinary rows have after the last column. A row may also have none.
     pub trailing: usize,
-    /// The index of the one column of kind `Label`.
-    pub label: usize,
+    /// The index of the one column of kind `Label`. Without one, every valid row is unlabelled.
+    pub label: Option<usize>,
     /// The lower-case words for negative, positive and unlabelled rows.
     pub labels: [Vec<String>; 3],
     /// Texts that stand for no value, besides the empty one.

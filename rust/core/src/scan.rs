@@ -65,13 +65,14 @@ struct Crew<'a> {
 }
 
 impl Scan {
-    /// Reads `input` from `from`, the start of a record, to its end. Several times a second `tick`
-    /// hears how many bytes are done, and can stop the scan with an error.
+    /// Reads `input` from `from`, the start of a record, to its end, which `at_end` says is the
+    /// file's. Several times a second `tick` is told how many bytes are done, and can stop the scan.
     pub fn read(
         &mut self,
         plan: &Plan,
         input: Input,
         from: Position,
+        at_end: bool,
         sink: &RejectSink,
         tick: &mut dyn FnMut(u64) -> Result<(), HostError>,
     ) -> Result<Position, Error> {
@@ -126,7 +127,7 @@ impl Scan {
             return Err(error);
         }
         let merge = crew.merge.into_inner().map_err(|_| Error::Panic)?;
-        merge.finish(&mut Cutter::new(plan, Kernel { level: None, ..kernel }))
+        merge.finish(at_end, &mut Cutter::new(plan, Kernel { level: None, ..kernel }))
     }
 }
 

@@ -1,6 +1,6 @@
-//! The binding of `Census`. `amlfast/profiling/census.py` documents the interface.
+//! The binding of `Census`. `amlfast/engine/pure/census.py` documents the interface.
 
-use amlfast_core::census::{self, Counts, Rows, Sizes, Values, Witness};
+use amlfast_core::census::{self, Counts, Example, Rows, Sizes, Values};
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -44,8 +44,8 @@ impl Census {
         self.0.counts.iter().flatten().map(|counts| counted(counts, self.0.sizes)).collect()
     }
 
-    fn witnesses(&self) -> [Vec<(u64, Witness)>; 3] {
-        self.0.witnesses.clone().map(Vec::from_iter)
+    fn examples(&self) -> [Vec<(u64, Example)>; 3] {
+        self.0.examples.clone().map(Vec::from_iter)
     }
 }
 

@@ -60,12 +60,14 @@ impl Scan {
         Ok(Self(amlfast_core::Scan { threads, block_size, kernel, tally }))
     }
 
+    #[expect(clippy::too_many_arguments, reason = "it mirrors the twin's signature")]
     fn read(
         &mut self,
         plan: &Bound<PyAny>,
         chunks: Py<PyIterator>,
         file: Option<(PathBuf, u64)>,
         start: (u64, u64, u32),
+        at_end: bool,
         on_rejects: Py<PyAny>,
         tick: Py<PyAny>,
     ) -> PyResult<(u64, u64, u32, Causes)> {
@@ -95,9 +97,9 @@ impl Scan {
         };
         let scan = || match file {
             Some((path, size)) => {
-                self.0.read(&plan, Input::File(&File::open(path)?, size), from, &sink, &mut tick)
+                self.0.read(&plan, Input::File(&File::open(path)?, size), from, at_end, &sink, &mut tick)
             }
-            None => self.0.read(&plan, Input::Stream(&mut fill), from, &sink, &mut tick),
+            None => self.0.read(&plan, Input::Stream(&mut fill), from, at_end, &sink, &mut tick),
         };
         let end = detached(py, scan)?;
         let causes = std::mem::take(&mut self.0.tally.causes).into_iter();

@@ -192,6 +192,12 @@ def reader(column: Column, plan: Plan) -> Reader:
     return read
 
 
+def micros(text: str, kind: str, dayfirst: bool | None) -> int:
+    """A cell as the reading "moment" gives it."""
+    moment = read_moment(text, kind, dayfirst)
+    return int(moment_of([EPOCH.date(), moment] if isinstance(moment, time) else [moment]))
+
+
 def moment_of(parts: list[Any]) -> int | float:
     """A row's time, in the terms of `Plan.since`, from the values of `Plan.time`."""
     if len(parts) > 2:

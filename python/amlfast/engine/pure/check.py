@@ -3,7 +3,7 @@
 from operator import call
 from typing import Any
 
-from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, Plan
+from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, UNLABELLED, Plan
 from amlfast.engine.pure import cells
 from amlfast.engine.pure.records import PADDING, split_cells
 
@@ -36,7 +36,7 @@ class Checker:
         if texts is None:
             return self._reject(record, "quote")
         filled = all(texts) and (not self._missing or self._missing.isdisjoint(texts))
-        if not filled and not any(texts):
+        if (not filled and not any(texts)) or (plan.label is None and self._is_header(record)):
             return None
         if len(texts) != width and (len(texts) != width + plan.trailing or any(texts[width:])):
             return self._reject(record, "field_count")
@@ -61,25 +61,32 @@ class Checker:
                     return OUTSIDE
         if failure:
             return self._reject(record, *failure, texts)
-        label: int = values[plan.label]
-        return label
+        return UNLABELLED if plan.label is None else values[plan.label]
+
+    def _is_header(self, record: str) -> bool:
+        return record.removeprefix("\ufeff") == self._plan.header
 
     def _reject(
         self, record: str, reason: str, column: int | None = None, texts: list[str] | None = None
     ) -> int | None:
-        if record.removeprefix("\ufeff") == self._plan.header:
+        if self._is_header(record):
             return None
         if _spans_lines(record if texts is None or column is None else texts[column]):
             raise Swallowing
-        label = cells.class_of(texts[self._plan.label], self._plan) if texts else self._likely_class(record)
+        if self._plan.label is None:
+            label = UNLABELLED if texts else None
+        elif texts:
+            label = cells.class_of(texts[self._plan.label], self._plan)
+        else:
+            label = self._likely_class(record, self._plan.label)
         raise Rejection(reason, column, label)
 
-    def _likely_class(self, record: str) -> int | None:
+    def _likely_class(self, record: str, place: int) -> int | None:
         """Counts the label's place from each end, heedless of quotes. Positive wins, since losing
         those rows unnoticed is the greater harm."""
         plan = self._plan
-        after = len(plan.columns) + plan.trailing - 1 - plan.label
-        texts = record.split(plan.delimiter, plan.label + 1)[plan.label : plan.label + 1]
+        after = len(plan.columns) + plan.trailing - 1 - place
+        texts = record.split(plan.delimiter, place + 1)[place : place + 1]
         texts += record.rsplit(plan.delimiter, after + 1)[::-1][after : after + 1]
         classes = [cells.class_of(text.strip(PADDING + '"'), plan) for text in texts]
         return next((label for label in (POSITIVE, NEGATIVE) if label in classes), None)

@@ -3,7 +3,6 @@
 import math
 from array import array
 from collections.abc import Sequence
-from datetime import date, datetime, time
 from itertools import accumulate, count
 
 from amlfast.engine.plan import Column, Plan
@@ -85,12 +84,8 @@ def _column(texts: list[str], reading: Reading, column: Column, plan: Plan) -> b
                 return math.nan
 
         return array("d", map(number, texts)).tobytes()
-    moments = {text: _micros(cells.read_moment(text, column.kind, plan.dayfirst)) for text in present}
+    moments = {text: cells.micros(text, column.kind, plan.dayfirst) for text in present}
     return array("q", [moments.get(text, NO_MOMENT) for text in texts]).tobytes()
-
-
-def _micros(moment: datetime | date | time) -> int:
-    return int(cells.moment_of([cells.EPOCH.date(), moment] if isinstance(moment, time) else [moment]))
 
 
 def columns(plan: Plan, data: bytes, rows: int, wanted: Sequence[tuple[int, Reading]]) -> list[bytes]:

@@ -1,8 +1,6 @@
 """mulberry32, bit for bit as in JavaScript."""
 
-from collections.abc import Callable, Iterator
-
-from amlfast.arguments import whole_number
+from collections.abc import Iterator
 
 _MASK = 0xFFFF_FFFF
 
@@ -15,9 +13,3 @@ def draws(seed: int) -> Iterator[int]:
         t = (state ^ state >> 15) * (state | 1) & _MASK
         t ^= (t + (t ^ t >> 7) * (t | 61)) & _MASK
         yield t ^ t >> 14
-
-
-def mulberry32(seed: int) -> Callable[[], float]:
-    """A function whose calls give floats in [0, 1), equal to those of JavaScript's mulberry32."""
-    stream = draws(whole_number("seed", seed))
-    return lambda: next(stream) / 2**32

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from amlfast.engine.plan import POSITIVE, REJECTED, UNLABELLED, Plan
-from amlfast.engine.protocol import MARK_ROWS, BatchSink, Cause, Draw, Fault, Record, Rejected
+from amlfast.engine.protocol import MARK_ROWS, BatchSink, Cause, Fault, Record, Rejected
 from amlfast.engine.pure.check import Checker, Rejection, Swallowing
 from amlfast.engine.pure.columns import Batcher
 from amlfast.engine.pure.records import split_records
@@ -14,8 +14,13 @@ from amlfast.engine.pure.reservoir import Reservoirs
 
 
 class Scan:
-    def __init__(self, draw: Draw | None, examples: int) -> None:
-        """Without `draw`, rows are only checked. The first `examples` rejected rows are reported."""
+    def __init__(
+        self, draw: tuple[int, tuple[int, int], int] | None, examples: int, *core_settings: object
+    ) -> None:
+        """Without `draw`, rows are only checked. The first `examples` rejected rows are reported.
+
+        The Rust core also takes its threads, its block size and its kernel.
+        """
         self._reservoirs = Reservoirs(*draw) if draw else None
         self._examples = examples
         self._batcher: Batcher | None = None
@@ -48,6 +53,7 @@ class Scan:
         chunks: Iterator[bytes],
         file: tuple[str, int] | None,
         start: tuple[int, int, int],
+        at_end: bool,
         on_rejects: Callable[[list[Rejected]], None],
         tick: Callable[[int], None],
     ) -> tuple[int, int, int, list[Cause]]:
@@ -55,7 +61,9 @@ class Scan:
 
         A place, such as `start`, is an offset, a line, and the CRC-32 of all before it. `chunks`
         are the bytes from `start` on. `file`, a path and a size, may be read in their place.
-        `tick` hears now and then how many bytes are done.
+        Unless they end `at_end` of the file, an unfinished last record is left: the offset and line
+        that are returned are then its start, though the CRC-32 takes it in. `tick` is called now
+        and then with the bytes done.
         """
         size, line, crc = start
         offset, record, ending = size, "", 0
@@ -70,6 +78,9 @@ class Scan:
         checker, row_id = Checker(plan), sum(self.counts)
         causes: Counter[tuple[str, int | None, int | None]] = Counter()
         for line, record, ending in split_records(measured(), plan.delimiter, start[1], plan.max_record):
+            if not (ending or at_end):
+                size, record = size - len(record.encode()), ""
+                break
             try:
                 verdict = checker.verdict(record)
             except Swallowing:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.engine.pure.columns import without_zeros
 from amlfast.errors import OptionError
 from amlfast.messages import Message
+from amlfast.scan.keys import key_value
 from amlfast.schemas.layout import export_name
 from amlfast.schemas.schema import parse_schema
 from amlfast.scoring.inputs.answers import factorize, is_missing
@@ -29,7 +29,7 @@ def read_groups(given: Any, truth: Truth) -> Members:
             )
         values = truth.table.need(given, "to group by")
         if _is_bank(given, truth):
-            values = [without_zeros(bank) if isinstance(bank, str) else bank for bank in cells(values)]
+            values = [key_value(bank, "digits") if isinstance(bank, str) else bank for bank in cells(values)]
     else:
         values = column(given, "groups")
         truth.check_order(given, values, "groups")

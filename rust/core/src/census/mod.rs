@@ -2,7 +2,7 @@
 //!
 //! Counts do not depend on the order of the rows, so a `Census` keeps them from batch to batch. Sums of
 //! floats do, so each batch returns its own, added up in row order.
-//! `amlfast/profiling/census.py` is the twin, and says what the results mean.
+//! `amlfast/engine/pure/census.py` is the twin, and says what the results mean.
 
 mod counts;
 mod sums;
@@ -19,17 +19,17 @@ pub use counts::{Buckets, Sizes, Values};
 use sums::Moments;
 
 const CLASSES: usize = 3;
-const WITNESSES: usize = 512;
-const LONGEST_WITNESS: usize = 16 << 10;
+const EXAMPLES: usize = 512;
+const LONGEST_EXAMPLE: usize = 16 << 10;
 const LONGEST_NAME: usize = 200;
 
 /// A column's index in the file, what tells its values apart, and whether its cells may be numbers.
 pub type Subject = (usize, Reading, bool);
 
 /// How often a row came, its tag and its record.
-pub type Witness = (u64, usize, Vec<u8>);
+pub type Example = (u64, usize, Vec<u8>);
 
-/// Valid rows, as in a `Batch`. Their `tag` stays with those that become witnesses.
+/// Valid rows, as in a `Batch`. Their `tag` stays with those that become examples.
 pub struct Rows<'a> {
     pub data: &'a [u8],
     pub ends: &'a [u32],
@@ -66,12 +66,12 @@ pub struct Census {
     pub sizes: Sizes,
     pub counts: Vec<[Counts; CLASSES]>,
     /// The rows with the least fingerprints.
-    pub witnesses: [BTreeMap<u64, Witness>; CLASSES],
+    pub examples: [BTreeMap<u64, Example>; CLASSES],
 }
 
 impl Census {
     pub fn new(sizes: Sizes) -> Self {
-        Self { sizes, counts: Vec::new(), witnesses: Default::default() }
+        Self { sizes, counts: Vec::new(), examples: Default::default() }
     }
 
     pub fn add(&mut self, plan: &Plan, subjects: &[Subject], most_paired: usize, rows: &Rows) -> Sums {
@@ -151,29 +151,31 @@ impl Census {
                     },
                     |at| unnamed.push((given[at] as usize, place, keys[at])),
                 );
-                if reading != Reading::Hash || matches!(counts.values, Values::Sketch(..)) {
+                if !matches!(reading, Reading::Hash | Reading::Code)
+                    || matches!(counts.values, Values::Sketch(..))
+                {
                     unnamed.truncate(named);
                     counts.names = HashMap::new();
                 }
             }
-            self.witness(class, members, &fingerprints, rows);
+            self.keep_examples(class, members, &fingerprints, rows);
         }
         self.name(plan, subjects, unnamed, rows);
         moments
     }
 
-    fn witness(&mut self, class: usize, members: &[u32], fingerprints: &[u64], rows: &Rows) {
-        let kept = &mut self.witnesses[class];
+    fn keep_examples(&mut self, class: usize, members: &[u32], fingerprints: &[u64], rows: &Rows) {
+        let kept = &mut self.examples[class];
         let bar = |kept: &BTreeMap<u64, _>| match kept.last_key_value() {
-            Some((&hash, _)) if kept.len() == WITNESSES => hash,
+            Some((&hash, _)) if kept.len() == EXAMPLES => hash,
             _ => u64::MAX,
         };
         let mut most = bar(kept);
         for row in members.iter().map(|&row| row as usize) {
             let hash = mix(fingerprints[row]);
-            if hash <= most && rows.record(row).len() < LONGEST_WITNESS {
+            if hash <= most && rows.record(row).len() < LONGEST_EXAMPLE {
                 kept.entry(hash).or_insert_with(|| (0, rows.tag, rows.record(row).to_vec())).0 += 1;
-                if kept.len() > WITNESSES {
+                if kept.len() > EXAMPLES {
                     kept.pop_last();
                 }
                 most = bar(kept);

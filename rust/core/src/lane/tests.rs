@@ -12,7 +12,7 @@ fn doubts(columns: &[Column], delimiter: u8, rows: &[&str]) -> Vec<usize> {
         delimiter,
         columns: [columns, &[label]].concat(),
         trailing: 0,
-        label: columns.len(),
+        label: Some(columns.len()),
         labels: [vec!["0".into(), "no".into()], vec!["1".into()], Vec::new()],
         missing: Vec::new(),
         decimal: if delimiter == b';' { b',' } else { b'.' },

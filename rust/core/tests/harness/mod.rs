@@ -72,7 +72,7 @@ pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
     Plan {
         delimiter: b",;\t|,,.-"[usize::from(dialect & 7)],
         trailing: usize::from(extras & 3 == 3),
-        label,
+        label: Some(label),
         labels: [words(&["0", "false"]), words(&["1", "true"]), words(&["unknown"])],
         missing: words([&[][..], &[], &["NA"], &["010"]][usize::from(extras >> 2 & 3)]),
         decimal: if dialect & 8 == 0 { b'.' } else { b',' },
@@ -110,7 +110,7 @@ pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, thre
         Ok(())
     };
     let from = Position { offset: 0, line: 1, crc: 0 };
-    match scan.read(plan, Input::Stream(&mut fill), from, &sink, &mut |_| Ok(())) {
+    match scan.read(plan, Input::Stream(&mut fill), from, true, &sink, &mut |_| Ok(())) {
         Ok(end) => {
             let Tally { counts, causes, reservoirs, .. } = scan.tally;
             let winners = reservoirs.unwrap().finish(false);

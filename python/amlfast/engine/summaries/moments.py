@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amlfast.profiling.buckets import Buckets
-from amlfast.scan.arrays import Array
+from amlfast.engine.numeric import Array
+from amlfast.engine.summaries.buckets import Buckets
 
 # The moments of no number. Those of a file are an array by subject, class, and these fields of `Numbers`.
 NONE = np.array([0, np.inf, -np.inf, 0, 0, 1])

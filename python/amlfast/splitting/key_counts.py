@@ -9,32 +9,32 @@ from itertools import pairwise
 
 import numpy as np
 
-from amlfast.scan.arrays import Array
-from amlfast.scan.passes import Kept, Scratch
+from amlfast.engine.numeric import Array
+from amlfast.scan.scratch import Kept, Scratch
 
 # Negative, positive and unlabelled: the verdicts that a batch can hold.
 CLASSES = 3
 # For each class, its distinct keys in order and the rows that have each.
-Tally = list[tuple[Array, Array]]
+ClassKeys = list[tuple[Array, Array]]
 
 _RUN, _PROBES = 1 << 14, 512
 
 
-def tally(keys: Array, verdicts: Array) -> Tally:
+def count_keys(keys: Array, verdicts: Array) -> ClassKeys:
     return [np.unique(keys[verdicts == verdict], return_counts=True) for verdict in range(CLASSES)]
 
 
-class Census:
+class KeyCounts:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
-        self._waiting: list[Tally] = [[] for _ in range(CLASSES)]
+        self._waiting: list[ClassKeys] = [[] for _ in range(CLASSES)]
         self._held = [0] * CLASSES
         self._runs: list[tuple[int, Kept]] = []
         self.rows = 0
         # Every key is at least `low` and below `high`.
         self.low, self.high = 2**63 - 1, -(2**63)
 
-    def add(self, counted: Tally) -> None:
+    def add(self, counted: ClassKeys) -> None:
         for verdict, (keys, counts) in enumerate(counted):
             if len(keys):
                 self.rows += int(counts.sum())

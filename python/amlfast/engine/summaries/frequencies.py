@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amlfast.profiling.buckets import narrow, union
-from amlfast.scan.arrays import Array, mixed
+from amlfast.engine.numeric import Array, mixed
+from amlfast.engine.protocol import STOP
+from amlfast.engine.summaries.buckets import narrow, union
 
-# Stands between names. UTF-8 never holds it.
-SEPARATOR = b"\xff"
 # Of a longer text, only this many bytes and one more are kept.
 LONGEST_NAME = 200
 TABLES = 3
@@ -111,14 +110,14 @@ class Exact:
         return np.where(self.keys[at] == keys, self.counts[at], 0), 0
 
     def texts(self) -> list[bytes]:
-        return self.names.split(SEPARATOR) if self.names else []
+        return self.names.split(STOP) if self.names else []
 
 
-Tally = Exact | Sketch
+Frequencies = Exact | Sketch
 NONE = Exact(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
-def merge(first: Tally, second: Tally, sizes: Sizes) -> Tally:
+def merge(first: Frequencies, second: Frequencies, sizes: Sizes) -> Frequencies:
     if isinstance(first, Sketch) or isinstance(second, Sketch):
         return _sketched(first, sizes).merge(_sketched(second, sizes))
     keys, counts, places = union((first.keys, second.keys), (first.counts, second.counts))
@@ -127,8 +126,8 @@ def merge(first: Tally, second: Tally, sizes: Sizes) -> Tally:
     if len(keys) == len(first.keys) or not second.names:
         return Exact(keys, counts, first.names)
     texts = first.texts() + second.texts()
-    return Exact(keys, counts, SEPARATOR.join([texts[place] for place in places.tolist()]))
+    return Exact(keys, counts, STOP.join([texts[place] for place in places.tolist()]))
 
 
-def _sketched(values: Tally, sizes: Sizes) -> Sketch:
+def _sketched(values: Frequencies, sizes: Sizes) -> Sketch:
     return values if isinstance(values, Sketch) else Sketch.of(values.keys, values.counts, sizes)

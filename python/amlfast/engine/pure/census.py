@@ -4,24 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from amlfast.engine.plan import Plan
-from amlfast.engine.protocol import NO_MOMENT, Reading
+from amlfast.engine.numeric import Array, counted_values, mixed, ordinals
+from amlfast.engine.plan import CLASSES, Plan
+from amlfast.engine.protocol import STOP, Reading
 from amlfast.engine.pure.columns import columns
-from amlfast.profiling import moments, tallies, witnesses
-from amlfast.profiling.buckets import NO_BUCKETS, Buckets
-from amlfast.profiling.tallies import LONGEST_NAME, SEPARATOR, Exact, Sizes, Tally, scrambled
-from amlfast.scan.arrays import Array, mixed, ordinals
-
-CLASSES = range(3)
-
-
-def keys_of(cells: bytes, reading: Reading) -> tuple[Array, Array]:
-    """What a tally counts for each cell, and whether the cell is present."""
-    if reading == "number":
-        numbers = np.frombuffer(cells, np.float64)
-        return ordinals(numbers), numbers == numbers
-    keys = np.frombuffer(cells, np.int64)
-    return keys, keys != (NO_MOMENT if reading == "moment" else 0)
+from amlfast.engine.summaries import examples, frequencies, moments
+from amlfast.engine.summaries.buckets import NO_BUCKETS, Buckets
+from amlfast.engine.summaries.frequencies import LONGEST_NAME, Exact, Frequencies, Sizes, scrambled
 
 
 class Census:
@@ -29,8 +18,8 @@ class Census:
 
     def __init__(self, values: int, buckets: int, register_bits: int, table_bits: int) -> None:
         self._sizes = Sizes(values, buckets, register_bits, table_bits)
-        self._counts: dict[tuple[int, int], tuple[Tally, Buckets]] = {}
-        self._witnesses: list[witnesses.Witnesses[int]] = [{} for _ in CLASSES]
+        self._counts: dict[tuple[int, int], tuple[Frequencies, Buckets]] = {}
+        self._examples: list[examples.Examples[int]] = [{} for _ in CLASSES]
 
     def add(
         self,
@@ -42,14 +31,14 @@ class Census:
     ) -> tuple[bytes, list[int], bytes, list[bytes]]:
         """A subject is a column's index, what tells its values apart, and whether it may hold numbers.
 
-        `rows` are a batch's data, ends and verdicts, and a tag for its witnesses. Returned are the
+        `rows` are a batch's data, ends and verdicts, and a tag for its examples. Returned are the
         `moments`; the places of those of the first `most_paired` numeric subjects that have a number;
         their `moments.pair_sums`; and the cells of the `wanted` subjects.
         """
         data, ends, verdicts, tag = rows
         labels = np.frombuffer(verdicts, np.uint8)
         asked: set[tuple[int, Reading]] = {(index, how) for index, how, _ in subjects}
-        asked |= {(index, "text") for index, how, _ in subjects if how == "hash"}
+        asked |= {(index, "text") for index, how, _ in subjects if how in ("hash", "code")}
         asked |= {(index, "number") for index, _, numeric in subjects if numeric}
         read = dict(zip(asked, columns(plan, data, len(labels), list(asked)), strict=True))
         numbers = {
@@ -60,9 +49,9 @@ class Census:
         sums = np.tile(moments.NONE, (len(subjects), len(CLASSES), 1))
         fingerprints = np.zeros(len(labels), np.uint64)
         for place, (index, reading, _) in enumerate(subjects):
-            keys, present = keys_of(read[index, reading], reading)
+            keys, present = counted_values(read[index, reading], reading)
             fingerprints[present] += scrambled(keys[present]).view(np.uint64) * np.uint64(2 * place + 1)
-            texts = read[index, "text"].split(SEPARATOR) if reading == "hash" else None
+            texts = read[index, "text"].split(STOP) if reading in ("hash", "code") else None
             for label in CLASSES:
                 members = np.flatnonzero(present & (labels == label))
                 values = numbers[place][members] if place in numbers else np.zeros(0)
@@ -73,7 +62,7 @@ class Census:
                 elif len(values):
                     sums[place, label] = moments.of(values)
 
-        self._witness(data, np.frombuffer(ends, np.uint32), labels, mixed(fingerprints), tag)
+        self._keep_examples(data, np.frombuffer(ends, np.uint32), labels, mixed(fingerprints), tag)
         paired = [place for place in list(numbers)[:most_paired] if sums[place, :, 0].any()]
         pairs = b""
         if paired:
@@ -86,20 +75,20 @@ class Census:
     ) -> None:
         distinct, firsts, counts = np.unique(keys[members], return_index=True, return_counts=True)
         names = [texts[row][: LONGEST_NAME + 1] for row in members[firsts].tolist()] if texts else []
-        tally, buckets = self._counts.get(at, (tallies.NONE, NO_BUCKETS))
+        tally, buckets = self._counts.get(at, (frequencies.NONE, NO_BUCKETS))
         self._counts[at] = (
-            tallies.merge(tally, Exact(distinct, counts, SEPARATOR.join(names)), self._sizes),
+            frequencies.merge(tally, Exact(distinct, counts, STOP.join(names)), self._sizes),
             buckets.merge(Buckets.of(np.sort(ordinals(values)), self._sizes.buckets), self._sizes.buckets),
         )
 
-    def _witness(self, data: bytes, ends: Array, labels: Array, hashes: Array, tag: int) -> None:
+    def _keep_examples(self, data: bytes, ends: Array, labels: Array, hashes: Array, tag: int) -> None:
         starts = np.concatenate(([0], ends[:-1]))
         for label in CLASSES:
-            rows = np.flatnonzero((labels == label) & (ends - starts <= witnesses.LONGEST_RECORD))
+            rows = np.flatnonzero((labels == label) & (ends - starts <= examples.LONGEST_RECORD))
             found = np.unique(hashes[rows], return_index=True, return_counts=True)
-            least = zip(*(each[: witnesses.ROWS].tolist() for each in found), strict=True)
+            least = zip(*(each[: examples.ROWS].tolist() for each in found), strict=True)
             new = {key: (n, tag, data[starts[rows[at]] : ends[rows[at]] - 1]) for key, at, n in least}
-            self._witnesses[label] = witnesses.merge(self._witnesses[label], new)
+            self._examples[label] = examples.merge(self._examples[label], new)
 
     def counts(self) -> list[tuple[list[bytes], int, bytes, bytes]]:
         """For each subject and class: the fields of its tally, then those of its buckets."""
@@ -119,5 +108,5 @@ class Census:
             for tally, buckets in self._counts.values()
         ]
 
-    def witnesses(self) -> list[list[tuple[int, tuple[int, int, bytes]]]]:
-        return [list(of_class.items()) for of_class in self._witnesses]
+    def examples(self) -> list[list[tuple[int, tuple[int, int, bytes]]]]:
+        return [list(of_class.items()) for of_class in self._examples]

@@ -1,28 +1,28 @@
 """The pass itself: a `Summary` of each batch, and how two of them merge."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from amlfast.engine.numeric import Array
+from amlfast.engine.plan import CLASSES
 from amlfast.engine.protocol import Reading
-from amlfast.profiling import moments
-from amlfast.profiling.census import CLASSES
+from amlfast.engine.summaries import moments
+from amlfast.engine.summaries.frequencies import Sizes
+from amlfast.engine.summaries.moments import Pairs
 from amlfast.profiling.counts import Censuses, Counts
-from amlfast.profiling.moments import Pairs
 from amlfast.profiling.periods import Timeline
-from amlfast.profiling.tallies import Sizes
-from amlfast.scan import arrays
-from amlfast.scan.arrays import Array
-from amlfast.scan.batch import Batch
+from amlfast.scan.batch import FIXED_WIDTH, Batch, CsvBatch, time_readings, times_from
+from amlfast.scan.reducer import Reducer
 from amlfast.schemas.layout import Layout
 
 MOST_CORRELATED = 400
 # A wide batch is read in parts of about this many values, which bounds the memory of each thread.
 _CELLS = 1 << 20
-_READINGS: dict[str, Reading] = {**arrays.TYPED, "integer": "number"}
+_READINGS: dict[str, Reading] = {**FIXED_WIDTH, "integer": "number", "digits": "code"}
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,11 @@ class Subject:
     numeric: bool
 
 
-def subjects(layout: Layout) -> list[Subject]:
+def subjects(layout: Layout, long_numbers: Collection[str] = ()) -> list[Subject]:
+    """`long_numbers` are columns whose values a float would round. Their texts tell them apart."""
     readings = {key: _READINGS.get(layout.kinds[key], "hash") for key in layout.exports}
     return [
-        Subject(key, how, how == "number" or key not in layout.declared)
+        Subject(key, "code" if key in long_numbers else how, how == "number" or key not in layout.declared)
         for key, how in readings.items()
         if layout.exports[key] != layout.plan.label
     ]
@@ -66,23 +67,27 @@ class Summary:
         return vars(self)
 
 
-class ProfileFold:
+class ProfileReducer(Reducer[Summary]):
     """For one scan: a copy starts anew.
 
     Numbers near the largest float overflow when squared. Such figures end as None, without a warning.
     """
 
-    def __init__(self) -> None:
+    needs_ids = False
+
+    def __init__(self, long_numbers: Collection[str] = ()) -> None:
+        self.long_numbers = long_numbers
         self._censuses = Censuses()
         self._request: _Request | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ProfileFold, ()
+        return ProfileReducer, (self.long_numbers,)
 
     def summarise(self, batch: Batch) -> Summary:
+        assert isinstance(batch, CsvBatch)
         request = self._request
         if not request or request.layout is not batch.layout:
-            request = self._request = _Request(batch.layout)
+            request = self._request = _Request(batch.layout, self.long_numbers)
         with np.errstate(all="ignore"):
             parts = (request.summarise(part, self._censuses) for part in _slices(batch, request.rows))
             return functools.reduce(self.merge, parts)
@@ -102,18 +107,17 @@ class ProfileFold:
 class _Request:
     """What a census is asked of every batch of one layout."""
 
-    def __init__(self, layout: Layout) -> None:
-        wanted, times = subjects(layout), arrays.time_readings(layout)
+    def __init__(self, layout: Layout, long_numbers: Collection[str]) -> None:
+        wanted, times = subjects(layout, long_numbers), time_readings(layout)
         keys, numeric = [each.key for each in wanted], sum(each.numeric for each in wanted)
         self.layout, self.sizes = layout, Sizes.for_width(max(len(wanted), 1))
         self.subjects = [(layout.exports[each.key], each.reading, each.numeric) for each in wanted]
         self.most_paired = MOST_CORRELATED if numeric > 1 else 0
         self.times = [keys.index(key) for key, _ in times]
-        self.time_types = [np.float64 if reading == "number" else np.int64 for _, reading in times]
         values = sum(1 + (each.numeric and each.reading != "number") for each in wanted)
         self.rows = max(_CELLS // max(values, 1), 1)
 
-    def summarise(self, batch: Batch, censuses: Censuses) -> Summary:
+    def summarise(self, batch: CsvBatch, censuses: Censuses) -> Summary:
         with censuses.borrowed(self.layout, self.sizes) as (census, tag):
             rows = (batch.data, batch.ends, batch.verdicts, tag)
             data, paired, sums, times = census.add(
@@ -125,12 +129,11 @@ class _Request:
             matrices = np.frombuffer(sums).reshape(-1, len(paired), len(paired))
             summary.pairs = Pairs.of(np.array(paired), matrices, moments.centres(found[paired]))
         if times:
-            parts = list(map(np.frombuffer, times, self.time_types))
-            summary.timeline = Timeline.of(arrays.moments(parts), np.frombuffer(batch.verdicts, np.uint8))
+            summary.timeline = Timeline.of(times_from(time_readings(self.layout), times), batch.classes)
         return summary
 
 
-def _slices(batch: Batch, most_rows: int) -> Iterator[Batch]:
+def _slices(batch: CsvBatch, most_rows: int) -> Iterator[CsvBatch]:
     """Parts of equal size, without their ids."""
     if len(batch) <= most_rows:
         yield batch
@@ -138,5 +141,5 @@ def _slices(batch: Batch, most_rows: int) -> Iterator[Batch]:
     ends, row, offset = np.frombuffer(batch.ends, np.uint32), 0, np.uint32(0)
     for part in np.array_split(ends, -(-len(batch) // most_rows)):
         verdicts = batch.verdicts[row : row + len(part)]
-        yield Batch(batch.layout, batch.data[offset : part[-1]], (part - offset).tobytes(), b"", verdicts)
+        yield CsvBatch(batch.layout, batch.data[offset : part[-1]], (part - offset).tobytes(), b"", verdicts)
         row, offset = row + len(part), part[-1]

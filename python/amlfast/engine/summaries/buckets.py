@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amlfast.scan.arrays import Array
+from amlfast.engine.numeric import Array
 
 
 def run_edges(ordered: Array) -> Array:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from amlfast.scan.arrays import Array
+from amlfast.engine.numeric import Array
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _CHUNK, _BINS, _BIN_SHIFT = 1 << 16, 1 << 16, np.uint64(48)
 
 
-def tickets_for(values: Array, seed: int) -> Array:
+def scrambled(values: Array, seed: int) -> Array:
     """A one-to-one map of uint64 values that looks random, and is another for each seed."""
     offset = _splitmix(np.array([(seed + 1) * _GOLDEN % 2**64], np.uint64))
     return _splitmix(values * np.uint64(_GOLDEN) + offset)
@@ -28,7 +28,7 @@ def _splitmix(values: Array) -> Array:
     return values
 
 
-class Lottery:
+class Assignment:
     """Puts `sizes[lot]` of `sum(sizes)` rows into each lot. Each `stream` of a seed draws afresh."""
 
     def __init__(self, sizes: Sequence[int], seed: int, stream: int) -> None:
@@ -48,7 +48,7 @@ class Lottery:
         self._cuts = np.sort(np.concatenate([np.empty(0, np.uint64), *near]))[ranks - passed_over]
 
     def _tickets(self, start: int, count: int) -> Array:
-        return tickets_for(np.arange(count, dtype=np.uint64) + np.uint64(self._first + start), self._seed)
+        return scrambled(np.arange(count, dtype=np.uint64) + np.uint64(self._first + start), self._seed)
 
     def _binned(self, total: int) -> Iterator[tuple[Array, Array]]:
         for start in range(0, total, _CHUNK):
@@ -58,10 +58,10 @@ class Lottery:
     def draw(self, count: int) -> Array:
         """The lots of the next `count` rows."""
         self._drawn += count
-        return lots(self._tickets(self._drawn - count, count), self._cuts)
+        return parts_by_cuts(self._tickets(self._drawn - count, count), self._cuts)
 
 
-def lots(values: Array, cuts: Array) -> Array:
+def parts_by_cuts(values: Array, cuts: Array) -> Array:
     """How many of the `cuts` each value has reached. For a few cuts this beats a binary search."""
     reached = np.zeros(len(values), np.uint8)
     for cut in cuts:

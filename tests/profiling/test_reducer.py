@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 import amlfast
 from amlfast.engine import _native
 from amlfast.engine.plan import Column, Plan
+from amlfast.engine.pure import census
+from amlfast.engine.summaries.frequencies import Sizes, Sketch
 from amlfast.options import ReadOptions
-from amlfast.profiling import census, fold
+from amlfast.profiling import reducer
 from amlfast.profiling.result import facts_of
-from amlfast.profiling.tallies import Sizes, Sketch
-from amlfast.scan.arrays import each_batch, fold_batches
-from amlfast.scan.batch import Batch
-from amlfast.sources.shards import find_shards
+from amlfast.scan.batch import CsvBatch
+from amlfast.scan.dataset import Dataset
+from amlfast.scan.reducer import ForEach
 from profiling.frames import SCHEMA, mixed
 
 SUMMED = {"mean", "deviation", "label_correlation", "correlations"}
@@ -40,19 +41,19 @@ def whole(tmp_path_factory):
     path = tmp_path_factory.mktemp("fold") / "rows.csv"
     mixed(9000).to_csv(path, index=False)
     batches = []
-    survey = each_batch(find_shards(path), ReadOptions(schema=SCHEMA), lambda batch: batch, batches.append)
+    scanned = Dataset.open(path, ReadOptions(schema=SCHEMA)).run(ForEach(lambda batch: batch, batches.append))
     (batch,) = batches
-    facts = facts_of(fold.ProfileFold().summarise(batch), survey.population, batch.layout)
-    return batch, survey.population, facts.to_dict()
+    facts = facts_of(reducer.ProfileReducer().summarise(batch), scanned.population, batch.layout)
+    return batch, scanned.population, facts.to_dict()
 
 
 @settings(max_examples=15)
 @given(st.sets(st.integers(1, 8999), min_size=1, max_size=12), st.randoms())
 def test_any_cuts_merged_in_any_grouping(whole, cuts, random):
     batch, population, expected = whole
-    work, parts = fold.ProfileFold(), []
+    work, parts = reducer.ProfileReducer(), []
     for start, end in pairwise([0, *sorted(cuts), len(batch)]):
-        part = replace(Batch.of(batch.layout, batch.pick(range(start, end))), ids=bytes(8 * (end - start)))
+        part = replace(batch.take(range(start, end)), ids=bytes(8 * (end - start)))
         parts.append(pickle.loads(pickle.dumps(copy.copy(work).summarise(part))))
     while len(parts) > 1:
         at = random.randrange(len(parts) - 1)
@@ -62,8 +63,10 @@ def test_any_cuts_merged_in_any_grouping(whole, cuts, random):
 
 def test_reading_a_batch_in_parts_changes_nothing(whole, monkeypatch):
     batch, population, expected = whole
-    monkeypatch.setattr(fold, "_CELLS", 20_000)
-    assert_same(facts_of(fold.ProfileFold().summarise(batch), population, batch.layout).to_dict(), expected)
+    monkeypatch.setattr(reducer, "_CELLS", 20_000)
+    assert_same(
+        facts_of(reducer.ProfileReducer().summarise(batch), population, batch.layout).to_dict(), expected
+    )
 
 
 def test_shards_in_other_dialects(tmp_path, profiled):
@@ -90,7 +93,7 @@ def test_backends_and_threads_give_the_same_bytes(transactions, monkeypatch):
 
 
 def test_the_summary_is_small(transactions):
-    _, summary = fold_batches(find_shards(transactions), ReadOptions(), fold.ProfileFold())
+    summary = Dataset.open(transactions).run(reducer.ProfileReducer()).summary
     assert len(pickle.dumps(summary)) < 700_000
 
 
@@ -120,11 +123,14 @@ def test_the_census_equals_its_twin(seed, rows, limit, width):
         "",
         99,
     )
-    subjects = [(0, "moment", False), *((at + 1, ["number", "hash"][at % 2], at != 3) for at in range(width))]
+    subjects = [
+        (0, "moment", False),
+        *((at + 1, ["number", "hash", "number", "code"][at % 4], at != 3) for at in range(width)),
+    ]
     native, twin = (each.Census(limit, limit, 9, 8) for each in (_native, census))
     for tag in range(3):
         lines = [",".join([random.choice(days), *random.choice(pool, width)]).encode() for _ in range(rows)]
-        batch = Batch.of(None, [(0, random.choice([0, 0, 0, 1, 2]), line) for line in lines])
+        batch = CsvBatch.of(None, [(0, random.choice([0, 0, 0, 1, 2]), line) for line in lines])
         arguments = (plan, subjects, 17, [0], (batch.data, batch.ends, batch.verdicts, tag))
         with np.errstate(all="ignore"):
             found, expected = native.add(*arguments), twin.add(*arguments)
@@ -132,7 +138,7 @@ def test_the_census_equals_its_twin(seed, rows, limit, width):
         for sums in (0, 2):
             np.testing.assert_array_equal(np.frombuffer(found[sums]), np.frombuffer(expected[sums]))
     assert native.counts() == twin.counts()
-    assert native.witnesses() == twin.witnesses()
+    assert native.examples() == twin.examples()
 
 
 @pytest.mark.parametrize("count", [1100, 20_000, 300_000])

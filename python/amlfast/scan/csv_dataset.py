@@ -1,0 +1,179 @@
+"""A `Dataset` of CSV shards, which the engine scans here or on the workers of an executor."""
+
+import bisect
+import contextlib
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from amlfast import engine
+from amlfast.engine import grammar
+from amlfast.engine.plan import Column, Plan
+from amlfast.engine.protocol import Record
+from amlfast.options import ReadOptions
+from amlfast.scan import threads
+from amlfast.scan.batch import CsvBatch
+from amlfast.scan.dataset import Dataset, Pass
+from amlfast.scan.origins import Origin
+from amlfast.scan.reducer import Summary, Total
+from amlfast.scan.result import Drawn, Population, ScanResult
+from amlfast.schemas.layout import Layout, Layouts, Needs
+from amlfast.schemas.sidecar import any_rebalanced, as_source_was_read
+from amlfast.sources import content as contents
+from amlfast.sources.content import Content, open_content, read_ahead
+from amlfast.sources.shards import Shard
+from amlfast.wording import counted
+
+if TYPE_CHECKING:
+    from amlfast.scan.ranges import Cluster
+    from amlfast.scan.scratch import Scratch
+
+
+@dataclass(frozen=True)
+class ShardEnd:
+    """The size and CRC-32 of a shard's content, and the id of its last row."""
+
+    size: int
+    crc32: int
+    last_id: int
+
+
+class CsvDataset(Dataset):
+    def __init__(
+        self, shards: list[Shard], options: ReadOptions, needs: Needs, scratch: "Scratch | None"
+    ) -> None:
+        options = as_source_was_read(shards, options)
+        self._readable = [
+            scratch.copy(shard) if scratch and not shard.can_reread else shard for shard in shards
+        ]
+        self._settler = Layouts(options, needs)
+        # The layout of each shard that has been opened.
+        self.layouts: list[Layout] = []
+        self._cluster: Cluster | None = None
+        with contextlib.ExitStack() as stack:
+            on_workers = options.executor is not None
+            (shard,) = self._readable[:1] if on_workers else read_ahead(self._readable[:1])
+            first = stack.enter_context(open_content(shard, options.recoding, head_only=on_workers))
+            layout = self._layout_of(0, first)
+            # The first pass goes on from the head that was read, since a stream cannot go back.
+            self._opened = None if on_workers else (first, stack.pop_all())
+        more = f" and {counted(len(shards) - 1, 'more shard')}" if len(shards) > 1 else ""
+        super().__init__(shards[0].shown + more, layout, options, shards)
+        if self._opened:
+            self._resources.push(self._opened[1])
+
+    @property
+    def can_reread(self) -> bool:
+        return all(shard.can_reread for shard in self._readable)
+
+    def _layout_of(self, index: int, content: Content) -> Layout:
+        if index == len(self.layouts):
+            self.layouts.append(self._settler.next(content, self._readable[index].shown))
+        return self.layouts[index]
+
+    def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
+        total = Total(job.reducer) if job.reducer else None
+        cores = self.options.threads or engine.default_threads()
+        if total:
+            cores = min(cores, threads.MOST_BATCH_THREADS)
+        scan = engine.new_scan(job.draw, job.log.wanted, cores, contents.BLOCK_BYTES)
+        if self.options.executor is None:
+            with self._reducing(total, cores) as attach:
+                ends = list(self._scan_here(job, scan, attach))
+            winners = scan.finish(job.draw.balanced) if job.draw else []
+        else:
+            from amlfast.scan.ranges import Cluster
+
+            self._cluster = self._cluster or Cluster(self._readable, self.options, self._layout_of)
+            places, winners = self._cluster.scan(job, scan, total, self._planner(job))
+            ends = [ShardEnd(*place) for place in places]
+        rebalanced = any_rebalanced(self.shards, [end.crc32 for end in ends])
+        return ScanResult(
+            Population.of(scan.counts, rebalanced=rebalanced),
+            job.log,
+            [Origin.of(shard, end.size, end.crc32) for shard, end in zip(self.shards, ends, strict=True)],
+            [stop - start for start, stop in pairwise([0, *(end.last_id for end in ends)])],
+            total.summary if total else None,
+            self._in_batches(winners, ends),
+        )
+
+    def _reducing(
+        self, total: Total[Summary] | None, cores: int
+    ) -> contextlib.AbstractContextManager[threads.Attach | None]:
+        if not total:
+            return contextlib.nullcontext()
+        sizes = [shard.size or 0 for shard in self._readable]
+        if len(sizes) > 1 and sum(sizes) < len(sizes) * threads.BATCH_BYTES:
+            return threads.joining_small_shards(total, cores)
+        return contextlib.nullcontext(threads.in_file_order(total.reducer.summarise, total.add))
+
+    def _scan_here(
+        self, job: Pass[Summary], scan: "engine.Scan", attach: threads.Attach | None
+    ) -> Iterator[ShardEnd]:
+        plan_for, done = self._planner(job), 0
+        opened, self._opened = self._opened, None
+
+        def tick(read: int) -> None:
+            job.progress.update(done + (content.stored.tell() if size and not content.plain else read))
+
+        with contextlib.closing(read_ahead(self._readable[1:] if opened else self._readable)) as coming:
+            for index, shard in enumerate(self._readable):
+                with contextlib.ExitStack() as stack:
+                    if opened and index == 0:
+                        content = opened[0]
+                        stack.push(opened[1].pop_all())
+                    else:
+                        content = stack.enter_context(open_content(next(coming), self.options.recoding))
+                    size, layout = shard.size, self._layout_of(index, content)
+                    tick(0)
+                    if attach:
+                        attach(scan, layout)
+                    prefix = content.peek(len(layout.header.prefix))
+                    start = (len(prefix), layout.header.line, zlib.crc32(prefix))
+                    chunks, on_rejects = content.after(len(prefix)), job.log.listener(shard.name, layout)
+                    end, _, crc, causes = scan.read(
+                        plan_for(layout), chunks, content.file, start, True, on_rejects, tick
+                    )
+                job.log.count(causes, layout)
+                done += size or end
+                yield ShardEnd(end, crc, sum(scan.counts))
+
+    def _planner(self, job: Pass[Summary]) -> Callable[[Layout], Plan]:
+        """What the engine is told of a shard in this pass."""
+        watch = job.reducer.watch if job.reducer else None
+        all_valid = bool(self.first and not (self.population.rejected or self.population.outside))
+
+        def plan_for(layout: Layout) -> Plan:
+            plan = replace(layout.plan, since=None) if job.ignore_since else layout.plan
+            if not watch:
+                return plan
+            plan = replace(plan, watch=tuple(layout.exports[key] for key in watch.keys), watched=watch.texts)
+            return _without_checks(plan, layout) if all_valid else plan
+
+        return plan_for
+
+    def _in_batches(self, winners: Sequence[Record], ends: Sequence[ShardEnd]) -> Drawn:
+        layouts = {id(layout): layout for layout in self.layouts}
+        if len(layouts) == 1 or not winners:
+            return Drawn([CsvBatch.of(self.layout, winners)] if winners else [])
+        last_ids, groups = [end.last_id for end in ends], defaultdict(list)
+        for place, (row_id, _, _) in enumerate(winners):
+            groups[id(self.layouts[bisect.bisect_left(last_ids, row_id)])].append(place)
+        batches = [CsvBatch.of(layouts[key], [winners[at] for at in group]) for key, group in groups.items()]
+        joined = [place for group in groups.values() for place in group]
+        return Drawn(batches, sorted(range(len(joined)), key=joined.__getitem__))
+
+
+def _without_checks(plan: Plan, layout: Layout) -> Plan:
+    """For a pass over bytes whose rows an earlier pass found valid, and inside its window."""
+    # The label alone must then tell rows from blank lines and repeats of the header.
+    if plan.label is None:
+        return plan
+    if any(grammar.class_of(text, plan) is not None for text in ("", layout.header.names[plan.label])):
+        return plan
+    kept = (plan.label, *(at for at in plan.watch if plan.columns[at].kind == "integer"))
+    columns = tuple(column if at in kept else Column() for at, column in enumerate(plan.columns))
+    return replace(plan, columns=columns, time=(), since=None, until=None)

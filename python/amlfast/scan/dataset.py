@@ -1,0 +1,172 @@
+"""`Dataset`: a source whose layout is settled, and the one way to make a pass over it."""
+
+import abc
+import contextlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, Self
+
+from amlfast.engine.protocol import Draw
+from amlfast.errors import OptionError, SourceError
+from amlfast.messages import Message, Option
+from amlfast.options import ReadOptions
+from amlfast.scan.origins import Origin
+from amlfast.scan.progress import Progress
+from amlfast.scan.reducer import Reducer, Summary
+from amlfast.scan.rejects import RejectedRow, RejectLog
+from amlfast.scan.result import Population, ScanResult
+from amlfast.scan.tolerance import accept, accept_before_window
+from amlfast.schemas.layout import Layout, Needs
+from amlfast.sources.shards import Shard, Source, find_shards
+from amlfast.wording import printable
+
+if TYPE_CHECKING:
+    from amlfast.scan.scratch import Scratch
+
+
+@dataclass(frozen=True)
+class Pass(Generic[Summary]):
+    """What `Dataset.run` asks of a kind of source."""
+
+    reducer: Reducer[Summary] | None
+    draw: Draw | None
+    log: RejectLog
+    progress: Progress
+    ignore_since: bool
+
+
+class Dataset(abc.ABC):
+    """A kind of source implements `_scan`. Use it in a `with` block, since it may hold a file open."""
+
+    def __init__(self, name: str, layout: Layout, options: ReadOptions, shards: list[Shard]) -> None:
+        self.name, self.layout, self.options, self.shards = name, layout, options, shards
+        # What the first pass found, without its summary.
+        self.first: ScanResult[None] | None = None
+        self._resources = contextlib.ExitStack()
+
+    @staticmethod
+    def open(
+        source: Source,
+        options: ReadOptions | None = None,
+        needs: Needs | None = None,
+        *,
+        scratch: "Scratch | None" = None,
+    ) -> "Dataset":
+        """Find the shards of `source`, and settle the layout from the head of the first.
+
+        With `scratch`, a stream that can be read only once is first copied there, for more passes.
+        """
+        from amlfast.scan.csv_dataset import CsvDataset
+
+        options, needs = options or ReadOptions.of({}), needs or Needs()
+        shards = find_shards(source, options.storage_options)
+        if needs.second_pass and (once := next((shard for shard in shards if not shard.can_reread), None)):
+            raise OptionError(
+                Message(
+                    "{option} takes a second pass, and {name} can be read only once. Save it as a file.",
+                    option=Option(needs.second_pass),
+                    name=once.shown,
+                )
+            )
+        return CsvDataset(shards, options, needs, scratch)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    @property
+    def can_reread(self) -> bool:
+        """Whether it allows a second pass."""
+        return all(shard.can_reread for shard in self.shards)
+
+    @property
+    def files(self) -> list[Path]:
+        """The source's files and its schema's, which no output may replace."""
+        return input_files(self.shards, self.options)
+
+    def run(
+        self,
+        reducer: Reducer[Summary] | None = None,
+        *,
+        draw: Draw | None = None,
+        on_reject: Callable[[RejectedRow, bytes], None] | None = None,
+        strict: bool = True,
+        ignore_since: bool = False,
+    ) -> ScanResult[Summary]:
+        """Check every row, and reduce the valid ones: on threads, or on the executor of the options.
+
+        The first pass warns of rejected rows, and raises if they are too many. A later one raises if
+        the source has changed.
+
+        Args:
+            reducer: The work on the valid rows. Without one they are only counted.
+            draw: Also draws a sample of them, which the engine does as it scans.
+            on_reject: Called with every rejected row and its record, in file order.
+            strict: False leaves it to the caller to judge the rejected rows.
+            ignore_since: In a later pass, also takes in the rows before `since`.
+        """
+        if self.options.executor is not None and reducer and reducer.needs_ids and not self.first:
+            self.run(on_reject=on_reject, strict=strict)
+            on_reject = None
+        sizes = [shard.size for shard in self.shards]
+        total = None if None in sizes else sum(filter(None, sizes))
+        with Progress(self.name, total, self.options.progress) as progress:
+            result = self._scan(Pass(reducer, draw, RejectLog(on_reject), progress, ignore_since))
+        if self.first:
+            _require_unchanged(self.first, result)
+            accept_before_window(self.name, self.first.population, result.population, self.options)
+            return result
+        if not result.population.last_id:
+            raise SourceError(f"{self.name} has a header but no rows.", kind="no_rows")
+        _refuse_copies(self.shards, result)
+        self.first = ScanResult(result.population, result.log, result.origins, result.shard_rows)
+        if strict:
+            accept(self.name, result.population, result.log, self.options)
+        return result
+
+    @property
+    def population(self) -> Population:
+        """The counts of the first pass."""
+        assert self.first, "no pass has run"
+        return self.first.population
+
+    @abc.abstractmethod
+    def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
+        """Make the pass."""
+
+
+def input_files(shards: list[Shard], options: ReadOptions) -> list[Path]:
+    files, schema = [shard.file for shard in shards if shard.file], options.schema
+    if isinstance(schema, str | os.PathLike) and (file := Path(schema).expanduser()).is_file():
+        files.append(file.absolute())
+    return files
+
+
+def changed_between_passes(name: str) -> SourceError:
+    return SourceError(f"{name} changed between two passes. Try again once nothing writes to it.")
+
+
+def _refuse_copies(shards: list[Shard], result: ScanResult[Summary]) -> None:
+    """Two shards with the same rows, unless their folders give them different values."""
+    seen: dict[object, Origin] = {}
+    for shard, origin, rows in zip(shards, result.origins, result.shard_rows, strict=True):
+        earlier = seen.setdefault((origin.bytes, origin.crc32, shard.partition), origin)
+        if rows and earlier is not origin:
+            raise SourceError(
+                f"{printable(earlier.name)} and {printable(origin.name)} have the same content, so their "
+                "rows would count twice. Remove one, or pass a list or a narrower glob.",
+                kind="counted_twice",
+            )
+
+
+def _require_unchanged(first: ScanResult[None], later: ScanResult[Summary]) -> None:
+    def content(origin: Origin) -> tuple[int, str]:
+        return origin.bytes, origin.crc32
+
+    for then, now in zip(first.origins, later.origins, strict=True):
+        if content(then) != content(now):
+            raise changed_between_passes(printable(now.name))

@@ -1,0 +1,82 @@
+"""Handing tasks to a `concurrent.futures.Executor` or to Dask, and taking their results in order."""
+
+import contextlib
+import functools
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from typing import Any, TypeVar
+
+from amlfast.errors import AmlfastError, OptionError
+from amlfast.version import __version__
+from amlfast.wording import install_hint, printable
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# The most tasks that are given out and whose results are not yet taken.
+_AHEAD = 512
+
+
+@contextlib.contextmanager
+def connected(executor: Any) -> Iterator[Executor]:
+    """An executor as it is, a Dask client as one, or a client of the scheduler at an address."""
+    with contextlib.ExitStack() as stack:
+        if isinstance(executor, str):
+            try:
+                from distributed import Client
+            except ImportError:
+                raise AmlfastError(install_hint("A Dask scheduler", "distributed")) from None
+            try:
+                executor = stack.enter_context(Client(executor, set_as_default=False))  # type: ignore[no-untyped-call]
+            except (OSError, ValueError) as error:
+                raise OptionError(f"No Dask scheduler answers at {printable(executor)}.") from error
+        # A file may change between two calls, so Dask must not reuse an earlier result.
+        yield executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+
+
+def in_order(
+    executor: Executor, work: Callable[[Task], Result], tasks: Iterable[Task]
+) -> Generator[tuple[Task, Result], None, None]:
+    """Each task with its result. Closing this cancels those that were not taken."""
+    waiting: deque[tuple[Task, Future[Result]]] = deque()
+    try:
+        for task in tasks:
+            waiting.append((task, _submit(executor, work, task)))
+            while waiting and (len(waiting) > _AHEAD or waiting[0][1].done()):
+                yield _take_first(waiting)
+        while waiting:
+            yield _take_first(waiting)
+    finally:
+        for _, future in waiting:
+            future.cancel()
+
+
+def _on_worker(version: str, work: Callable[[Task], Result], task: Task) -> Result:
+    if version != __version__:
+        raise AmlfastError(f"A worker has amlfast {__version__}, not {version}. Install one version on all.")
+    return work(task)
+
+
+def _submit(executor: Executor, work: Callable[[Task], Result], task: Task) -> Future[Result]:
+    try:
+        # As one callable, so that Dask does not search the arguments for tasks of its own.
+        return executor.submit(functools.partial(_on_worker, __version__, work, task))
+    except Exception as error:
+        raise AmlfastError(
+            f"The executor takes no work, so it may be closed: {printable(str(error))}"
+        ) from error
+
+
+def _take_first(waiting: deque[tuple[Task, Future[Result]]]) -> tuple[Task, Result]:
+    try:
+        result = waiting[0][1].result()
+    except (AmlfastError, MemoryError):
+        raise
+    except CancelledError as error:
+        raise AmlfastError("The executor was closed, or cancelled the work, before it was done.") from error
+    except Exception as error:
+        raise AmlfastError(
+            f"A worker failed with {type(error).__name__}. Each needs amlfast, and a way to the source."
+        ) from error
+    return waiting.popleft()[0], result

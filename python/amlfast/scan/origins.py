@@ -1,0 +1,65 @@
+"""What a manifest or a report records of its source. It holds no cell, credential or absolute path."""
+
+import os
+import re
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from amlfast.options import ReadOptions
+from amlfast.sources.shards import Shard
+
+# The other reading options are either part of the resolved schema or do not affect the rows.
+RECORDED_OPTIONS = ("delimiter", "encoding", "decimal", "dayfirst", "since", "until", "max_invalid")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One shard, with the size and CRC-32 of its content: unpacked, and as UTF-8."""
+
+    name: str
+    bytes: int
+    crc32: str
+    member: str | None = None
+    # Where it is on this machine.
+    file: Path | None = None
+    # Its place in an object store. No other kind of URL is kept, since any part may be a secret.
+    url: str | None = None
+
+    @classmethod
+    def of(cls, shard: Shard, size: int, crc32: int) -> "Origin":
+        url = store_url(shard.remote.url if shard.remote else None)
+        return cls(shard.name, size, f"{crc32:08x}", shard.member, shard.file, url)
+
+
+def store_url(url: str | None) -> str | None:
+    """`url`, if it names an object in a store and can hold no secret."""
+    return url if url and re.fullmatch(r"(s3a?|gc?s|az|abfs)://[^:@]+", url) else None
+
+
+def origin_dict(origin: Origin, folder: Path | None = None) -> dict[str, Any]:
+    """With `folder`, the one that it is saved in, it gets a path relative to that."""
+    entry: dict[str, Any] = {"name": origin.name, "bytes": origin.bytes, "crc32": origin.crc32}
+    if origin.member is not None:
+        entry["member"] = origin.member
+    if origin.url:
+        entry["url"] = origin.url
+    if folder and origin.file:
+        file, folder = origin.file.parent.resolve() / origin.file.name, folder.resolve()
+        # A path that climbs to the root would spell out the absolute one.
+        if file.parts[:2] == folder.parts[:2]:
+            entry["path"] = Path(os.path.relpath(file, folder)).as_posix()
+    return entry
+
+
+def recorded_options(options: ReadOptions) -> dict[str, Any]:
+    """Those that were given, as JSON holds them."""
+    given = {name: getattr(options, name) for name in RECORDED_OPTIONS}
+    return {name: _plain(value) for name, value in given.items() if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, str | int | float) else float(value)

@@ -1,0 +1,106 @@
+"""What a pass found: its counts, its rejected rows, the fingerprint of each shard, and its summary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Generic
+
+from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, UNLABELLED
+from amlfast.scan.batch import Batch
+from amlfast.scan.origins import Origin
+from amlfast.scan.reducer import Item, Summary
+from amlfast.scan.rejects import RejectLog
+from amlfast.scan.table import Table
+from amlfast.wording import counted
+
+
+@dataclass(frozen=True)
+class Population:
+    """The counts of a whole source.
+
+    Attributes:
+        rows: `positives + negatives`, the rows that could be sampled.
+        positives: The valid suspicious rows.
+        negatives: The valid normal rows.
+        rejected: The rows that failed a check.
+        unlabelled: The valid rows of neither class.
+        outside: The rows before `since`, or not before `until`.
+        base_rate: `positives / rows`. None if there is no such row, or if the source is `rebalanced`.
+
+    Example:
+        print(amlfast.check("transactions.csv").population.base_rate)
+    """
+
+    rows: int
+    positives: int
+    negatives: int
+    rejected: int
+    unlabelled: int
+    outside: int
+    base_rate: float | None
+
+    @classmethod
+    def of(cls, counts: Sequence[int], *, rebalanced: bool = False) -> "Population":
+        """From the count of rows with each verdict."""
+        rows = counts[POSITIVE] + counts[NEGATIVE]
+        return cls(
+            rows=rows,
+            positives=counts[POSITIVE],
+            negatives=counts[NEGATIVE],
+            rejected=counts[REJECTED],
+            unlabelled=counts[UNLABELLED],
+            outside=counts[OUTSIDE],
+            base_rate=counts[POSITIVE] / rows if rows and not rebalanced else None,
+        )
+
+    @property
+    def rebalanced(self) -> bool:
+        """Whether the source is a part that `split` resampled, whose class ratio is no population's."""
+        return self.base_rate is None and self.rows > 0
+
+    @property
+    def last_id(self) -> int:
+        """The id of the last row, which is the count of all rows."""
+        return self.rows + self.rejected + self.unlabelled + self.outside
+
+    def __str__(self) -> str:
+        rate = "" if self.base_rate is None else f" ({self.base_rate * 100:.3g}%)"
+        parts = [f"{counted(self.rows, 'valid row')}: {self.positives:,} suspicious{rate}, "]
+        parts[0] += f"{self.negatives:,} normal"
+        others = {
+            "rejected": self.rejected,
+            "unlabelled": self.unlabelled,
+            "outside the window": self.outside,
+        }
+        parts += [f"{count:,} {what}" for what, count in others.items() if count]
+        if self.rebalanced:
+            parts.append("rebalanced by split, so the base rate is unknown")
+        return "; ".join(parts)
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """The rows that a draw kept: a batch for each layout, and their order in the sample."""
+
+    batches: Sequence[Batch] = ()
+    # For each row of the sample, its place in the batches joined. None if they are in order.
+    order: Sequence[int] | None = None
+
+    def table(self, keys: Sequence[str] | None = None) -> Table:
+        table = Table.of(self.batches, keys)
+        return table if self.order is None else table.take(self.order)
+
+    def in_order(self, values: list[Item]) -> list[Item]:
+        """A value for each row of the batches joined, put in the sample's order."""
+        return values if self.order is None else [values[place] for place in self.order]
+
+
+@dataclass(frozen=True)
+class ScanResult(Generic[Summary]):
+    population: Population
+    log: RejectLog
+    origins: Sequence[Origin]
+    # The count of all rows in each shard.
+    shard_rows: Sequence[int]
+    # None if there was no reducer, or no valid row.
+    summary: Summary | None = None
+    drawn: Drawn = field(default_factory=Drawn)

@@ -1,0 +1,86 @@
+"""Running a reducer on the batches that an engine hands out on its threads."""
+
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from amlfast import engine
+from amlfast.scan.batch import CsvBatch
+from amlfast.scan.reducer import Summary, Total
+from amlfast.schemas.layout import Layout
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+Result = TypeVar("Result")
+# Has a scan hand out the batches of its next shard, which has this layout.
+Attach = Callable[["engine.Scan", Layout], None]
+
+BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
+# Each holds a batch and its arrays, and needs the GIL for part of its work.
+MOST_BATCH_THREADS = 8
+_BATCHES_AHEAD = 2
+
+
+def in_file_order(work: Callable[[CsvBatch], Result], take: Callable[[Result], None]) -> Attach:
+    """`work` runs on the scan's threads at once. `take` gets its results one at a time, in file order."""
+
+    def attach(scan: "engine.Scan", layout: Layout) -> None:
+        turn, waiting = threading.Condition(), dict[int, Result]()
+        due, failed = 0, False
+
+        def sink(number: int, *fields: bytes) -> None:
+            nonlocal due, failed
+            try:
+                result = work(CsvBatch(layout, *fields))
+                with turn:
+                    turn.wait_for(lambda: failed or number <= due + _BATCHES_AHEAD)
+                    waiting[number] = result
+                    while due in waiting and not failed:
+                        take(waiting.pop(due))
+                        due += 1
+            except BaseException:
+                failed = True
+                raise
+            finally:
+                with turn:
+                    turn.notify_all()
+
+        engine.keep_freed_memory()
+        scan.hand_out(BATCH_ROWS, BATCH_BYTES, sink)
+
+    return attach
+
+
+@contextlib.contextmanager
+def joining_small_shards(total: Total[Summary], threads: int) -> Iterator[Attach]:
+    """For shards that are each too short to keep threads busy or to repay a summary.
+
+    The batches of neighbouring shards are joined, and summarised while the scan goes on.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    held: list[CsvBatch] = []
+    running: deque[Future[Any]] = deque()
+    rows = size = 0
+
+    def flush(left_running: int) -> None:
+        nonlocal held, rows, size
+        if held:
+            running.append(pool.submit(total.reducer.summarise, CsvBatch.joined(held)))
+        held, rows, size = [], 0, 0
+        while len(running) > left_running:
+            total.add(running.popleft().result())
+
+    def hold(batch: CsvBatch) -> None:
+        nonlocal rows, size
+        if held and (batch.layout is not held[0].layout or rows >= BATCH_ROWS or size >= BATCH_BYTES):
+            flush(threads)
+        held.append(batch)
+        rows, size = rows + len(batch), size + len(batch.data)
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield in_file_order(lambda batch: batch, hold)
+        flush(0)
