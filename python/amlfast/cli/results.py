@@ -99,7 +99,7 @@ def sample(
         columns: The columns for `blind`. The default is the schema's.
     """
     from amlfast.sampling.formats import format_of
-    from amlfast.sampling.sample import check_sample_path
+    from amlfast.sampling.saving import check_sample_path
 
     if columns and not blind:
         raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:FILE}."))

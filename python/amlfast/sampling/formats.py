@@ -1,6 +1,7 @@
 """The bytes of a saved sample. They depend on nothing but its rows."""
 
 import codecs
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,3 +41,11 @@ def decode(data: bytes) -> list[Row]:
         return [json.loads(line) for line in data.splitlines() if line.strip()]
     rows: list[Row] = json.loads(data)
     return rows
+
+
+def sha256(rows: Iterable[Row], form: str) -> str:
+    """The SHA-256 of the rows as a .json or .jsonl file."""
+    digest = hashlib.sha256()
+    for part in encode(rows, (), form):
+        digest.update(part)
+    return digest.hexdigest()

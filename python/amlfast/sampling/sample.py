@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, overload
 from amlfast.cases.blinding import blind_row, case_text
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
-from amlfast.outputs.atomic import StrPath, atomic_file, atomic_files, check_target
+from amlfast.outputs.atomic import StrPath
 from amlfast.reports import document
 from amlfast.reports.shown import Shown
-from amlfast.sampling import formats, frames
+from amlfast.sampling import formats, frames, saving
 from amlfast.sampling.manifest import Manifest, manifest_path
 from amlfast.scan.batch import Row
 from amlfast.scan.rejects import Rejects
@@ -33,18 +33,6 @@ LABELS = ("normal", "suspicious")
 _ROWS_SHOWN, _COLUMNS_SHOWN = 10, 30
 # With fewer rows of a class, a column may tell them from the others by chance.
 _ROWS_TO_TELL = 20
-
-
-def check_sample_path(path: StrPath, protect: Sequence[StrPath], *, blind: bool) -> None:
-    """Refuse now what `Sample.save` would. Above all, no judge's answers may be lost."""
-    form = formats.format_of(path)
-    if blind:
-        own = rb"(?!.*\bpredicted\b).*\bcase-[0-9a-f]{16}"
-    elif form == "csv":
-        own = rb"\W*id\W(?![^\n]*\bpredicted\b)[^\n]*\Wlabel(\W+typology)?(\W+history)?\W?\r?\n"
-    else:
-        own = b"" if manifest_path(path).is_file() else b"(?!)"
-    check_target(path, protect, own)
 
 
 class Sample(Shown, Sequence[Row]):
@@ -149,7 +137,7 @@ class Sample(Shown, Sequence[Row]):
     @cached_property
     def sha256(self) -> str:
         """The SHA-256 of the sample as a .json file."""
-        return _write(formats.encode(self.table, (), "json"))
+        return formats.sha256(self.table, "json")
 
     @property
     def protected_paths(self) -> list[Path]:
@@ -183,20 +171,21 @@ class Sample(Shown, Sequence[Row]):
         form = formats.format_of(path)
         if columns is not None and not blind:
             raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:True}."))
-        export = blind or form == "csv"
-        check_sample_path(path, self.protected_paths if export else self._sources, blind=blind)
-        if export:
-            keys, rows = self._blinded(columns) if blind else (list(self._manifest.kinds), self.table)
-            if blind and form == "jsonl":
-                rows = ({**row, "input": case_text(row)} for row in rows)
-            with atomic_file(path) as file:
-                file.writelines(formats.encode(rows, keys, form))
-            return
-        beside = manifest_path(path)
-        with atomic_files([path, beside], self._sources) as (file, manifest_file):
-            digest = _write(formats.encode(self.table, (), form), file)
-            manifest = {**self._manifest.to_dict(beside.parent), "sha256": digest}
-            manifest_file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
+        if blind:
+            saving.save_export(path, *self.blind_export(form, columns), self.protected_paths, blind=True)
+        elif form == "csv":
+            saving.save_export(
+                path, list(self._manifest.kinds), self.table, self.protected_paths, blind=False
+            )
+        else:
+            saving.save_sample(path, self.table, self._manifest, self._sources)
+
+    def blind_export(self, form: str, columns: Iterable[str] | None) -> tuple[list[str], Iterable[Row]]:
+        """The keys and rows of a blind export in the format `form`."""
+        keys, rows = self._blinded(columns)
+        if form == "jsonl":
+            rows = ({**row, "input": case_text(row)} for row in rows)
+        return keys, rows
 
     def _blinded(self, columns: Iterable[str] | None) -> tuple[list[str], Iterable[Row]]:
         keys = self.features if columns is None else [columns] if isinstance(columns, str) else list(columns)
@@ -257,13 +246,3 @@ class Sample(Shown, Sequence[Row]):
                 document.Section(f"The first {counted(len(first), 'row')}", [rows], detail=True),
             ],
         )
-
-
-def _write(parts: Iterable[bytes], file: Any = None) -> str:
-    """The SHA-256 of `parts`, which also go to `file` if there is one."""
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part)
-        if file:
-            file.write(part)
-    return digest.hexdigest()
