@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -53,8 +54,13 @@ def test_a_thought_a_quotation_or_an_echo_never_gives_the_verdict(verdict):
 
 
 def test_two_replies_that_disagree_give_none():
-    words = [text.rstrip(".!") + "." for text in CORPUS["suspicious"][:30] if text[0].isalpha()]
-    for first, second in itertools.product(words, CORPUS["normal"][:30]):
+    words = [
+        [text.rstrip(".") + "." for text in CORPUS[verdict] if re.fullmatch(r"\w+:? ?\w+\.?", text)]
+        for verdict in OTHER
+    ]
+    named = [[text for text in texts if not re.match("(?i)yes|no\\.|true|false", text)] for texts in words]
+    assert min(map(len, named)) > 5
+    for first, second in itertools.product(*named):
         assert outcome(f"{first}\n\n{second}") not in OTHER, (first, second)
         assert outcome(f"{second}\n\n{first}") not in OTHER, (first, second)
 

@@ -9,7 +9,7 @@ from amlfast.arguments import wrong_value
 from amlfast.errors import OptionError
 from amlfast.reports.document import Document, Paragraph, Section
 from amlfast.reports.report import Report
-from amlfast.wording import counted, quoted
+from amlfast.wording import counted, printable, quoted
 
 # The verdict comes first, so that its probability is a score and no argument has settled it yet. The
 # question comes last, where small models heed it.
@@ -84,5 +84,9 @@ class DryRun(Report):
         sections = [Section("", [Paragraph(size, prominent=True)])]
         if self.example:
             lines = [Paragraph(line) for line in self.example.splitlines() if line]
-            sections.append(Section("The first prompt", lines))
+            sections.append(Section("The first prompt", lines, detail=True))
         return Document("Dry run: nothing was sent", sections)
+
+    def __repr__(self) -> str:
+        # The prompt keeps its own lines, which paragraphs would wrap.
+        return "\n".join([super().__repr__(), "", *map(printable, self.example.splitlines())])

@@ -24,6 +24,7 @@ _WRAPPED_WORD = re.compile(
 )
 _QUOTATION = re.compile(r"""\"[^"]{0,2000}"|(?<!\w)'[^'\n]{0,300}'(?!\w)""")
 _BULLET = re.compile(r"(?:[-+\u2022]|\d{1,2}[.)]) ")
+_LOOSE_MARK = re.compile(r" ([.,:;!?])")
 _SENTENCE_END = re.compile(r"(?<=[.!?;]) ")
 _FIELD = re.compile(r"([a-z ]{1,30}):")
 
@@ -79,7 +80,7 @@ def sentences(text: str, own_field: re.Pattern[str]) -> list[str]:
     found: list[str] = []
     introduction = ""
     for raw in text.splitlines():
-        line = " ".join(raw.split())
+        line = _LOOSE_MARK.sub(r"\1", " ".join(raw.split()))
         if not line:
             continue
         if line.startswith(">"):
