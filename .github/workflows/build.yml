@@ -19,8 +19,8 @@ jobs:
           - { os: ubuntu-24.04-arm, python: "3.15" }
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       # The real data is not part of the project. Without CI, the tests that read it are skipped.
@@ -33,8 +33,8 @@ jobs:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15-intel, macos-15, windows-2025, windows-11-arm]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - uses: PyO3/maturin-action@v1
@@ -50,7 +50,7 @@ jobs:
           python -m amlfast demo
           AMLFAST_BACKEND=python python -m amlfast verify amlfast-demo/synthetic_sample.json
           python -m amlfast verify tests/sampling/format_1/sample.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
           path: dist
@@ -58,11 +58,11 @@ jobs:
   pure-wheel-and-sdist:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: pipx run build
         env:
           AMLFAST_BUILD: pure
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: pure-wheel-and-sdist
           path: dist

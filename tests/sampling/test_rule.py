@@ -1,5 +1,6 @@
 """The sampling rule: fixed values, a second implementation, and fairness."""
 
+import io
 import itertools
 import json
 import re
@@ -20,6 +21,33 @@ DOCS = Path(__file__).parents[2] / "docs"
 @pytest.fixture(scope="module")
 def golden(real_data):
     return json.loads((real_data / "golden.json").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("seed", "outputs"),
+    [
+        (0, [1144304738, 1416247, 958946056, 627933444]),
+        (7, [50271532, 266108690, 4195786334, 3002305430]),
+        (2024, [3486492848, 3052955074, 2793987405, 2943453892]),
+        (2**32 - 1, [3850105811, 813802916, 3073704848, 4054706436]),
+    ],
+)
+def test_mulberry32_gives_what_javascript_does(seed, outputs):
+    draw = amlfast.mulberry32(seed)
+    assert [draw() * 2**32 for _ in outputs] == outputs
+
+
+@pytest.mark.parametrize(
+    ("seed", "per_class", "negatives", "ids"),
+    [
+        (42, 6, None, [2693, 600, 1969, 1000, 2332, 1259, 297, 1296, 2520, 1185, 4918, 2706]),
+        (0, 2, 7, [4582, 1592, 1976, 3316, 4128, 3017, 208, 2753, 3923]),
+        (2**32 - 1, 4, None, [1925, 2443, 1528, 269, 4327, 2073, 1111, 2173]),
+    ],
+)
+def test_a_seed_gives_the_ids_that_it_always_gave(backend, seed, per_class, negatives, ids):
+    data = b"n,label\n" + b"".join(b"%d,%d\n" % (row, row % 37 == 0) for row in range(5000))
+    assert amlfast.sample(io.BytesIO(data), seed, per_class, negatives=negatives).ids == ids
 
 
 def test_mulberry32_gives_the_golden_outputs(golden):
