@@ -199,3 +199,11 @@ def test_a_function_runs_in_the_callers_thread_and_ctrl_c_keeps_its_replies(case
     with pytest.raises(KeyboardInterrupt):
         amlfast.judge(cases, ask, log)
     assert [answer.verdict for answer in amlfast.open_answers(log).values()] == ["normal"] * 4
+
+
+def test_a_sample_without_a_schema_shows_only_the_named_columns(tmp_path, log):
+    (tmp_path / "own.csv").write_text("sum,note,label\n5,secret,0\n7,secret,1\n")
+    drawn = amlfast.sample(tmp_path / "own.csv", 1, 1)
+    answers = amlfast.judge(drawn, judge := Judge(), log, prompt="{case}", columns=["sum"])
+    assert list(answers) == drawn.blind_ids
+    assert all("sum" in prompt and "secret" not in prompt for prompt in judge.asked)

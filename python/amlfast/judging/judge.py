@@ -5,7 +5,6 @@ import functools
 import json
 import math
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Literal, overload
@@ -50,6 +49,7 @@ def judge(  # type: ignore[misc]
     base_url: str | None = None,
     prompt: str | None = None,
     max_chars: int | None = None,
+    columns: list[str] | None = None,
     limit: int | None = None,
     dry_run: bool = False,
     concurrency: int | None = None,
@@ -75,6 +75,7 @@ def judge(  # type: ignore[misc]
             There is no default.
         prompt: Your own prompt, with {case} where the case goes.
         max_chars: The most characters that a case's text may have.
+        columns: The columns that the judge may see. By default, the schema's features.
         limit: Ask at most this many cases in this run.
         dry_run: Send and write nothing, and show one prompt and the total size.
         concurrency: The calls under way at once. By default 8 for a server and 1 for a function.
@@ -120,7 +121,7 @@ def judge(  # type: ignore[misc]
     else:
         raise wrong_value("model", "a model's name or a function", model)
     path = _log_path(log)
-    prompts = fill(template, _cases(sample, max_chars))
+    prompts = fill(template, _cases(sample, max_chars, columns))
 
     if dry_run:
         pending = _pending(read_own_log(path).continued_by(run, prompts), prompts, max_tokens)
@@ -168,17 +169,17 @@ def _log_path(log: StrPath) -> Path:
     return Path(log).expanduser().absolute()
 
 
-def _cases(sample: Cases, max_chars: int | None) -> Iterable[object]:
+def _cases(sample: Cases, max_chars: int | None, columns: list[str] | None) -> Iterable[object]:
     if isinstance(sample, str | os.PathLike):
         sample = load(sample)
     if isinstance(sample, Sample):
-        with tempfile.TemporaryDirectory() as folder:
-            sample.save(export := Path(folder, "cases.jsonl"), blind=True)
-            return [json.loads(line) for line in export.read_bytes().splitlines()]
+        if max_chars is None:
+            return sample.cases(columns=columns)
+        return sample.cases(max_chars=whole_number("max_chars", max_chars, 1), columns=columns)
     if not isinstance(sample, Iterable):
         raise wrong_value("sample", "a sample, its path or its cases", sample)
-    if max_chars is not None:
-        raise OptionError(Message("{max_chars} needs a sample. These cases are text already."))
+    if max_chars is not None or columns is not None:
+        raise OptionError(Message("{max_chars} and {columns} need a sample. These cases are text already."))
     return sample
 
 

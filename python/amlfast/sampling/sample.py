@@ -180,6 +180,16 @@ class Sample(Shown, Sequence[Row]):
         else:
             saving.save_sample(path, self.table, self._manifest, self._sources)
 
+    def cases(self, *, max_chars: int | None = None, columns: Iterable[str] | None = None) -> list[Row]:
+        """What a judge sees: for each row, its blind `id` and the case's text as `input`.
+
+        A text of more than `max_chars` is refused. `columns` is as in `save`.
+        """
+        cases = [{"id": row["id"], "input": case_text(row)} for row in self._blinded(columns)[1]]
+        if max_chars is not None and any(len(case["input"]) > max_chars for case in cases):
+            raise DataError(Message("A case is longer than {max_chars}. Draw with a smaller {history}."))
+        return cases
+
     def blind_export(self, form: str, columns: Iterable[str] | None) -> tuple[list[str], Iterable[Row]]:
         """The keys and rows of a blind export in the format `form`."""
         keys, rows = self._blinded(columns)
