@@ -61,12 +61,12 @@ def test_a_real_model():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("form", ["eval", "json"])
-def test_the_inspect_example(transactions, monkeypatch, form):
+def test_the_inspect_example(transactions, form):
     pytest.importorskip("inspect_ai")
-    monkeypatch.setenv("INSPECT_LOG_FORMAT", form)
     drawn = amlfast.sample(transactions, 42, 10)
     names = {"amlfast": amlfast, "s": drawn}
-    exec(re.search(r"```python\n(from inspect_ai.*?)```", PAGE, re.DOTALL)[1], names)
+    code = re.search(r"```python\n(from inspect_ai.*?)```", PAGE, re.DOTALL)[1]
+    exec(code.replace("eval(task,", f"eval(task, log_format={form!r},"), names)
     assert names["log"].location.endswith(form)
     answers = amlfast.open_answers(names["log"].location).only(drawn.blind_ids)
     flagged = [answer.verdict == "suspicious" for answer in answers.values()]
