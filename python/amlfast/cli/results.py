@@ -82,7 +82,7 @@ def report(call: Call, output: _Outputs = None) -> Outcome:
         check_report_path(path, result.protected_paths)
     for path in paths:
         result.save(path)
-    return Outcome(result, lambda: json.loads(result.to_json()), getattr(result, "ok", True))
+    return Outcome(result, lambda: json.loads(result.to_json(identifiers=True)), getattr(result, "ok", True))
 
 
 def sample(

@@ -3,16 +3,24 @@
 import abc
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from amlfast.errors import OptionError
+from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath, atomic_file, check_target
+from amlfast.reports.document import Document, Paragraph, Section
 from amlfast.reports.markdown import to_markdown
+from amlfast.reports.masking import masked
 from amlfast.reports.shown import Shown
 from amlfast.wording import quoted
 
 _WRITERS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json"}
+_MASKED = Message(
+    "Accounts are shown by their last four characters, and personal or undeclared text is hidden. "
+    "To show them, save the report with {identifiers:True}."
+)
 
 
 def check_report_path(path: StrPath, protect: Sequence[StrPath] = ()) -> None:
@@ -37,21 +45,31 @@ class Report(Shown):
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data that JSON can hold."""
 
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
+    def to_json(self, *, identifiers: bool = False) -> str:
+        """`to_dict` as JSON, masked as `save` masks it."""
+        with masked(not identifiers):
+            return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
 
-    def to_markdown(self) -> str:
-        return to_markdown(self.document())
+    def to_markdown(self, *, identifiers: bool = False) -> str:
+        """The report without its plots, masked as `save` masks it."""
+        return to_markdown(self._to_pass_on(identifiers))
 
-    def to_html(self) -> str:
-        """One page that needs no other file."""
+    def to_html(self, *, identifiers: bool = False) -> str:
+        """One page that needs no other file, masked as `save` masks it."""
         from amlfast.reports.html import to_page
 
-        return to_page(self.document())
+        return to_page(self._to_pass_on(identifiers))
 
-    def save(self, path: StrPath) -> None:
+    def _to_pass_on(self, identifiers: bool) -> Document:
+        with masked(not identifiers) as masking:
+            document = self.document()
+        if not masking.used:
+            return document
+        return replace(document, sections=[*document.sections, Section("", [Paragraph(str(_MASKED))])])
+
+    def save(self, path: StrPath, *, identifiers: bool = False) -> None:
         """Write the report as .html, .md or .json, by the ending of `path`."""
         check_report_path(path, self.protected_paths)
-        text: str = getattr(self, _WRITERS[Path(path).suffix.lower()])()
+        text: str = getattr(self, _WRITERS[Path(path).suffix.lower()])(identifiers=identifiers)
         with atomic_file(path, self.protected_paths) as file:
             file.write(text.encode())

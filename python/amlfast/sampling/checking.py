@@ -13,6 +13,7 @@ from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import StrPath, atomic_file, check_target
 from amlfast.outputs.spreadsheet import csv_line
 from amlfast.reports.document import Block, Document, Paragraph, Section
+from amlfast.reports.masking import is_masking, private
 from amlfast.reports.report import Report
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.rejects import RejectedRow, Rejects
@@ -51,22 +52,33 @@ class Check(Report):
         return self.excess is None
 
     def to_dict(self) -> dict[str, Any]:
+        # A cell that failed its check may belong to any column, so none is shown.
+        examples = [
+            {key: getattr(row, key) for key in _REJECT_KEYS} | {"value": private(row.value)}
+            for row in self.rejects
+        ]
+        excess = None
+        if self.excess:
+            excess = "\n".join(self._excess_in_brief()) if is_masking() else str(self.excess)
         return {
             "report": "check",
             "ok": self.ok,
             "population": dataclasses.asdict(self.population),
             "rejects": self.rejects.causes(),
-            "examples": [{key: getattr(row, key) for key in _REJECT_KEYS} for row in self.rejects],
-            "excess": self.excess and str(self.excess),
+            "examples": examples,
+            "excess": excess,
         }
+
+    def _excess_in_brief(self) -> list[str]:
+        """The problem and the way out, without the lines between them, which quote a cell."""
+        lines = str(self.excess or "").splitlines()
+        return lines[:1] + lines[-1:]
 
     def document(self) -> Document:
         blocks: list[Block] = [Paragraph(f"{self.population}", prominent=True), *self.rejects.blocks()]
         if not self.rejects:
             blocks.append(Paragraph("Every cell passed its check."))
-        if self.excess:
-            problem, *_, way_out = str(self.excess).splitlines()
-            blocks += [Paragraph(problem), Paragraph(way_out)]
+        blocks += map(Paragraph, self._excess_in_brief())
         return Document(f"Check of {self.source}", [Section("", blocks)])
 
 

@@ -12,6 +12,7 @@ from amlfast.engine.plan import Column
 from amlfast.engine.protocol import Cause, Rejected
 from amlfast.messages import Message, Option, Place
 from amlfast.reports.document import Block, Bullets, Document, Section, Table
+from amlfast.reports.masking import private
 from amlfast.reports.shown import Shown
 from amlfast.schemas.layout import Layout
 from amlfast.wording import counted, listed, printable, quoted
@@ -67,7 +68,10 @@ class RejectedRow:
     def message(self) -> Message:
         place = Place(self.file, self.line, self.column)
         return Message(
-            "{place}: {value} {problem}.", place=place, value=quoted(self.value), problem=self.problem
+            "{place}: {value} {problem}.",
+            place=place,
+            value=quoted(private(self.value)),
+            problem=self.problem,
         )
 
     def __str__(self) -> str:

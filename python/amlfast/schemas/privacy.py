@@ -1,0 +1,19 @@
+"""Which columns a saved report may show."""
+
+from amlfast.reports.masking import Mask, account, private, public, undeclared
+from amlfast.schemas.layout import export_name
+from amlfast.schemas.schema import PRESETS, Schema, preset
+
+
+def mask_of(schema: Schema, column: str) -> Mask:
+    """The mask for the values of a column, which is named by its field or by its key in a row."""
+    key = export_name(column)
+    # A sample or a split may have been saved before its preset marked any column.
+    marked = preset(schema.name).personal if schema.name in PRESETS else ()
+    if any(key == export_name(name) for entity in schema.entities for name in entity.key):
+        return account
+    if any(key == export_name(name) for name in (*schema.personal, *marked)):
+        return private
+    if any(key == export_name(field.name) for field in schema.fields):
+        return public
+    return undeclared
