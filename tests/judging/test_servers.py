@@ -197,11 +197,12 @@ def test_a_key_that_stops_working_keeps_what_was_paid_for(server, run, log):
     assert len(amlfast.open_answers(log)) == 6
 
 
-def test_a_server_that_keeps_failing_stops_the_run(server, run):
-    server.respond = lambda request: refusal(500, "Out of memory")
-    with pytest.raises(amlfast.SourceError, match=r"10 calls in a row failed.*Out of memory"):
-        run(retries=0)
-    assert len(server.requests) == 10
+@pytest.mark.parametrize(("replies", "failures"), [(0, 3), (1, 10)])
+def test_a_server_that_keeps_failing_stops_the_run(server, run, replies, failures):
+    server.respond = in_turn(*["Normal."] * replies, *[refusal(500, "Out of memory")] * 20)
+    with pytest.raises(amlfast.SourceError, match=f"{failures} calls in a row failed.*Out of memory"):
+        run(retries=0, concurrency=1)
+    assert len(server.requests) == replies + failures
 
 
 def test_settings_that_a_reasoning_model_refuses_are_left_out(server, run):

@@ -33,7 +33,7 @@ _ERROR_CHARS = 300
 _TOO_LONG = re.compile(r"context[ _](?:length|size|window)|model length|(?:prompt|input) is too long", re.I)
 _FILTERED = re.compile(r"content[ _](?:filter|policy|management|exists risk)", re.I)
 # How DeepSeek, vLLM and OpenRouter end a reply that they gave up on.
-_ABORTED = ("insufficient_system_resource", "abort", "error")
+_ABORTED = ("insufficient_system_resource", "aborted", "abort", "error")
 # No common tokenizer makes much fewer tokens than a text has of these.
 _PIECE = re.compile(r"[^\W\d_]+|\d{1,3}|[^\w\s]+")
 _SMALLEST_CONTEXT = 500

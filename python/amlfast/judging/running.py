@@ -12,6 +12,8 @@ from amlfast.scan.progress import Progress
 from amlfast.wording import printable, quoted
 
 _FAILURES_IN_A_ROW = 10
+# Some servers answer a wrong model with a 500, and a function with a wrong key just raises.
+_FAILURES_AT_THE_START = 3
 
 
 class Runner:
@@ -89,9 +91,10 @@ class Runner:
             if reply.stop is None and case_id not in self._failed_before:
                 self._failed_in_a_row += 1
         self._progress.update(self._done, f"{self._failed:,} failed, {self._tokens:,} tokens")
-        if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
+        most = _FAILURES_AT_THE_START if self._done == self._failed else _FAILURES_IN_A_ROW
+        if self._failed_in_a_row >= most:
             raise SourceError(
-                f"{_FAILURES_IN_A_ROW} calls in a row failed, lastly with {quoted(reply.error or '', 300)}. "
+                f"{most} calls in a row failed, lastly with {quoted(reply.error or '', 300)}. "
                 "Mend that and run it again: the log keeps the replies so far.",
                 kind="judge_down",
             )
