@@ -5,6 +5,7 @@ COLUMNS = 20_000
 SAMPLE_ROWS_PER_CLASS = 5_000_000
 SAMPLE_BYTES = 1 << 30
 HISTORY_ROWS = 1000
+HOPS = 3
 # Distinct counterparties are counted up to this.
 COUNTERPARTIES = 1000
 PATTERNS_BYTES = 128 << 20

@@ -54,15 +54,15 @@ def assert_as_pandas_says(path, drawn, most):
         own = frame.loc[row["id"] - 1]
         for role in ("sender", "receiver"):
             mine = (frame.sender == own[role]) | (frame.receiver == own[role])
-            past = frame[mine & (frame.timestamp < own.timestamp)].sort_values(["timestamp", "id"])
-            paid, received = past[past.sender == own[role]], past[past.receiver == own[role]]
-            others = len({*past.sender, *past.receiver} - {own[role]})
+            earlier = frame[mine & (frame.timestamp < own.timestamp)].sort_values(["timestamp", "id"])
+            paid, received = earlier[earlier.sender == own[role]], earlier[earlier.receiver == own[role]]
+            others = len({*earlier.sender, *earlier.receiver} - {own[role]})
             out = paid.groupby("payment_currency").amount_paid.sum()
             into = received.groupby("receiving_currency").amount_received.sum()
             found = row["history"][role]
-            assert [each["id"] for each in found["transactions"]] == past.id.tolist()[-most:]
+            assert [each["id"] for each in found["transactions"]] == earlier.id.tolist()[-most:]
             assert [each["amount_paid"] for each in found["transactions"]] == pytest.approx(
-                past.amount_paid.tolist()[-most:]
+                earlier.amount_paid.tolist()[-most:]
             )
             assert found["totals"] == {
                 "payments_in": len(received),
@@ -103,6 +103,7 @@ def test_any_rows_in_any_order(backend, tmp_path_factory, rows, most, batch_rows
     path = write(tmp_path_factory.mktemp("history"), *lines)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(threads, "BATCH_ROWS", batch_rows)
+        patch.setattr("amlfast.cases.past._SLACK", 0)
         patch.setattr(limits, "COUNTERPARTIES", cap)
         drawn = amlfast.sample(path, 1, 2, history=most)
         path.write_bytes(path.read_bytes().replace(b" B ", b"B"))
@@ -192,6 +193,20 @@ def test_an_account_is_one_under_all_its_spellings(backend, types, sender, recei
     drawn = amlfast.sample(io.BytesIO("\n".join(rows).encode()), 1, 1, history=5, schema=schema)
     (history,) = (row["history"]["sender"] for row in drawn if row["label"] == "suspicious")
     assert [row["id"] for row in history["transactions"]] == [2001]
+
+
+def test_neighbouring_long_numbers_are_two_accounts(backend):
+    data = b"at,from,to,label\n1,10000000000000000,5,0\n2,10000000000000001,6,0\n3,10000000000000001,7,1\n"
+    fields = [{"name": name, "type": "number"} for name in ("at", "from", "to")] + [{"name": "label"}]
+    schema = {
+        "fields": fields,
+        "label": "label",
+        "time": "at",
+        "entities": {"sender": "from", "receiver": "to"},
+    }
+    drawn = amlfast.sample(io.BytesIO(data), 1, 1, negatives=2, history=5, schema=schema)
+    pasts = {row["id"]: [each["id"] for each in row["history"]["sender"]["transactions"]] for row in drawn}
+    assert pasts == {1: [], 2: [], 3: [2]}
 
 
 @pytest.mark.parametrize("destroyed", ["8.00E+06", "8E+114", '"8,00E+06"'])

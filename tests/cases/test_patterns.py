@@ -38,6 +38,9 @@ def test_every_real_pattern_row_is_found_in_a_pandas_resave(backend, real_data):
         expected[attempt.splitlines()[0].split(":")[0].lower()] += attempt.count(",1\n")
     assert Counter(row["typology"] for row in drawn) == expected
     assert len(expected) == 10
+    attempts = (folder / "HI-Small_Patterns.txt").read_text().split("BEGIN LAUNDERING ATTEMPT - ")[1:]
+    sizes = {number: attempt.count(",1\n") for number, attempt in enumerate(attempts, 1)}
+    assert Counter(row["scheme"] for row in drawn) == {None: 2 * 5177 - 3209, **sizes}
 
     report = amlfast.evaluate(drawn, [row["typology"] == "cycle" for row in drawn], groups="typology")
     assert (report.groups["cycle"].recall.value, report.groups["stack"].recall.value) == (1, 0)
@@ -103,6 +106,7 @@ def test_saved_and_verified_but_never_shown_to_a_judge(files, tmp_path):
     drawn = amlfast.verify(saved)
     assert [row["id"] for row in drawn if row["typology"] == "fan-out"] == [101]
     assert "typology" not in blind.read_text()
+    assert "scheme" not in blind.read_text()
     assert "fan-out" not in blind.read_text()
     with pytest.raises(amlfast.OptionError, match="give the label away"):
         drawn.save(blind, blind=True, columns=["typology"])

@@ -4,8 +4,10 @@ import bisect
 import io
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 from amlfast import limits
 from amlfast.engine.plan import POSITIVE
@@ -19,7 +21,6 @@ from amlfast.scan.keys import GroupKey, Key, read_key
 from amlfast.scan.origins import Origin
 from amlfast.scan.reducer import ForEach, Reducer, Watch
 from amlfast.scan.rejects import RejectedRow
-from amlfast.scan.result import Drawn
 from amlfast.schemas.layout import Needs
 from amlfast.schemas.schema import preset
 from amlfast.sources.content import open_content
@@ -42,39 +43,56 @@ def _transactions(batch: Batch, source: str) -> list[int]:
     return hashes
 
 
+class Attempt(NamedTuple):
+    """What a row is part of. `scheme` numbers the attempts of the patterns file, from 1."""
+
+    typology: str | None
+    scheme: int | None
+
+
+_NORMAL, _IN_NO_PATTERN = Attempt(None, None), Attempt(UNATTRIBUTED, None)
+
+
 @dataclass
 class Patterns(Reducer[bool]):
     """As a reducer, it tells whether any laundering row of a source is among the patterns."""
 
     origin: Origin
     # By the hashes of `_transactions`.
-    typologies: Mapping[int, str]
+    attempts: Mapping[int, Attempt]
     source: str
     watch: Watch | None
 
     def summarise(self, batch: Batch) -> bool:
-        positives = batch.take((batch.classes == POSITIVE).nonzero()[0])
-        return len(positives) > 0 and not self.typologies.keys().isdisjoint(
-            _transactions(positives, self.source)
-        )
+        return any(attempt.scheme for attempt in self.attempts_of(batch))
 
     def merge(self, earlier: bool, later: bool) -> bool:
         return earlier or later
 
-    def typologies_of(self, dataset: Dataset, drawn: Drawn) -> list[str | None]:
-        """None for a normal row."""
-        found = [
-            self.typologies.get(transaction, UNATTRIBUTED) if verdict == POSITIVE else None
-            for batch in drawn.batches
-            for transaction, verdict in zip(_transactions(batch, self.source), batch.verdicts, strict=True)
-        ]
+    def attempts_of(self, batch: Batch) -> list[Attempt]:
+        """The typology and the scheme of each row. Only laundering rows are looked up."""
+        found, places = [_NORMAL] * len(batch), (batch.classes == POSITIVE).nonzero()[0]
+        if len(places):
+            for place, transaction in zip(
+                places, _transactions(batch.take(places), self.source), strict=True
+            ):
+                found[place] = self.attempts.get(transaction, _IN_NO_PATTERN)
+        return found
+
+    def columns_for(self, dataset: Dataset, drawn: Sequence[Batch]) -> dict[str, list[object]]:
+        """The typologies and the schemes of the drawn batches, joined."""
+        found = [attempt for batch in drawn for attempt in self.attempts_of(batch)]
         # A small sample can miss every pattern by chance. A stream can be judged only by its sample.
-        if set(found) <= {None, UNATTRIBUTED} and not (dataset.can_reread and dataset.run(self).summary):
+        if not any(each.scheme for each in found) and not (dataset.can_reread and dataset.run(self).summary):
             raise DataError(
                 f"{printable(self.origin.name)} matches no laundering row of {dataset.name}. Pass the "
                 "patterns file of the same data set, such as HI-Small_Patterns.txt for HI-Small_Trans.csv."
             )
-        return drawn.in_order(found)
+        columns: dict[str, list[object]] = {"typology": [each.typology for each in found]}
+        # A source's own column of that name is not replaced.
+        if "scheme" not in dataset.layout.exports:
+            columns["scheme"] = [each.scheme for each in found]
+        return columns
 
 
 def read_patterns(source: OneSource, dataset: Dataset) -> Patterns:
@@ -93,13 +111,13 @@ def read_patterns(source: OneSource, dataset: Dataset) -> Patterns:
             f"{shard.shown} is past the limit of {limits.PATTERNS_BYTES >> 20} MiB for a patterns file."
         )
     # The last line is a marker, and without a line break it would pass for a row that was cut short.
-    typologies, senders = _parse(Shard(shard.name, stream=io.BytesIO(data + b"\nEND LAUNDERING ATTEMPT\n")))
+    attempts, senders = _parse(Shard(shard.name, stream=io.BytesIO(data + b"\nEND LAUNDERING ATTEMPT\n")))
     origin = Origin.of(shard, len(data), zlib.crc32(data))
-    return Patterns(origin, typologies, dataset.name, Watch((_SENDER,), tuple(senders)))
+    return Patterns(origin, attempts, dataset.name, Watch((_SENDER,), tuple(senders)))
 
 
-def _parse(shard: Shard) -> tuple[dict[int, str], set[str]]:
-    """The typology of each transaction, and their senders. The scan rejects the lines that are markers."""
+def _parse(shard: Shard) -> tuple[dict[int, Attempt], set[str]]:
+    """The attempt of each transaction, and their senders. The scan rejects the lines that are markers."""
     # The id of each marker, and the typology that holds from there on.
     marker_ids: list[int] = [0]
     names: list[str | None] = [None]
@@ -114,18 +132,20 @@ def _parse(shard: Shard) -> tuple[dict[int, str], set[str]]:
     options = ReadOptions.of({"schema": "amlworld", "progress": False})
     with CsvDataset([shard], options, Needs(header=_HEADER), None) as dataset:
         dataset.run(ForEach(lambda batch: batch, batches.append), on_reject=on_marker, strict=False)
-    typologies: dict[int, str] = {}
+    attempts: dict[int, Attempt] = {}
+    schemes = list(accumulate(1 if name else 0 for name in names))
     for batch in batches:
         for row_id, transaction in zip(
             batch.row_ids.tolist(), _transactions(batch, shard.shown), strict=True
         ):
-            if not (name := names[bisect.bisect(marker_ids, row_id) - 1]):
+            marker = bisect.bisect(marker_ids, row_id) - 1
+            if not names[marker]:
                 raise _not_a_pattern(Place(shard.name), f"row {row_id:,}")
-            typologies.setdefault(transaction, name)
-    if names[-2] or not typologies:
+            attempts.setdefault(transaction, Attempt(names[marker], schemes[marker]))
+    if names[-2] or not attempts:
         problem = "ends inside an attempt, so it seems cut short" if names[-2] else "holds no patterns"
         raise SourceError(f"{shard.shown} {problem}. Download it again.")
-    return typologies, {sender for batch in batches for sender in batch.values([_SENDER])[_SENDER]}
+    return attempts, {sender for batch in batches for sender in batch.values([_SENDER])[_SENDER]}
 
 
 def _not_a_pattern(place: Place, what: str) -> SourceError:

@@ -6,14 +6,15 @@ from typing import Unpack
 from amlfast import limits
 from amlfast.arguments import whole_number
 from amlfast.engine.protocol import Draw
-from amlfast.errors import DataError, ShortClassWarning, warn
+from amlfast.errors import DataError, OptionError, ShortClassWarning, warn
+from amlfast.messages import Message
 from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.sampling.manifest import Manifest
-from amlfast.sampling.sample import LABELS, Sample
+from amlfast.sampling.rows import Added, Rows
+from amlfast.sampling.sample import Sample
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.origins import recorded_options
 from amlfast.scan.result import Population, ScanResult
-from amlfast.scan.table import Table
 from amlfast.schemas.layout import Needs
 from amlfast.sources.shards import OneSource, Source
 from amlfast.version import __version__
@@ -27,6 +28,7 @@ def sample(
     *,
     negatives: int | None = None,
     history: int | None = None,
+    hops: int = 1,
     patterns: OneSource | None = None,
     **options: Unpack[ReadKeywords],
 ) -> Sample:
@@ -42,7 +44,9 @@ def sample(
         negatives: How many normal rows to draw, if not as many as suspicious ones.
         history: Give each row the totals and this many of the latest earlier transactions of its sender
             and of its receiver. That takes one more pass.
-        patterns: AMLworld's patterns file, to give each laundering row its `typology`.
+        hops: With 2 or 3, histories also follow the payments of the accounts that they reach. Each
+            further hop takes one more pass.
+        patterns: AMLworld's patterns file, to give each laundering row its `typology` and `scheme`.
 
     Example:
         s = amlfast.sample("transactions.csv", 42, per_class=150)
@@ -54,15 +58,18 @@ def sample(
         negatives = whole_number("negatives", negatives, 1, limits.SAMPLE_ROWS_PER_CLASS)
     if history is not None:
         history = whole_number("history", history, 1, limits.HISTORY_ROWS)
+    hops = whole_number("hops", hops, 1, limits.HOPS)
+    if hops > 1 and not history:
+        raise OptionError(Message("{hops} follows the payments of a history, so it needs {history:20}."))
     draw = Draw(seed % 2**32, (negatives or per_class, per_class), limits.SAMPLE_BYTES, negatives is None)
     needs = Needs(second_pass="history" if history else None)
 
     with Dataset.open(path, ReadOptions.of(options), needs) as dataset:
         # These two need numpy, which a plain sample does not wait for.
         if history:
-            from amlfast.cases.history import check_history, histories
+            from amlfast.cases.history import Histories, check_history
 
-            check_history(dataset)
+            check_history(dataset, hops)
         known = None
         if patterns is not None:
             from amlfast.cases.patterns import read_patterns
@@ -71,17 +78,14 @@ def sample(
 
         scanned: ScanResult[None] = dataset.run(draw=draw)
         _require_both_classes(dataset.name, scanned.population)
-        drawn = scanned.drawn.table()
-        columns = {
-            "id": memoryview(drawn.ids).cast("Q").tolist(),
-            **drawn.data,
-            "label": [LABELS[verdict] for verdict in drawn.verdicts],
-        }
+        added: dict[str, Added] = {}
         if known:
-            columns["typology"] = known.typologies_of(dataset, scanned.drawn)
+            for key, values in known.columns_for(dataset, scanned.drawn.batches).items():
+                added[key] = values.__getitem__
         if history:
-            columns["history"] = histories(dataset, scanned.drawn, history)
+            added["history"] = Histories(dataset, scanned.drawn.batches, history, hops)
 
+    drawn = Rows(scanned.drawn, added)
     manifest = Manifest(
         seed=seed,
         per_class=per_class,
@@ -96,11 +100,13 @@ def sample(
         amlfast_version=__version__,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         history=history,
+        hops=hops,
+        schemes="scheme" in added,
         patterns=known.origin if known else None,
     )
     if len(drawn) < sum(draw.capacity):
         _warn_of_short_class(dataset.name, scanned.population, drawn, draw)
-    return Sample(Table(columns, drawn.layout, drawn.verdicts, drawn.ids), manifest)
+    return Sample(drawn, manifest)
 
 
 def _require_both_classes(name: str, population: Population) -> None:
@@ -110,7 +116,7 @@ def _require_both_classes(name: str, population: Population) -> None:
     raise DataError(f"{name} has no {lacking} rows, so no balanced sample can be drawn. It has {population}.")
 
 
-def _warn_of_short_class(name: str, population: Population, drawn: Table, draw: Draw) -> None:
+def _warn_of_short_class(name: str, population: Population, drawn: Rows, draw: Draw) -> None:
     positives = sum(drawn.verdicts)
     warn(
         ShortClassWarning(

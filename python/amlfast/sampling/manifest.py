@@ -37,7 +37,10 @@ class Manifest:
     amlfast_version: str
     created: str
     history: int | None = None
+    hops: int = 1
     patterns: Origin | None = None
+    # Whether rows have their "scheme". The first samples with patterns had only a "typology".
+    schemes: bool = False
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -47,6 +50,7 @@ class Manifest:
             **self.columns,
             "label": "text",
             **({"typology": "text"} if self.patterns else {}),
+            **({"scheme": "integer"} if self.schemes else {}),
             **({"history": "nested"} if self.history else {}),
         }
 
@@ -61,6 +65,8 @@ class Manifest:
             "per_class": self.per_class,
             "negatives": self.negatives,
             **({"history": self.history} if self.history else {}),
+            **({"hops": self.hops} if self.hops > 1 else {}),
+            **({"schemes": True} if self.schemes else {}),
             **({"patterns": origin_dict(self.patterns, folder)} if self.patterns else {}),
             "positions": {"start": positions.start, "stop": positions.stop, "step": positions.step},
             "options": dict(self.options),
@@ -117,6 +123,8 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
             amlfast_version=saved["amlfast_version"],
             created=saved["created"],
             history=saved.get("history"),
+            hops=saved.get("hops", 1),
+            schemes=saved.get("schemes", False),
             patterns=_origin(saved["patterns"], path.parent) if "patterns" in saved else None,
         )
         return manifest, str(saved["sha256"])

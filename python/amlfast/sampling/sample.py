@@ -16,6 +16,8 @@ from amlfast.reports import document
 from amlfast.reports.shown import Shown
 from amlfast.sampling import formats, frames, saving
 from amlfast.sampling.manifest import Manifest, manifest_path
+from amlfast.sampling.rows import LABELS as LABELS
+from amlfast.sampling.rows import Rows
 from amlfast.scan.batch import Row
 from amlfast.scan.rejects import Rejects
 from amlfast.scan.result import Population
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
     import pandas
     import polars
 
-LABELS = ("normal", "suspicious")
 _ROWS_SHOWN, _COLUMNS_SHOWN = 10, 30
 # With fewer rows of a class, a column may tell them from the others by chance.
 _ROWS_TO_TELL = 20
@@ -58,11 +59,11 @@ class Sample(Shown, Sequence[Row]):
         print(s[0]["label"], s.population.base_rate, len(s[:30]))
     """
 
-    def __init__(self, table: Table, manifest: Manifest, saved_at: Path | None = None) -> None:
-        self.table, self._manifest, self._saved_at = table, manifest, saved_at
+    def __init__(self, rows: Rows, manifest: Manifest, saved_at: Path | None = None) -> None:
+        self._rows, self._manifest, self._saved_at = rows, manifest, saved_at
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self._rows)
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
@@ -71,17 +72,21 @@ class Sample(Shown, Sequence[Row]):
     def __getitem__(self, index: int | slice) -> "Row | Sample":
         if isinstance(index, slice):
             manifest = replace(self._manifest, positions=self._manifest.positions[index])
-            return Sample(self.table.take(range(len(self))[index]), manifest, self._saved_at)
-        return self._copy(self.table.row(index))
+            return Sample(self._rows.sliced(index), manifest, self._saved_at)
+        return self._copy(self._rows.row(index))
 
     def __iter__(self) -> Iterator[Row]:
-        return map(self._copy, self.table)
+        return map(self._copy, self._rows)
 
     def _copy(self, row: Row) -> Row:
         return json.loads(json.dumps(row)) if self._manifest.history else row
 
     def __eq__(self, other: object) -> bool:
-        return self.table.data == other.table.data if isinstance(other, Sample) else NotImplemented
+        return list(self._rows) == list(other._rows) if isinstance(other, Sample) else NotImplemented
+
+    @cached_property
+    def table(self) -> Table:
+        return self._rows.table()
 
     @property
     def seed(self) -> int:
@@ -109,12 +114,12 @@ class Sample(Shown, Sequence[Row]):
 
     @property
     def ids(self) -> list[int]:
-        return list(self.table.data["id"])
+        return self._rows.ids
 
     @property
     def labels(self) -> list[int]:
         """1 for each suspicious row and 0 for each normal one."""
-        return list(self.table.verdicts)
+        return self._rows.verdicts
 
     @property
     def blind_ids(self) -> list[str]:
@@ -137,7 +142,7 @@ class Sample(Shown, Sequence[Row]):
     @cached_property
     def sha256(self) -> str:
         """The SHA-256 of the sample as a .json file."""
-        return formats.sha256(self.table, "json")
+        return formats.sha256(self._rows, "json")
 
     @property
     def protected_paths(self) -> list[Path]:
@@ -153,11 +158,11 @@ class Sample(Shown, Sequence[Row]):
         ]
 
     def to_pandas(self) -> "pandas.DataFrame":
-        frame: pandas.DataFrame = frames.to_pandas(self.table.data, self._manifest.kinds)
+        frame: pandas.DataFrame = frames.to_pandas(self._rows.table().data, self._manifest.kinds)
         return frame
 
     def to_polars(self) -> "polars.DataFrame":
-        frame: polars.DataFrame = frames.to_polars(self.table.data, self._manifest.kinds)
+        frame: polars.DataFrame = frames.to_polars(self._rows.table().data, self._manifest.kinds)
         return frame
 
     def save(self, path: StrPath, *, blind: bool = False, columns: Iterable[str] | None = None) -> None:
@@ -175,10 +180,10 @@ class Sample(Shown, Sequence[Row]):
             saving.save_export(path, *self.blind_export(form, columns), self.protected_paths, blind=True)
         elif form == "csv":
             saving.save_export(
-                path, list(self._manifest.kinds), self.table, self.protected_paths, blind=False
+                path, list(self._manifest.kinds), self._rows, self.protected_paths, blind=False
             )
         else:
-            saving.save_sample(path, self.table, self._manifest, self._sources)
+            saving.save_sample(path, self._rows, self._manifest, self._sources)
 
     def cases(self, *, max_chars: int | None = None, columns: Iterable[str] | None = None) -> list[Row]:
         """What a judge sees: for each row, its blind `id` and the case's text as `input`.
@@ -223,7 +228,7 @@ class Sample(Shown, Sequence[Row]):
                     telling=listed(telling),
                 )
             )
-        pairs = zip(self.blind_ids, self.table, strict=True)
+        pairs = zip(self.blind_ids, self._rows, strict=True)
         rows = [blind_row(row, blind_id, keys, self._manifest.schema) for blind_id, row in pairs]
         return ["id", *keys, *(["history"] if self._manifest.history else [])], rows
 
@@ -231,7 +236,7 @@ class Sample(Shown, Sequence[Row]):
         labels = self.labels
         if self._manifest.schema.name in PRESETS or min(map(labels.count, (0, 1))) < _ROWS_TO_TELL:
             return []
-        return [key for key in keys if reveals(self.table.data[key], labels)]
+        return [key for key in keys if reveals(self._rows.table().data[key], labels)]
 
     def document(self) -> document.Document:
         manifest, positives = self._manifest, sum(self.labels)
@@ -246,7 +251,7 @@ class Sample(Shown, Sequence[Row]):
         if manifest.patterns:
             facts.append(["Typologies", f"from {manifest.patterns.name}"])
         keys = ["id", "label", *list(manifest.columns)[:_COLUMNS_SHOWN]]
-        first = self.table.take(range(len(self))[:_ROWS_SHOWN])
+        first = self._rows.sliced(slice(_ROWS_SHOWN))
         rows = document.Table(keys, [[shortened(row[key]) for key in keys] for row in first])
         return document.Document(
             f"Sample of {counted(len(self), 'row')}: {positives:,} suspicious, "

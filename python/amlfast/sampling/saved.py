@@ -24,8 +24,10 @@ from amlfast.outputs.atomic import StrPath
 from amlfast.sampling import formats
 from amlfast.sampling.drawing import sample
 from amlfast.sampling.manifest import Manifest, manifest_path, read_manifest
-from amlfast.sampling.sample import LABELS, Sample
+from amlfast.sampling.rows import LABELS, Rows
+from amlfast.sampling.sample import Sample
 from amlfast.scan.origins import Origin
+from amlfast.scan.result import Drawn
 from amlfast.scan.table import Table
 from amlfast.schemas.layout import Layout
 from amlfast.sources.shards import OneSource, Source
@@ -53,7 +55,10 @@ def _open(path: StrPath) -> tuple[Sample, Manifest]:
     columns = {key: [row[key] for row in rows] for key in (rows[0] if rows else manifest.kinds)}
     verdicts, ids = bytes(map(LABELS.index, columns["label"])), array("Q", columns["id"]).tobytes()
     table = Table(columns, Layout.of_values(manifest.columns, manifest.schema), verdicts, ids)
-    return Sample(table, manifest, file.resolve()), manifest
+    added = {
+        key: columns[key].__getitem__ for key in columns if key not in ("id", *manifest.columns, "label")
+    }
+    return Sample(Rows(Drawn([table]), added), manifest, file.resolve()), manifest
 
 
 def load(path: StrPath) -> Sample:
@@ -99,6 +104,7 @@ def verify(
                 manifest.per_class,
                 negatives=manifest.negatives,
                 history=manifest.history,
+                hops=manifest.hops,
                 patterns=patterns,
                 **keywords,
             )
@@ -148,6 +154,8 @@ def _differences(saved: Sample, manifest: Manifest, drawn: Sample) -> Iterator[s
         if count is not None and count != (recount := getattr(drawn.population, name)):
             yield f"The population's {name} was {count!r} and is {recount!r}."
     rows = [drawn[position] for position in manifest.positions[: len(saved) + 1] if position < len(drawn)]
+    if "scheme" not in manifest.kinds:
+        rows = [{key: row[key] for key in row if key != "scheme"} for row in rows]
     if len(rows) != len(saved):
         yield f"The sample had {len(saved):,} rows and has {len(rows):,}."
     changed = [(old, new) for old, new in zip(saved, rows, strict=False) if old != new]

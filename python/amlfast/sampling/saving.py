@@ -17,7 +17,7 @@ def check_sample_path(path: StrPath, protect: Sequence[StrPath], *, blind: bool)
     if blind:
         own = rb"(?!.*\bpredicted\b).*\bcase-[0-9a-f]{16}"
     elif form == "csv":
-        own = rb"\W*id\W(?![^\n]*\bpredicted\b)[^\n]*\Wlabel(\W+typology)?(\W+history)?\W?\r?\n"
+        own = rb"\W*id\W(?![^\n]*\bpredicted\b)[^\n]*\Wlabel(\W+typology)?(\W+scheme)?(\W+history)?\W?\r?\n"
     else:
         own = b"" if manifest_path(path).is_file() else b"(?!)"
     check_target(path, protect, own)

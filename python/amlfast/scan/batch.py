@@ -142,7 +142,7 @@ class CsvBatch(Batch):
     verdicts: bytes
 
     @classmethod
-    def of(cls, layout: Layout, records: Sequence[Record]) -> "CsvBatch":
+    def of(cls, layout: Layout, records: Sequence[Record]) -> Self:
         lines = [record[2] for record in records]
         ends = array("I", accumulate([len(line) + 1 for line in lines]))
         ids, verdicts = array("Q", [record[0] for record in records]), [record[1] for record in records]
@@ -183,6 +183,8 @@ class CsvBatch(Batch):
         ]
 
     def take(self, places: Places) -> Self:
+        if isinstance(places, Sequence):
+            return self.of(self.layout, self.records(places))
         import numpy as np
 
         rows = np.asarray(places, np.uint32)

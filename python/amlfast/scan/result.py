@@ -1,7 +1,9 @@
 """What a pass found: its counts, its rejected rows, the fingerprint of each shard, and its summary."""
 
+import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Generic
 
 from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, UNLABELLED
@@ -82,16 +84,30 @@ class Drawn:
     """The rows that a draw kept: a batch for each layout, and their order in the sample."""
 
     batches: Sequence[Batch] = ()
-    # For each row of the sample, its place in the batches joined. None if they are in order.
+    # For each row of the sample, its place in the batches joined. None for all of them, in order.
     order: Sequence[int] | None = None
 
-    def table(self, keys: Sequence[str] | None = None) -> Table:
-        table = Table.of(self.batches, keys)
-        return table if self.order is None else table.take(self.order)
+    @property
+    def places(self) -> Sequence[int]:
+        return range(sum(map(len, self.batches))) if self.order is None else self.order
 
-    def in_order(self, values: list[Item]) -> list[Item]:
+    def table(self, keys: Sequence[str] | None = None) -> Table:
+        """Only the rows of `order` are decoded."""
+        if self.order is None:
+            return Table.of(self.batches, keys)
+        if len(self.batches) == 1:
+            return Table.of([self.batches[0].take(self.order)], keys)
+        ascending, starts = sorted(self.order), list(accumulate(map(len, self.batches), initial=0))
+        cuts = [bisect.bisect_left(ascending, start) for start in starts]
+        parts = [
+            batch.take([place - starts[at] for place in ascending[cuts[at] : cuts[at + 1]]])
+            for at, batch in enumerate(self.batches)
+        ]
+        return Table.of(parts, keys).take([bisect.bisect_left(ascending, place) for place in self.order])
+
+    def in_order(self, values: Sequence[Item]) -> list[Item]:
         """A value for each row of the batches joined, put in the sample's order."""
-        return values if self.order is None else [values[place] for place in self.order]
+        return list(values) if self.order is None else [values[place] for place in self.order]
 
 
 @dataclass(frozen=True)
