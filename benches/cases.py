@@ -4,6 +4,7 @@ from functools import partial
 
 import polars as pl
 
+import amlfast
 import files
 import peers
 from sampling import LARGE, sample
@@ -12,12 +13,14 @@ from timing import peak_megabytes, race, table, warm
 SIDES = [("from", "to", "paid", "paid_in"), ("to", "from", "received", "received_in")]
 
 
-def with_polars(case):
+def with_polars(case, per_class=150):
     """Two streaming passes. Its sample is by a hash, which is cheaper than a reservoir."""
     rows = peers.polars_scan(case).with_row_index("id")
     mixed = pl.col("id").hash(42)
-    likely = rows.filter((pl.col("label") == 1) | (mixed % 4096 == 0)).collect(engine="streaming")
-    drawn = likely.sort(mixed).group_by("label").head(150)
+    likely = rows.filter((pl.col("label") == 1) | (mixed % (600_000 // per_class) == 0)).collect(
+        engine="streaming"
+    )
+    drawn = likely.sort(mixed).group_by("label").head(per_class)
     asked = pl.concat(
         drawn.select(case="id", side=pl.lit(own), cutoff="t", bank=f"{own}_bank", account=f"{own}_account")
         for own, *_ in SIDES
@@ -81,4 +84,27 @@ def history():
     table(f"History on 3 GB, in {memory:.0f} MB", ["", "Seconds", "Time against `history=20`"], rows)
 
 
-BENCHES = [history]
+def history_growth():
+    """The rows of a sample become dicts when they are read, so that is timed too."""
+    case = files.amlworld(600_000_000, 0.005)
+    warm(case.path)
+
+    def row(size):
+        plain = partial(amlfast.sample, case.path, 1, size)
+        ours = partial(plain, history=20)
+        jobs = {"ours": ours, "plain": plain, "Polars": partial(with_polars, case, size)}
+        best = race({**jobs, "read": lambda: ours().table}, 2)
+        ratios = (best["ours"] / best["plain"], best["Polars"] / best["ours"], best["Polars"] / best["read"])
+        return [f"{size:,}", f"{best['ours']:.2f}", *(f"{ratio:.1f}x" for ratio in ratios)]
+
+    header = [
+        "`per_class`",
+        "Seconds",
+        "Time against a plain sample",
+        "Speed against Polars",
+        "With all dicts",
+    ]
+    table("`history=20` on 600 MB", header, map(row, (150, 1500, 5000, 15000)))
+
+
+BENCHES = [history, history_growth]

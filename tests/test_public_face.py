@@ -90,6 +90,8 @@ def attributes_of(kind):
         if isinstance(member, property | functools.cached_property):
             getter = member.fget if isinstance(member, property) else member.func
             hints[name] = inspect.get_annotations(getter).get("return", Any)
+    if kind is amlfast.Sample:
+        del hints["table"]  # How the package's own functions read a sample.
     return {name: resolved(hint, kind) for name, hint in hints.items() if not name.startswith("_")}
 
 
