@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import make_dataclass
 from datetime import date
 from functools import partial
-from typing import Annotated, Any, Protocol, Self, TypedDict
+from typing import Annotated, Any, Literal, Protocol, Self, TypedDict
 
 from amlfast.arguments import must_be, whole_number
 from amlfast.errors import OptionError
@@ -19,6 +19,7 @@ from amlfast.parameters import About, about
 from amlfast.wording import listed
 
 Labels = str | int | float | Sequence[str | int | float]
+ColumnNames = str | Sequence[str]
 Instant = str | date | int | float
 SchemaSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -49,6 +50,14 @@ def _is_executor(value: object) -> bool:
     return isinstance(value, str) or hasattr(value, "submit")
 
 
+def _are_column_names(value: object) -> bool:
+    names = value if isinstance(value, list | tuple) else [value]
+    return bool(names) and all(isinstance(name, str) and name for name in names)
+
+
+_check_column_names = must_be("a column's name or a list of them", _are_column_names)
+
+
 def _check_secret_mapping(name: str, value: object) -> None:
     """Unlike other checks, this one never repeats the value."""
     if not isinstance(value, Mapping):
@@ -59,9 +68,10 @@ class ReadKeywords(TypedDict, total=False):
     """The reading options, as `**options: Unpack[ReadKeywords]`. None is the same as not given."""
 
     schema: Annotated[
-        SchemaSource | None,
+        SchemaSource | Literal[False] | None,
         About(
-            "A preset's name, or a Table Schema as a file or a dict. By default the header picks a preset.",
+            "A preset's name, or a Table Schema as a file or a dict. "
+            "By default the header picks a preset, and False turns that off.",
             metavar="NAME|FILE",
         ),
     ]
@@ -80,6 +90,45 @@ class ReadKeywords(TypedDict, total=False):
     negative_label: Annotated[
         Labels | None,
         About("The label, or labels, of normal rows. The default is 0, false or no.", count=1),
+    ]
+    unlabelled_label: Annotated[
+        Labels | None,
+        About('The label, or labels, of rows of neither class, such as "" for a blank one.', count=1),
+    ]
+    time: Annotated[
+        ColumnNames | None,
+        About(
+            "The column of each row's time, or its date and time columns. By default it is the schema's.",
+            check=_check_column_names,
+            metavar="COLUMN",
+            count=1,
+        ),
+    ]
+    sender: Annotated[
+        ColumnNames | None,
+        About(
+            "The column, or columns, that identify who pays. By default they are the schema's.",
+            check=_check_column_names,
+            metavar="COLUMN",
+            count=1,
+        ),
+    ]
+    receiver: Annotated[
+        ColumnNames | None,
+        About(
+            "The column, or columns, that identify who is paid. By default they are the schema's.",
+            check=_check_column_names,
+            metavar="COLUMN",
+            count=1,
+        ),
+    ]
+    amount: Annotated[
+        str | None,
+        About(
+            "The column of each row's amount. By default it is the schema's.",
+            check=must_be("a column's name", lambda value: isinstance(value, str)),
+            metavar="COLUMN",
+        ),
     ]
     delimiter: Annotated[
         str | None,

@@ -111,7 +111,7 @@ def test_a_title_that_is_the_labels_name_is_no_header(tmp_path):
 
 @pytest.mark.parametrize("rows", [b"1,Y\n2,N\n3,N\n", b"Ann,Y\nBo,N\nCy,N\n", b",Y\n2,N\n3,N\n"])
 def test_a_row_that_holds_a_labels_name_is_no_header(rows):
-    with pytest.raises(amlfast.SchemaError, match='The columns are "ref", "status"'):
+    with pytest.raises(amlfast.SchemaError, match='are "status", "ref"'):
         amlfast.check(stream(b"ref,status\n" + rows), positive_label="Y")
 
 

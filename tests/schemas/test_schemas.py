@@ -17,7 +17,10 @@ EXPECTED = {
         {"Date": "2022-09-01", "Time": "21:20:00", "Sender_account": "8703", "Amount": 1462.15},
         {"Is_laundering", "Laundering_type"},
     ),
-    "paysim": ({"step": 4, "oldbalanceOrg": 10138095.61, "isFraud": 1}, {"isFraud", "isFlaggedFraud"}),
+    "paysim": (
+        {"step": 4, "oldbalanceOrg": 10138095.61, "isFraud": 1},
+        {"isFraud", "isFlaggedFraud", "oldbalanceOrg", "newbalanceOrig", "oldbalanceDest", "newbalanceDest"},
+    ),
     "ulb": ({"Time": 3.0, "V28": -1.35980713367381, "Class": 1}, {"Class"}),
     "sparkov": (
         {"cc_num": "4992346398065154187", "merchant": "fraud_Ash, Elm and Oak", "zip": "08654"},
@@ -90,7 +93,7 @@ def test_ieee_cis_is_wide_and_sparse_and_is_not_taken_for_ulb():
     ("header", "options", "message"),
     [
         ("ref,label,is_fraud", {}, 'could be any of "label", "is_fraud". Choose one with label='),
-        ("ref,sum,outcome", {}, 'The columns are "ref", "sum", "outcome". Name the label column with label='),
+        ("ref,sum,outcome", {}, 'first, are "sum", "outcome", "ref". Name the label column with label='),
         ("ref,sum,outcome", {"label": "result"}, 'no column "result". The columns are "ref", "sum"'),
     ],
 )

@@ -10,10 +10,9 @@ from amlfast.engine.grammar import Invalid, Reader, number_reader, read_moment, 
 from amlfast.engine.plan import POSITIVE, Column
 from amlfast.errors import SchemaError
 from amlfast.options import ReadKeywords, ReadOptions
-from amlfast.schemas.binding import choose_schema, familiarity, matching_preset
+from amlfast.schemas.binding import choose_schema, familiarity, given_schema, matching_preset
 from amlfast.schemas.header import find_header
 from amlfast.schemas.leaks import reveals
-from amlfast.schemas.schema import load_schema
 from amlfast.sources.content import open_content
 from amlfast.sources.shards import Source, find_shards
 
@@ -30,7 +29,7 @@ def schema(path: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
     """
     settings = ReadOptions.of(options)
     shard = find_shards(path, settings.storage_options)[0]
-    given = None if settings.schema is None else load_schema(settings.schema)
+    given = given_schema(settings)
     with open_content(shard, settings.recoding) as content:
         head = content.peek(limits.HEAD_BYTES)
         header = find_header(

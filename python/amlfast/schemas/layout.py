@@ -15,10 +15,10 @@ from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Kind, Plan
 from amlfast.errors import OptionError, SchemaError
 from amlfast.options import Instant, ReadOptions
-from amlfast.schemas.binding import bind, choose_schema, familiarity, folded
+from amlfast.schemas.binding import bind, choose_schema, familiarity, folded, given_schema
 from amlfast.schemas.conventions import Cell, Marks, day_order, may_show_marks, number_marks, numeric_cells
 from amlfast.schemas.header import FITS, Header, find_header, given_header, used
-from amlfast.schemas.schema import NO_SCHEMA, Schema, load_schema
+from amlfast.schemas.schema import NO_SCHEMA, Schema
 from amlfast.sources.content import Content
 from amlfast.wording import listed, printable
 
@@ -100,7 +100,7 @@ class Layouts:
 
     def __init__(self, options: ReadOptions, needs: Needs) -> None:
         self._options, self._needs = options, needs
-        self._given = None if options.schema is None else load_schema(options.schema)
+        self._given = given_schema(options)
         self._last: Layout | None = None
         self._reusable = False
 
@@ -112,10 +112,9 @@ class Layouts:
         header = self._header(head, last.schema if last else self._given, where)
         if last:
             schema = last.schema
-        elif self._needs.label:
-            schema = choose_schema(header.names, header.rows(head), self._given, options, where)
         else:
-            schema = self._given or NO_SCHEMA
+            first_rows, labelled = header.rows(head), self._needs.label
+            schema = choose_schema(header.names, first_rows, self._given, options, where, labelled=labelled)
         places = bind(schema, header.names, where)
 
         for_width, for_marks, for_dates = tee(header.rows(head), 3)

@@ -85,6 +85,8 @@ class Schema:
     missing: tuple[str, ...]
     # The fields that name or locate a person.
     personal: tuple[str, ...] = ()
+    # The field that holds a row's amount: the document's own, or else the sender's.
+    amount: str | None = None
 
     @property
     def name(self) -> str | None:
@@ -98,7 +100,10 @@ class Schema:
     @property
     def label_is_a_flag(self) -> bool:
         """Whether the label is some spelling of 0 and 1, and is exported as that."""
-        return set(self.labels[0]) <= set(FALSE_WORDS) and set(self.labels[1]) <= set(TRUE_WORDS)
+        label = self.document.get("label")
+        if isinstance(label, Mapping) and label.get("flag"):
+            return True
+        return set(self.labels[0]) <= {"", *FALSE_WORDS} and set(self.labels[1]) <= {"", *TRUE_WORDS}
 
 
 NO_SCHEMA = Schema(
@@ -220,7 +225,7 @@ def _parse_field(members: Any) -> Field:
 
 def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...], ...]:
     """`declared` is the label's field. If it is a boolean, its values are the default classes."""
-    label.allow({"field", "negative", "positive", "unlabelled"})
+    label.allow({"field", "negative", "positive", "unlabelled", "flag"})
     defaults: dict[str, tuple[str, ...]] = {"negative": FALSE_WORDS, "positive": TRUE_WORDS, "unlabelled": ()}
     if declared and declared.kind == "boolean":
         defaults |= {"negative": declared.choices[len(declared.true) :], "positive": declared.true}
@@ -233,7 +238,7 @@ def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...
     return labels
 
 
-def _parse_entity(role: str, members: Any) -> Entity:
+def _parse_entity(role: str, members: Any, row_amount: str | None) -> Entity:
     entity = _Part(
         {"key": members} if isinstance(members, str | list) else members,
         f"The schema's entity {quoted(role)}",
@@ -242,12 +247,20 @@ def _parse_entity(role: str, members: Any) -> Entity:
     if role not in ("sender", "receiver") or not entity.texts("key"):
         entity.refuse('must be "sender" or "receiver", and have a "key".')
     amount, currency = (entity.get(key, str, "a name") for key in ("amount", "currency"))
-    return Entity(role, entity.texts("key"), amount, currency, entity.get("kind", str, "a text", "account"))
+    return Entity(
+        role,
+        entity.texts("key"),
+        amount or row_amount,
+        currency,
+        entity.get("kind", str, "a text", "account"),
+    )
 
 
 def parse_schema(document: Any) -> Schema:
     top = _Part(document, "The schema")
-    top.allow({*_NOTES, "fields", "missingValues", "label", "time", "entities", "revealing", "personal"})
+    top.allow(
+        {*_NOTES, "fields", "missingValues", "label", "time", "entities", "revealing", "personal", "amount"}
+    )
     fields = {field.name: field for field in map(_parse_field, top.get("fields", list, "a list", []))}
     if not fields or len(fields) < len(document["fields"]):
         top.refuse('needs "fields", each with a name of its own.')
@@ -259,8 +272,17 @@ def parse_schema(document: Any) -> Schema:
     label = _Part({"field": members} if isinstance(members, str) else members, "The label")
     label_name = label.get("field", str, "a field's name")
     time, revealing, personal = top.texts("time"), top.texts("revealing"), top.texts("personal")
-    entities = tuple(_parse_entity(*item) for item in top.get("entities", Mapping, "an object", {}).items())
-    mentioned = [label_name, *time, *revealing, *personal, *(field.beside for field in fields.values())]
+    amount, sides = top.get("amount", str, "a field's name"), top.get("entities", Mapping, "an object", {})
+    entities = tuple(_parse_entity(role, members, amount) for role, members in sides.items())
+    amounts = [name for name in (amount, *(entity.amount for entity in entities)) if name]
+    mentioned = [
+        label_name,
+        amount,
+        *time,
+        *revealing,
+        *personal,
+        *(field.beside for field in fields.values()),
+    ]
     mentioned += [name for entity in entities for name in (*entity.key, entity.amount, entity.currency)]
     if unknown := [name for name in mentioned if name is not None and name not in fields]:
         top.refuse(f"refers to {listed(unknown)}, which is not among its fields: {listed(fields, 40)}.")
@@ -270,9 +292,9 @@ def parse_schema(document: Any) -> Schema:
             'needs for "time" one datetime, date or number; or a date and a time; '
             "or the integers year, month and day, and perhaps a time."
         )
-    for entity in entities:
-        if entity.amount and fields[entity.amount].column.kind not in ("integer", "number"):
-            top.refuse(f"needs a number for the amount, and {quoted(entity.amount)} is none.")
+    for name in amounts:
+        if fields[name].column.kind not in ("integer", "number"):
+            top.refuse(f"needs a number for the amount, and {quoted(name)} is none.")
 
     labels = _parse_labels(label, fields[label_name].column if label_name else None)
     for name in time:
@@ -288,5 +310,6 @@ def parse_schema(document: Any) -> Schema:
         entities=entities,
         revealing=revealing,
         personal=personal,
+        amount=next(iter(amounts), None),
         missing=tuple(filter(None, missing)),
     )

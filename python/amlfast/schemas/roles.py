@@ -1,0 +1,156 @@
+"""Working the options that give columns their roles into a schema's document.
+
+The document is what manifests record, so a later reading needs none of these options.
+"""
+
+import copy
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from amlfast.errors import OptionError, SchemaError
+from amlfast.messages import Message, Option, Place
+from amlfast.options import ColumnNames, ReadOptions
+from amlfast.schemas import guessing
+from amlfast.schemas.names import bind, columns_named
+from amlfast.schemas.schema import Schema
+from amlfast.wording import listed, quoted
+
+_ROWS_SEEN = 2000
+# A receiver that is named so never sends, so customer 7 is not terminal 7.
+_OUTLETS = {"merchant", "merch", "terminal", "shop", "store", "outlet", "atm", "pos", "device"}
+
+
+class Editor:
+    """A schema's document while options are worked into it, with the columns that it is for."""
+
+    def __init__(
+        self, schema: Schema | None, names: Sequence[str], rows: Iterable[list[str]], where: str
+    ) -> None:
+        self.document: dict[str, Any] = copy.deepcopy(dict(schema.document)) if schema else {"fields": []}
+        self.names, self.place = names, Place(where)
+        self.places = bind(schema, names, where) if schema else {}
+        self._rows = (row for row in rows if len(row) >= len(names) - 1)
+        self._seen: list[list[str]] = []
+
+    def rows(self) -> Iterable[list[str]]:
+        """The rows of the head, which are cut only as far as they are asked for."""
+        yield from self._seen
+        for row in self._rows:
+            self._seen.append(row)
+            yield row
+
+    @cached_property
+    def _first_rows(self) -> list[list[str]]:
+        return list(islice(self.rows(), _ROWS_SEEN))
+
+    def texts(self, index: int) -> list[str]:
+        """The first cells of a column that are not missing."""
+        return guessing.present([row[index] for row in self._first_rows if index < len(row)])
+
+    def field_at(self, index: int) -> dict[str, Any]:
+        """The field of a column, which is added if there is none."""
+        name = next((name for name, at in self.places.items() if at == index), None)
+        if name is None:
+            name = self.names[index]
+            self.places[name] = index
+            self.document["fields"].append({"name": name})
+        fields: list[dict[str, Any]] = self.document["fields"]
+        return next(field for field in fields if field["name"] == name)
+
+    def index_of(self, option: str, name: str) -> int:
+        """The column that an option names, as the schema or the header does."""
+        found = [self.places[name]] if name in self.places else columns_named(self.names, name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise self.alike(found)
+        raise SchemaError(
+            Message(
+                "{place}: there is no column {name}. The columns are {names}. Name one with {option}.",
+                place=self.place,
+                name=quoted(name),
+                names=listed(self.names, 40),
+                option=Option(option),
+            ),
+            kind="no_column",
+        )
+
+    def alike(self, indexes: Sequence[int]) -> SchemaError:
+        """For columns that no option can tell apart."""
+        return SchemaError(
+            Message(
+                "{place}: columns {numbers} are all named {name}. Rename all but one in the header.",
+                place=self.place,
+                numbers=", ".join(str(index + 1) for index in indexes),
+                name=quoted(self.names[indexes[0]]),
+            ),
+            kind="same_name",
+        )
+
+    def fields(self, option: str, given: ColumnNames) -> list[dict[str, Any]]:
+        names = [given] if isinstance(given, str) else given
+        return [self.field_at(self.index_of(option, name)) for name in names]
+
+
+def has_roles(options: ReadOptions) -> bool:
+    return any((options.time, options.sender, options.receiver, options.amount))
+
+
+def set_roles(editor: Editor, options: ReadOptions) -> None:
+    if options.time:
+        _set_time(editor, options)
+    if options.sender or options.receiver:
+        _set_entities(editor, options)
+    if options.amount:
+        (field,) = editor.fields("amount", options.amount)
+        if field.get("type") not in ("number", "integer"):
+            _retype(field, {"type": "number", "bareNumber": False})
+        editor.document["amount"] = field["name"]
+        for entity in (editor.document.get("entities") or {}).values():
+            if isinstance(entity, dict) and entity.get("amount", field["name"]) != field["name"]:
+                entity.update(amount=field["name"], currency=None)
+
+
+def _retype(field: dict[str, Any], typed: dict[str, Any]) -> None:
+    field.pop("constraints", None)
+    field.update(typed)
+
+
+def _set_time(editor: Editor, options: ReadOptions) -> None:
+    fields = editor.fields("time", options.time)
+    for position, field in enumerate(fields):
+        if field.get("type", "string") not in ("string", "any"):
+            continue
+        texts = editor.texts(editor.places[field["name"]])
+        if len(fields) > 2 and position < 3:
+            _retype(field, {"type": "integer"})
+        elif len(fields) > 1:
+            _retype(field, {"type": "time" if position else "date"})
+        else:
+            _retype(field, guessing.moment_type(texts) or guessing.number_type(texts) or {"type": "datetime"})
+    if [field["type"] for field in fields] == ["time"]:
+        raise OptionError(
+            Message(
+                "{place}: {name} holds a time of day. Give {time} the date's column and then this one.",
+                place=editor.place,
+                name=quoted(fields[0]["name"]),
+            )
+        )
+    editor.document["time"] = [field["name"] for field in fields]
+
+
+def _set_entities(editor: Editor, options: ReadOptions) -> None:
+    entities = editor.document["entities"] = editor.document.get("entities") or {}
+    for role, given in (("sender", options.sender), ("receiver", options.receiver)):
+        if given:
+            earlier = entities[role] if isinstance(entities.get(role), dict) else {}
+            entities[role] = earlier | {"key": [field["name"] for field in editor.fields(role, given)]}
+    sender, receiver = entities.get("sender", {}), entities.get("receiver", {})
+    if options.sender and options.receiver and "kind" not in receiver:
+        words = (word for name in receiver["key"] for word in guessing.words_of(name))
+        if outlet := next((word for word in words if word in _OUTLETS), None):
+            receiver["kind"] = outlet
+        elif len(sender["key"]) != len(receiver["key"]):
+            receiver["kind"] = "receiver"
