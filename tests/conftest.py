@@ -15,6 +15,14 @@ settings.register_profile("long", settings.get_profile("seeded"), derandomize=Fa
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_receipts(tmp_path_factory):
+    """The tests leave the user's own record of outputs alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AMLFAST_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(params=["rust", "python"])
 def backend(request, monkeypatch):
     """Runs a test on both engines. A missing Rust core fails it."""

@@ -141,16 +141,19 @@ def test_ctrl_c_stops_a_call_within_half_a_second_and_leaves_nothing(backend, so
 )
 def test_a_killed_process_leaves_the_old_output(backend, tmp_path, number, code):
     (rejects := tmp_path / "rejects.csv").write_text("old")
-    with started([*COMMAND, "check", "-", "--rejects", rejects], stderr=subprocess.PIPE) as child:
+    with started(
+        [*COMMAND, "check", "-", "--rejects", rejects, "--overwrite"], stderr=subprocess.PIPE
+    ) as child:
         child.stdin.write(HEADER_LINE + (NORMAL * 9 + b"dirt\n") * 5000)
         child.stdin.flush()
         wait_for(lambda: any(path.stat().st_size > 1000 for path in tmp_path.iterdir()))
         child.send_signal(number)
         assert (child.wait(30), child.stderr.read()) == (code, b"")
     assert rejects.read_text() == "old"
-    # Nothing can clean up after SIGKILL, but the draft is hidden and no folder scan takes it.
-    drafts = list(tmp_path.glob(".amlfast-*.tmp")) if number == signal.SIGKILL else []
-    assert set(tmp_path.iterdir()) == {rejects, *drafts}
+    if number == signal.SIGKILL:
+        with pytest.raises(amlfast.OutputError):
+            amlfast.synth(rejects, 10)
+    assert list(tmp_path.iterdir()) == [rejects]
 
 
 FULL = """
@@ -168,7 +171,7 @@ sys.exit(main(sys.argv[1:]))
         "sample data.csv --seed 1 --per-class 1 -o old.json",
         "sample data.csv --seed 1 --blind old.json",
         "check data.csv --positive-label sar --negative-label no --rejects old.json",
-        "synth old.json --rows 1000 --overwrite",
+        "synth old.json --rows 1000",
     ],
 )
 def test_a_full_disk_leaves_the_old_output(backend, source, command):
@@ -176,7 +179,7 @@ def test_a_full_disk_leaves_the_old_output(backend, source, command):
     for name in ("old.json", "old.json.manifest"):
         source.with_name(name).write_text("old")
     before = {path: path.read_bytes() for path in source.parent.iterdir()}
-    done = run(python(FULL, *command.split()), cwd=source.parent)
+    done = run(python(FULL, *command.split(), "--overwrite"), cwd=source.parent)
     assert (done.returncode, done.stderr) == (4, "amlfast: error: Cannot write old.json: File too large.\n")
     assert {path: path.read_bytes() for path in source.parent.iterdir()} == before
 

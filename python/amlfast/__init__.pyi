@@ -8,6 +8,7 @@ from .errors import AmlfastError as AmlfastError
 from .errors import AmlfastWarning as AmlfastWarning
 from .errors import DataError as DataError
 from .errors import OptionError as OptionError
+from .errors import OutOfMemoryError as OutOfMemoryError
 from .errors import OutputError as OutputError
 from .errors import RejectedRowsWarning as RejectedRowsWarning
 from .errors import SchemaError as SchemaError

@@ -70,6 +70,10 @@ class OutputError(AmlfastError):
     """An output could not be written. Whatever stood at its path is intact."""
 
 
+class OutOfMemoryError(AmlfastError, MemoryError):
+    """The work needs more memory than this process may have."""
+
+
 class VerificationError(AmlfastError):
     """A saved sample differs from its manifest, or from what its source gives now."""
 

@@ -4,6 +4,7 @@ RECORD_BYTES = 8 << 20
 COLUMNS = 20_000
 SAMPLE_ROWS_PER_CLASS = 5_000_000
 SAMPLE_BYTES = 1 << 30
+MANIFEST_BYTES = 64 << 20
 HISTORY_ROWS = 1000
 HOPS = 3
 # Distinct counterparties are counted up to this.

@@ -19,12 +19,14 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from amlfast import limits
 from amlfast.arguments import between, whole_number
 from amlfast.engine import default_threads, keep_freed_memory
-from amlfast.errors import OptionError, OutputError
+from amlfast.errors import OptionError
 from amlfast.messages import Message
 from amlfast.options import ReadOptions
-from amlfast.outputs.atomic import StrPath, atomic_file
+from amlfast.outputs.atomic import atomic_file
+from amlfast.outputs.rule import Output, StrPath
 from amlfast.parameters import About
 from amlfast.scan.progress import Progress
 from amlfast.wording import counted, printable
@@ -230,7 +232,7 @@ def synth(
         size: About how many bytes, instead of `rows`. The command also takes 300MB or 3GB.
         seed: The same arguments and seed give the same file, under one version of numpy.
         base_rate: The share of rows that are laundering.
-        overwrite: Replace the file if it exists. It could be real data.
+        overwrite: Replace a file that is not an unchanged output of the same kind.
         threads: How many threads to use. The default is one for each core, up to four.
         progress: Whether to show a progress bar. By default terminals and notebooks get one.
 
@@ -241,19 +243,16 @@ def synth(
     base_rate = between("base_rate", base_rate, 0, 1, closed=True)
     if rows is not None and size is not None:
         raise OptionError(Message("Give {rows} or {size}, not both."))
-    if os.path.lexists(os.path.expanduser(path)) and not overwrite:
-        name = printable(os.fspath(path))
-        raise OutputError(Message("{name} exists. Choose another name, or pass {overwrite:True}.", name=name))
     width = len(_Maker(1 << 20, seed, base_rate).batch(0)[0]) / _BATCH if size is not None else 95
     if size is not None:
-        rows = max(1, round(whole_number("size", size, 1) / width))
-    rows = whole_number("rows", 1_000_000 if rows is None else rows, 1)
+        rows = max(1, round(whole_number("size", size, 1, int(limits.VALID_ROWS * width)) / width))
+    rows = whole_number("rows", 1_000_000 if rows is None else rows, 1, limits.VALID_ROWS)
 
     positives = 0
     keep_freed_memory()
     batches = _Maker(rows, seed, base_rate).batches(options.threads or min(default_threads(), 4))
     with (
-        atomic_file(path) as file,
+        atomic_file(Output(path, "synthetic file"), overwrite=overwrite) as file,
         Progress("synthetic rows", round(rows * width), progress) as bar,
         closing(batches),
     ):

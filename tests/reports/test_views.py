@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import matplotlib
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -28,6 +27,7 @@ from amlfast.reports.document import (
 )
 from amlfast.reports.report import Report
 from amlfast.wording import printable
+from processes import output_of, python
 
 AWKWARD = ['"><script>a</script>', "_$\\frac$ & {{ 7*7 }}", "\x1b[2J\n\u202e\ud800 日本"]
 MARKUP = st.lists(
@@ -82,7 +82,7 @@ def test_text_stays_text_in_the_page_and_its_plots(text, tmp_path):
     assert len(page.images) == 3
     for image in page.images:
         svg = ElementTree.fromstring(base64.b64decode(image.removeprefix("data:image/svg+xml;base64,")))
-        assert list(svg.itertext()).count(printable(text)) >= 3
+        assert "".join(svg.itertext()).replace(" ", "").count(printable(text).replace(" ", "")) >= 3
 
 
 @given(MARKUP.filter(lambda text: text.strip(" ")))
@@ -119,11 +119,19 @@ def test_a_notebook_folds_the_detail_and_gets_no_page():
     assert "body" not in tags
 
 
-def test_plots_ignore_and_keep_the_users_matplotlib_settings():
-    plain = Note("plain", plots=True).to_html()
-    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
-        assert Note("plain", plots=True).to_html() == plain
-        assert matplotlib.rcParams["font.size"] == 30
+THREADS = """
+import sys, amlfast, matplotlib
+from concurrent.futures import ThreadPoolExecutor
+matplotlib.rcParams["font.size"] = 30
+before, result = matplotlib.rcParams.copy(), amlfast.evaluate([0, 0, 1, 1], [0, 1, 0, 1])
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(result.save, [f"{number % 3}.html" for number in range(12)]))
+print(matplotlib.rcParams.copy() == before, open("0.html", encoding="utf-8").read() == result.to_html())
+"""
+
+
+def test_saving_from_threads_keeps_the_users_matplotlib_settings(tmp_path):
+    assert output_of(python(THREADS), cwd=tmp_path) == "True True\n"
 
 
 def test_saving_goes_by_the_ending_and_spares_the_inputs(tmp_path):

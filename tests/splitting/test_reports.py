@@ -122,6 +122,7 @@ def test_the_split_command_equals_the_function(cli, flags, options):
 
 def test_exit_codes(cli):
     assert cli("split ledger.csv parts")[0] == 0
+    Path("parts/test.csv").write_text("edited")
     code, _, errors = cli("split ledger.csv parts")
     assert (code, "pass --overwrite" in errors) == (4, True)
     assert cli("split ledger.csv parts --overwrite --by stratified")[0] == 0

@@ -17,10 +17,12 @@ from typing import Any
 from amlfast import engine, errors
 from amlfast.cli.commands import COMMANDS
 from amlfast.cli.parser import CommandParser, Parser
+from amlfast.failures import guarded
 from amlfast.messages import spelling
 from amlfast.version import __version__
 
 _OK, _FAILED, _USAGE, _UNREADABLE, _UNWRITABLE, _INTERRUPTED, _PIPE_CLOSED = 0, 1, 2, 3, 4, 130, 141
+_BROKEN = 5
 _EPILOG = """\
 exit codes:
   0  success
@@ -28,12 +30,14 @@ exit codes:
   2  a wrong or missing option, or a schema that does not fit
   3  an input is missing, damaged or ambiguous
   4  an output could not be written
+  5  out of memory, or a bug in amlfast
 
 Start with `amlfast demo`. `amlfast COMMAND --help` shows a command's options."""
 _EXIT_CODES = [
     (errors.OptionError | errors.SchemaError, _USAGE),
     (errors.SourceError, _UNREADABLE),
     (errors.OutputError, _UNWRITABLE),
+    (errors.OutOfMemoryError, _BROKEN),
 ]
 
 
@@ -97,12 +101,14 @@ def _run(argv: Sequence[str]) -> int:
             return _USAGE
         parser = CommandParser(argv[0])
         parsed = parser.parse_args(argv[1:])
-        return _run_command(parser, parsed)
+        return guarded(_run_command)(parser, parsed)
     except errors.AmlfastError as error:
         message = error.message.spell(parser.spell if parser else str)
         _say("error", message)
         if parsed and parsed.json:
             print(json.dumps({"ok": False, "error": type(error).__name__, "message": message}))
+        if error.kind == "bug":
+            return _BROKEN
         return next((code for kind, code in _EXIT_CODES if isinstance(error, kind)), _FAILED)
 
 

@@ -6,41 +6,45 @@ from pathlib import Path
 
 import amlfast
 from amlfast.cli.results import Outcome
-from amlfast.outputs.atomic import atomic_file
+from amlfast.outputs.atomic import atomic_file, check_outputs
+from amlfast.outputs.rule import Output
 from amlfast.wording import printable
 
 _DEMO_ROWS = 300_000
 _DEMO_RULE = "Flag every ACH"
 
 
-def demo(folder: str = "amlfast-demo") -> Outcome:
+def demo(folder: str = "amlfast-demo", overwrite: bool = False) -> Outcome:
     """Write a synthetic file, sample it, and score a simple rule.
 
     Args:
         folder: Where its files go.
+        overwrite: Replace a file that is not an unchanged output of the same kind.
     """
+    from amlfast.reports.report import report_output
+    from amlfast.sampling.saving import outputs_of
+
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise amlfast.OutputError(f"Cannot make the folder {printable(folder)}: {error.strerror}.") from error
     source, saved = Path(folder, "synthetic.csv"), Path(folder, "synthetic_sample.json")
-    if source.exists() and not saved.exists():
-        raise amlfast.OutputError(
-            f"{printable(str(source))} exists, and is not the demo's. Name another folder."
-        )
-    made = amlfast.synth(source, rows=_DEMO_ROWS, overwrite=True)
+    answers, report = Path(folder, "synthetic_predictions.jsonl"), Path(folder, "synthetic_report.html")
+    answers_output = Output(answers, "demo's answers")
+    later = [*outputs_of(saved, blind=False), answers_output, report_output(report, "report/Evaluation")]
+    check_outputs(later, (), overwrite)
+    made = amlfast.synth(source, rows=_DEMO_ROWS, overwrite=overwrite)
     draw = amlfast.sample
     started = time.perf_counter()
     drawn = draw(source, 42)
     seconds = time.perf_counter() - started
-    drawn.save(saved)
-    answers, report = Path(folder, "synthetic_predictions.jsonl"), Path(folder, "synthetic_report.html")
-    with atomic_file(answers) as file:
+    drawn.save(saved, overwrite=overwrite)
+    with atomic_file(answers_output, overwrite=overwrite) as file:
         for row in drawn:
             answer = "suspicious" if row["payment_format"] == "ACH" else "normal"
             file.write(json.dumps({"id": row["id"], "predicted": answer}).encode() + b"\n")
     result = amlfast.evaluate(drawn, answers, name=_DEMO_RULE)
-    result.save(report)
+    result.save(report, overwrite=overwrite)
     lines = [
         str(made),
         f"\n$ amlfast sample {printable(str(source))} --seed 42 -o {printable(str(saved))}",

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any, NamedTuple
 
-from amlfast.errors import OptionError, OutputError
+from amlfast.errors import OptionError
 from amlfast.messages import Message
-from amlfast.outputs.atomic import StrPath, atomic_file, check_target
+from amlfast.outputs.atomic import atomic_file, check_outputs
+from amlfast.outputs.rule import Output, StrPath
 from amlfast.parameters import About
 from amlfast.wording import counted, listed, printable
 
@@ -65,23 +66,23 @@ def printed(call: Call) -> Outcome:
     return Outcome(result, result.to_dict, getattr(result, "ok", True))
 
 
-def report(call: Call, output: _Outputs = None) -> Outcome:
+def report(
+    call: Call, output: _Outputs = None, identifiers: bool = False, overwrite: bool = False
+) -> Outcome:
     """For a `Report`.
 
     Args:
         output: Save the report as .html, .md or .json. It may be repeated.
+        identifiers: Save whole accounts, and personal and undeclared text. By default they are masked.
+        overwrite: Replace a file that is not an unchanged output of the same kind.
     """
-    from amlfast.reports.report import check_report_path
+    from amlfast.reports.report import report_output, save_report
 
-    # One bad name should neither cost a whole scan nor leave the other reports written.
-    paths = output or []
-    for path in paths:
-        check_report_path(path, call.named_files())
+    if output:
+        check_outputs([report_output(path) for path in output], call.named_files(), overwrite)
     result = call.run()
-    for path in paths:
-        check_report_path(path, result.protected_paths)
-    for path in paths:
-        result.save(path)
+    if output:
+        save_report(result, output, identifiers, overwrite)
     return Outcome(result, lambda: json.loads(result.to_json(identifiers=True)), getattr(result, "ok", True))
 
 
@@ -90,6 +91,7 @@ def sample(
     output: _Output = None,
     blind: StrPath | None = None,
     columns: Annotated[list[str] | None, About(metavar="NAME")] = None,
+    overwrite: bool = False,
 ) -> Outcome:
     """For a `Sample`.
 
@@ -97,25 +99,29 @@ def sample(
         output: Save the sample as .json or .jsonl, with a manifest, or as .csv.
         blind: Also save what a judge may see: opaque ids and features.
         columns: The columns for `blind`. The default is the schema's.
+        overwrite: Replace a file that is not an unchanged output of the same kind.
     """
     from amlfast.sampling.formats import format_of
-    from amlfast.sampling.saving import check_sample_path
+    from amlfast.sampling.saving import outputs_of
 
     if columns and not blind:
         raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:FILE}."))
-    if blind and output and os.path.realpath(blind) == os.path.realpath(output):
-        raise OptionError(Message("{blind} and {output} need different files."))
-    # A mistake in a name should not cost a whole scan.
-    for path in filter(None, (output, blind)):
-        check_sample_path(path, call.input_files(), blind=path is blind)
+    outputs = outputs_of(output, blind=False) if output else []
+    if blind:
+        outputs += outputs_of(blind, blind=True)
+    if outputs:
+        check_outputs(outputs, call.input_files(), overwrite)
     drawn = call.run()
+    files = [drawn.as_file(output)] if output else []
+    if blind:
+        files.append(drawn.as_file(blind, blind=True, columns=columns))
+    if files:
+        drawn.save_files(files, overwrite)
     lines = []
     if blind:
-        drawn.save(blind, blind=True, columns=columns)
         shown = listed(columns or drawn.features, 40)
         lines.append(f"Saved {printable(str(blind))} for the judge, with {shown}.")
     if output:
-        drawn.save(output)
         manifest = "" if format_of(output) == "csv" else " and its manifest"
         lines.append(f"Saved {printable(str(output))}{manifest}.")
     elif blind:
@@ -141,19 +147,14 @@ def schema(call: Call, output: _Output = None, overwrite: bool = False) -> Outco
 
     Args:
         output: Save the schema here, rather than print it.
-        overwrite: Replace that file if it exists.
+        overwrite: Replace a file that is not an unchanged output of the same kind.
     """
     document = call.run()
     text = json.dumps(document, indent=2)
     if not output:
         return Outcome(text, lambda: document)
-    check_target(output, call.input_files())
     name = printable(str(output))
-    if os.path.exists(os.path.expanduser(output)) and not overwrite:
-        raise OutputError(
-            Message("{name} may hold your edits. Choose another name, or pass {overwrite:True}.", name=name)
-        )
-    with atomic_file(output) as file:
+    with atomic_file(Output(output, "schema draft"), call.input_files(), overwrite) as file:
         file.write(f"{text}\n".encode())
     advice = 'Review it, and list under "revealing" all that gives the label away. Then pass it as --schema.'
     return Outcome(f"Saved {name}. {advice}", lambda: document)

@@ -1,74 +1,99 @@
-"""Writing files so that each appears whole or not at all, and never in place of an input."""
+"""Writing outputs under the one rule, so that they are all old or all new."""
 
 import contextlib
 import os
-import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from amlfast.errors import OutputError
+from amlfast.errors import OptionError
+from amlfast.outputs import drafts
+from amlfast.outputs.receipts import keep_receipt
+from amlfast.outputs.rule import Output, check_output
+from amlfast.outputs.rule import StrPath as StrPath
 from amlfast.wording import printable
 
-StrPath = str | os.PathLike[str]
-_DATA = rb"\s*[^\n]*[,;\t|{\[]"
 
-
-def check_target(path: StrPath, protect: Iterable[StrPath] = (), own: bytes = b"") -> None:
-    """Refuse a path that cannot be written, or that is one of `protect` under any name.
-
-    A table or a JSON document is replaced only if it is an earlier output of the same kind, whose
-    start matches the pattern `own`.
-    """
-    target, shown = Path(path).expanduser(), printable(os.fspath(path))
-    if not os.path.isdir(target.parent):
-        raise OutputError(f"Cannot write {shown}: its folder does not exist. Create it first.")
-    if not os.path.exists(target):
-        return
-    if not target.is_file():
-        raise OutputError(f"Cannot write {shown}: it is a folder or a device. Name an ordinary file.")
-    if any(os.path.exists(kept) and target.samefile(kept) for kept in protect):
-        raise OutputError(f"Cannot write {shown}: it is an input of this result. Choose another name.")
-    with contextlib.suppress(OSError), open(target, "rb") as file:
-        if re.match(_DATA, start := file.read(1 << 20)) and not re.match(own, start, re.DOTALL):
-            raise OutputError(
-                f"Cannot write {shown}: it holds data of another kind. Choose another name, or "
-                "delete it first."
-            )
+def check_outputs(outputs: Sequence[Output], protect: Sequence[StrPath], overwrite: bool) -> None:
+    """Refuse now what `atomic_files` would, since a mistake in a name should not cost a whole scan."""
+    seen = set()
+    for output in outputs:
+        if (draft := drafts.draft_of(output.target)) in seen:
+            raise OptionError(f"Two outputs need different files, not both {printable(str(output.path))}.")
+        seen.add(draft)
+    with claimed(outputs, lambda output: check_output(output, protect, overwrite)):
+        pass
 
 
 @contextlib.contextmanager
-def atomic_files(paths: Sequence[StrPath], protect: Sequence[StrPath] = ()) -> Iterator[list[BinaryIO]]:
-    """Yield one open draft per path. None takes its place until all are safely on the disk."""
-    for path in paths:
-        check_target(path, protect)
-    targets = [Path(path).expanduser().resolve() for path in paths]
-    drafts = [target.with_name(f".amlfast-{os.urandom(6).hex()}.tmp") for target in targets]
+def claimed(outputs: Sequence[Output], check: Callable[[Output], None]) -> Iterator[None]:
+    """Hold `outputs` against other writers, once `check` has passed each."""
     try:
         with contextlib.ExitStack() as stack:
-            files: list[BinaryIO] = [stack.enter_context(open(draft, "xb")) for draft in drafts]
-            for draft, target in zip(drafts, targets, strict=True):
+            for output in outputs:
+                # No lock may be made in a folder that is not there, or beside a device.
+                if not os.path.isdir(output.target.parent) or _is_special(output):
+                    check(output)
+            for folder in {output.target.parent for output in outputs}:
+                drafts.sweep(folder)
+            stack.enter_context(drafts.holding([output.target for output in outputs]))
+            for output in outputs:
+                check(output)
+            yield
+    except OSError as error:
+        raise _at_fault(outputs, error).failure(error) from error
+
+
+def _is_special(output: Output) -> bool:
+    path = os.path.expanduser(output.path)
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _at_fault(outputs: Sequence[Output], error: OSError) -> Output:
+    """The output whose draft or lock the error names, or else the first."""
+    named = Path(str(error.filename))
+    for output in outputs:
+        draft = drafts.draft_of(output.target)
+        if (named.parent, named.stem) == (draft.parent, draft.stem):
+            return output
+    return outputs[0]
+
+
+@contextlib.contextmanager
+def atomic_files(
+    outputs: Sequence[Output], protect: Sequence[StrPath] = (), overwrite: bool = False
+) -> Iterator[list[BinaryIO]]:
+    """Yield one open draft for each output. None takes its place until all are safely on the disk."""
+
+    def check(output: Output) -> None:
+        check_output(output, protect, overwrite)
+
+    targets = [output.target for output in outputs]
+    with claimed(outputs, check):
+        with contextlib.ExitStack() as stack:
+            files: list[BinaryIO] = []
+            for target in targets:
+                files.append(stack.enter_context(open(drafts.draft_of(target), "xb")))
                 if target.exists():
-                    shutil.copymode(target, draft)
+                    shutil.copymode(target, drafts.draft_of(target))
             yield files
             for file in files:
                 file.flush()
                 os.fsync(file.fileno())
-        for draft, target in zip(drafts, targets, strict=True):
-            draft.replace(target)
-    except OSError as error:
-        raise OutputError(
-            f"Cannot write {printable(os.fspath(paths[0]))}: {error.strerror or error}."
-        ) from error
-    finally:
-        for draft in drafts:
-            with contextlib.suppress(OSError):
-                draft.unlink()
+        for output in outputs:
+            if not output.proof:
+                keep_receipt(drafts.draft_of(output.target), output.kind)
+        # The user may have saved something there in the meantime.
+        for output in outputs:
+            check(output)
+        drafts.commit(targets)
 
 
 @contextlib.contextmanager
-def atomic_file(path: StrPath, protect: Sequence[StrPath] = ()) -> Iterator[BinaryIO]:
-    """`atomic_files` for a single path."""
-    with atomic_files([path], protect) as (file,):
+def atomic_file(
+    output: Output, protect: Sequence[StrPath] = (), overwrite: bool = False
+) -> Iterator[BinaryIO]:
+    """`atomic_files` for a single output."""
+    with atomic_files([output], protect, overwrite) as (file,):
         yield file

@@ -41,13 +41,20 @@ class Interval:
 
 @dataclass(frozen=True)
 class IntervalPlot:
-    """Labels run down the side, in order of first use. Intervals that share a label are drawn together."""
+    """Labels run down the side. Intervals that share a label are drawn together.
+
+    The axis fits the data, and does not pass `limits`. Labels come in order of first use, or with `sort` in
+    their own order, numbers by value. A logarithmic axis gives zero a place of its own.
+    """
 
     title: str
     intervals: Sequence[Interval]
     _: KW_ONLY
     limits: tuple[float, float] | None = None
     reference: float | None = None
+    x_label: str = ""
+    log_x: bool = False
+    sort: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,7 @@ class LinePlot:
     lines: Sequence[Line]
     _: KW_ONLY
     log_x: bool = False
+    log_y: bool = False
 
 
 @dataclass(frozen=True)

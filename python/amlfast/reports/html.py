@@ -6,7 +6,11 @@ import functools
 import jinja2
 
 from amlfast.reports.document import Document, Plot
+from amlfast.reports.plots import to_svg
 from amlfast.wording import printable
+
+# A cell with a longer word may break anywhere. Figures and short words stay whole.
+_LONG_WORD = 12
 
 
 def to_page(document: Document) -> str:
@@ -31,11 +35,10 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["image"] = _image
+    environment.tests["long"] = lambda cell: any(len(word) > _LONG_WORD for word in str(cell).split())
     return environment
 
 
 def _image(plot: Plot) -> str:
     """As the source of an <img>, an SVG can run nothing and its ids cannot clash with another's."""
-    from amlfast.reports.plots import to_svg  # A document without plots does not wait for matplotlib.
-
     return "data:image/svg+xml;base64," + base64.b64encode(to_svg(plot)).decode("ascii")

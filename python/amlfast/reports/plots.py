@@ -1,107 +1,203 @@
-"""Plots as SVG. No window opens, and the user's own matplotlib settings are neither used nor changed."""
+"""Plots as SVG.
 
-import io
-import textwrap
-import warnings
+They are drawn here, and not by a plotting library, whose import alone takes longer than the rest of a report.
+Each is laid out from the top, and grows with its text, so that no label or legend is clipped.
+"""
 
-import matplotlib.style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 
+from amlfast.reports.axes import Axis, fitted
+from amlfast.reports.canvas import (
+    GREY,
+    GRID,
+    GUIDE,
+    LINE_HEIGHT,
+    WIDTH,
+    Canvas,
+    Point,
+    Style,
+    style_of,
+    text_width,
+    wrapped,
+)
 from amlfast.reports.document import IntervalPlot, LinePlot, MatrixPlot, Plot
-from amlfast.wording import printable
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_GREY = "#777777"
-_WIDTH, _HEIGHT = 5.3, 3.3
-_STYLE = {
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "font.sans-serif": ["DejaVu Sans"],
-    "font.size": 9,
-    "grid.color": "#e6e6e6",
-    "svg.fonttype": "none",  # The browser sets the text, so every script has its glyphs.
-    "svg.hashsalt": "amlfast",  # The same plot gives the same bytes.
-    "text.parse_math": False,
-}
+_MARGIN, _GAP, _LABEL_WIDTH, _LINE_PLOT_HEIGHT, _SERIES_HEIGHT, _SAMPLE_WIDTH = 6, 10, 140, 190, 12, 30
+_TEXT_WIDTH = WIDTH - 2 * _MARGIN
+_FAINT = 0.45
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """An axis, and where its ends are on the canvas."""
+
+    axis: Axis
+    start: float
+    end: float
+
+    def __call__(self, value: float) -> float:
+        return self.start + self.axis.share(value) * (self.end - self.start)
+
+
+@dataclass(frozen=True)
+class _LegendEntry:
+    label: str
+    style: Style
+    is_line: bool = False
 
 
 def to_svg(plot: Plot) -> bytes:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure = Figure(figsize=(_WIDTH, _HEIGHT), layout="constrained")
-        axes = figure.add_subplot()
-        figure.suptitle(textwrap.fill(_label(plot.title, 120), 60))
-        match plot:
-            case IntervalPlot():
-                _intervals(figure, axes, plot)
-            case LinePlot():
-                _lines(figure, axes, plot)
-            case MatrixPlot():
-                _matrix(axes, plot)
-        image = io.BytesIO()
-        figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return image.getvalue()
+    canvas = Canvas()
+    # Bold letters are wider.
+    canvas.text_below(wrapped(plot.title, _TEXT_WIDTH * 0.9, 3), _MARGIN, font_weight="bold")
+    match plot:
+        case IntervalPlot():
+            _intervals(canvas, plot)
+        case LinePlot():
+            _lines(canvas, plot)
+        case MatrixPlot():
+            _matrix(canvas, plot)
+    return canvas.to_svg()
 
 
-def _intervals(figure: Figure, axes: Axes, plot: IntervalPlot) -> None:
-    labels = list(dict.fromkeys(interval.label for interval in plot.intervals))
-    series = list(dict.fromkeys(interval.series for interval in plot.intervals))
-    figure.set_figheight(1.0 + len(labels) * (0.14 + 0.12 * len(series)))
-    handles = {}
-    for interval in plot.intervals:
-        rank = series.index(interval.series)
-        y = labels.index(interval.label) + (rank - (len(series) - 1) / 2) * 0.7 / len(series)
-        colour, alpha = _COLOURS[rank % len(_COLOURS)], 0.35 if interval.faint else 1.0
-        if interval.low is not None and interval.high is not None:
-            axes.plot([interval.low, interval.high], [y, y], color=colour, alpha=alpha, linewidth=2)
-        if interval.value is not None:
-            (handles[interval.series],) = axes.plot(interval.value, y, "o", color=colour, alpha=alpha, ms=5)
+def _natural_order(label: str) -> list[str | float]:
+    """A key by which "day 9" comes before "day 10", and -2 before -1."""
+    parts = re.split(r"((?:(?<!\w)-)?\d+(?:,\d{3})*(?:\.\d+)?)", label.casefold())
+    return [float(part.replace(",", "")) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def _side_labels(labels: Iterable[str]) -> tuple[list[list[str]], float]:
+    """The lines of each label, and where the space to their right begins."""
+    lines = [wrapped(label, _LABEL_WIDTH, 3) for label in labels]
+    return lines, _MARGIN + max((text_width(line) for each in lines for line in each), default=0) + _GAP
+
+
+def _across(axis: Axis, left: float) -> _Scale:
+    """A horizontal scale with room for half of a tick's text at either end."""
+    overhang = max(map(text_width, axis.ticks.values())) / 2 + _MARGIN
+    return _Scale(axis, max(left, overhang), WIDTH - overhang)
+
+
+def _draw_across(canvas: Canvas, x: _Scale, height: float, label: str) -> None:
+    """Grid lines of this height, and under them the ticks and the label."""
+    top, base = canvas.bottom, canvas.bottom + height
+    free_from = -math.inf
+    for tick, text in sorted(x.axis.ticks.items()):
+        canvas.line([(x(tick), top), (x(tick), base)], GRID)
+        if x(tick) - text_width(text) / 2 >= free_from:
+            canvas.text([text], (x(tick), base + 12), "middle")
+            free_from = x(tick) + text_width(text) / 2
+    canvas.line([(x.start, base), (x.end, base)], GREY)
+    canvas.bottom = base + 22
+    if label := _axis_title(label, x.axis):
+        canvas.text_below(wrapped(label, x.end - x.start, 2), (x.start + x.end) / 2, "middle")
+
+
+def _axis_title(label: str, axis: Axis) -> str:
+    return f"{label} (log scale)".strip() if axis.log else label
+
+
+def _legend(canvas: Canvas, entries: Iterable[_LegendEntry]) -> None:
+    x, top = float(_MARGIN), canvas.bottom
+    for entry in entries:
+        lines = wrapped(entry.label, _TEXT_WIDTH - _SAMPLE_WIDTH - _MARGIN, 3)
+        width = _SAMPLE_WIDTH + _MARGIN + max(map(text_width, lines))
+        if x + width > WIDTH:
+            x, top = _MARGIN, canvas.bottom
+        height = len(lines) * LINE_HEIGHT + 3
+        y = top + height / 2
+        if entry.is_line:
+            _curve(canvas, [(x, y), (x + _SAMPLE_WIDTH, y)], entry.style)
+        else:
+            canvas.marker((x + _SAMPLE_WIDTH - _MARGIN, y), entry.style)
+        canvas.text(lines, (x + _SAMPLE_WIDTH + _MARGIN, y))
+        x, canvas.bottom = x + width + _GAP, max(canvas.bottom, top + height)
+
+
+def _curve(canvas: Canvas, points: list[Point], style: Style) -> None:
+    canvas.line(points, style.colour, 1 if style is GUIDE else 2, style.dashes)
+
+
+def _intervals(canvas: Canvas, plot: IntervalPlot) -> None:
+    labels = list(dict.fromkeys(each.label for each in plot.intervals))
+    if plot.sort:
+        labels.sort(key=_natural_order)
+    series = list(dict.fromkeys(each.series for each in plot.intervals))
+    values = [value for each in plot.intervals for value in (each.value, each.low, each.high)]
+    texts, left = _side_labels(labels)
+    x = _across(fitted([*values, plot.reference], log=plot.log_x, limits=plot.limits), left)
+
+    middles, top, height = {}, canvas.bottom, 0.0
+    for label, lines in zip(labels, texts, strict=True):
+        row_height = max(len(lines) * LINE_HEIGHT, len(series) * _SERIES_HEIGHT) + _GAP
+        middles[label] = top + height + row_height / 2
+        canvas.text(lines, (left - _GAP, middles[label]), "end")
+        height += row_height
+    _draw_across(canvas, x, height, plot.x_label)
     if plot.reference is not None:
-        axes.axvline(plot.reference, color=_GREY, linestyle="--", linewidth=1)
-    if plot.limits:
-        margin = (plot.limits[1] - plot.limits[0]) / 50
-        axes.set_xlim(plot.limits[0] - margin, plot.limits[1] + margin)
-    axes.set_yticks(range(len(labels)), [_label(label) for label in labels])
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    axes.grid(axis="x")
-    if len(series) > 1 and handles:
-        names = [_label(name) for name in handles]
-        figure.legend(handles.values(), names, loc="outside lower center", ncols=3, frameon=False)
+        _curve(canvas, [(x(plot.reference), top), (x(plot.reference), top + height)], GUIDE)
+
+    for each in plot.intervals:
+        rank = series.index(each.series)
+        y, style = middles[each.label] + (rank - (len(series) - 1) / 2) * _SERIES_HEIGHT, style_of(rank)
+        if each.low is not None and each.high is not None and each.low <= each.high:
+            canvas.line(
+                [(x(each.low), y), (x(each.high), y)], style.colour, 2, opacity=_FAINT if each.faint else 1
+            )
+        if each.value is not None and not math.isnan(each.value):
+            canvas.marker((x(each.value), y), style, hollow=each.faint)
+    if len(series) > 1:
+        _legend(canvas, [_LegendEntry(name, style_of(rank)) for rank, name in enumerate(series)])
 
 
-def _lines(figure: Figure, axes: Axes, plot: LinePlot) -> None:
-    handles = []
+def _lines(canvas: Canvas, plot: LinePlot) -> None:
+    heights = [value for line in plot.lines for edge in (line.y, *(line.band or ())) for value in edge]
+    upward = fitted(heights, log=plot.log_y)
+    canvas.text_below(wrapped(_axis_title(plot.y_label, upward), _TEXT_WIDTH, 2), _MARGIN)
+    canvas.bottom += _MARGIN
+    y = _Scale(upward, canvas.bottom + _LINE_PLOT_HEIGHT, canvas.bottom)
+    _, left = _side_labels(upward.ticks.values())
+    x = _across(fitted([value for line in plot.lines for value in line.x], log=plot.log_x), left)
+    for tick, text in upward.ticks.items():
+        canvas.line([(x.start, y(tick)), (x.end, y(tick))], GRID)
+        canvas.text([text], (x.start - _GAP, y(tick)), "end")
+    _draw_across(canvas, x, _LINE_PLOT_HEIGHT, plot.x_label)
+
+    def placed(xs: Iterable[float], ys: Iterable[float]) -> list[Point]:
+        return [(x(a), y(b)) for a, b in zip(xs, ys, strict=True) if not math.isnan(a + b)]
+
+    entries = []
     for rank, line in enumerate(plot.lines):
-        colour = _GREY if line.guide else _COLOURS[rank % len(_COLOURS)]
-        shape = "o" if len(line.x) == 1 else "--" if line.guide else "-"
-        handles += axes.plot(line.x, line.y, shape, color=colour, linewidth=1 if line.guide else 1.8)
+        style, points = GUIDE if line.guide else style_of(rank), placed(line.x, line.y)
         if line.band:
-            axes.fill_between(line.x, *line.band, color=colour, alpha=0.18, linewidth=0)
-    if plot.log_x:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")  # The default writes TeX, which is switched off.
-        axes.minorticks_off()
-    axes.set(xlabel=_label(plot.x_label, 60), ylabel=_label(plot.y_label, 45))
-    axes.grid()
-    names = [_label(line.label) for line in plot.lines]
-    figure.legend(handles, names, loc="outside lower center", ncols=2, frameon=False)
+            lower, upper = (placed(line.x, edge) for edge in line.band)
+            canvas.area([*lower, *reversed(upper)], style.colour, 0.18)
+        if len(points) == 1:
+            canvas.marker(points[0], style)
+        else:
+            _curve(canvas, points, style)
+        entries.append(_LegendEntry(line.label, style, is_line=len(points) != 1))
+    _legend(canvas, entries)
 
 
-def _matrix(axes: Axes, plot: MatrixPlot) -> None:
-    axes.pcolormesh(plot.shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=2)
-    for y, (texts, shades) in enumerate(zip(plot.texts, plot.shades, strict=True)):
-        for x, (text, shade) in enumerate(zip(texts, shades, strict=True)):
-            colour = "white" if shade > 0.6 else "black"
-            axes.text(x + 0.5, y + 0.5, _label(text), ha="center", va="center", color=colour)
-    for axis, labels in ((axes.xaxis, plot.column_labels), (axes.yaxis, plot.row_labels)):
-        axis.set_ticks([place + 0.5 for place in range(len(labels))], [_label(label) for label in labels])
-    axes.invert_yaxis()
-    axes.tick_params(length=0)
-    axes.set_frame_on(False)
-
-
-def _label(text: str, limit: int = 28) -> str:
-    text = printable(text)
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+def _matrix(canvas: Canvas, plot: MatrixPlot) -> None:
+    texts, left = _side_labels(plot.row_labels)
+    width = (WIDTH - _MARGIN - left) / max(len(plot.column_labels), 1)
+    headings = [wrapped(label, width - 4, 3) for label in plot.column_labels]
+    height = max(map(len, headings), default=0) * LINE_HEIGHT + _GAP
+    for column, lines in enumerate(headings):
+        canvas.text(lines, (left + (column + 0.5) * width, canvas.bottom + height / 2), "middle")
+    canvas.bottom += height
+    for label, cells, shades in zip(texts, plot.texts, plot.shades, strict=True):
+        top, base = canvas.bottom, canvas.bottom + 3 * LINE_HEIGHT + _GAP
+        canvas.text(label, (left - _GAP, (top + base) / 2), "end")
+        for column, (text, shade) in enumerate(zip(cells, shades, strict=True)):
+            start, end = left + column * width + 1, left + (column + 1) * width - 1
+            # It stays light enough for dark text.
+            corners = [(start, top), (end, top), (end, base), (start, base)]
+            canvas.area(corners, style_of(0).colour, 0.05 + 0.55 * shade)
+            canvas.text(wrapped(text, width - 4, 3), ((start + end) / 2, (top + base) / 2), "middle")
+        canvas.bottom = base + 2

@@ -9,7 +9,8 @@ from typing import Any
 
 from amlfast.errors import OptionError
 from amlfast.messages import Message
-from amlfast.outputs.atomic import StrPath, atomic_file, check_target
+from amlfast.outputs.atomic import atomic_files
+from amlfast.outputs.rule import Output, StrPath
 from amlfast.reports.document import Document, Paragraph, Section
 from amlfast.reports.markdown import to_markdown
 from amlfast.reports.masking import masked
@@ -23,13 +24,21 @@ _MASKED = Message(
 )
 
 
-def check_report_path(path: StrPath, protect: Sequence[StrPath] = ()) -> None:
-    """Refuse now what `Report.save` would refuse after the work is done."""
-    if (writer := _WRITERS.get(Path(path).suffix.lower())) is None:
+def report_output(path: StrPath, kind: str = "report") -> Output:
+    if Path(path).suffix.lower() not in _WRITERS:
         raise OptionError(
             f"Cannot save a report as {quoted(Path(path).name)}. End it in .html, .md or .json."
         )
-    check_target(path, protect, rb'\s*\{\s*"report"' * (writer == "to_json"))
+    return Output(path, kind)
+
+
+def save_report(report: "Report", paths: Sequence[StrPath], identifiers: bool, overwrite: bool) -> None:
+    """Write `report` to all of `paths`, or to none."""
+    outputs = [report_output(path, f"report/{type(report).__name__}") for path in paths]
+    texts = [getattr(report, _WRITERS[Path(path).suffix.lower()])(identifiers=identifiers) for path in paths]
+    with atomic_files(outputs, report.protected_paths, overwrite) as files:
+        for file, text in zip(files, texts, strict=True):
+            file.write(text.encode())
 
 
 class Report(Shown):
@@ -67,9 +76,12 @@ class Report(Shown):
             return document
         return replace(document, sections=[*document.sections, Section("", [Paragraph(str(_MASKED))])])
 
-    def save(self, path: StrPath, *, identifiers: bool = False) -> None:
-        """Write the report as .html, .md or .json, by the ending of `path`."""
-        check_report_path(path, self.protected_paths)
-        text: str = getattr(self, _WRITERS[Path(path).suffix.lower()])(identifiers=identifiers)
-        with atomic_file(path, self.protected_paths) as file:
-            file.write(text.encode())
+    def save(self, path: StrPath, *, identifiers: bool = False, overwrite: bool = False) -> None:
+        """Write the report, whole or not at all.
+
+        Args:
+            path: A file that ends in .html, .md or .json.
+            identifiers: Show whole accounts, and personal and undeclared text. By default they are masked.
+            overwrite: Replace a file that is not an unchanged report of the same kind.
+        """
+        save_report(self, [path], identifiers, overwrite)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from amlfast.errors import OutputError
 from amlfast.messages import Message
 from amlfast.options import ReadKeywords, ReadOptions
-from amlfast.outputs.atomic import StrPath, atomic_file, check_target
+from amlfast.outputs.atomic import atomic_file
+from amlfast.outputs.rule import Output, StrPath
 from amlfast.outputs.spreadsheet import csv_line
 from amlfast.reports.document import Block, Document, Paragraph, Section
 from amlfast.reports.masking import is_masking, private
@@ -20,7 +20,6 @@ from amlfast.scan.rejects import RejectedRow, Rejects
 from amlfast.scan.result import Population, ScanResult
 from amlfast.scan.tolerance import excess
 from amlfast.sources.shards import Source
-from amlfast.wording import printable
 
 _REJECT_KEYS = ("file", "line", "id", "column", "value", "reason", "problem")
 
@@ -82,17 +81,23 @@ class Check(Report):
         return Document(f"Check of {self.source}", [Section("", blocks)])
 
 
-def check(path: Source, *, rejects: StrPath | None = None, **options: Unpack[ReadKeywords]) -> Check:
+def check(
+    path: Source, *, rejects: StrPath | None = None, overwrite: bool = False, **options: Unpack[ReadKeywords]
+) -> Check:
     """Check every cell and count the rows. Rejected rows never raise.
 
     Args:
         path: A CSV file, packed or not; a folder, glob or URL; a binary file object; or a list of those.
         rejects: A CSV file to write every rejected row to, with its reason.
+        overwrite: Replace a file that is not an unchanged output of the same kind.
 
     Example:
         print(amlfast.check("transactions.csv", max_invalid=0, rejects="rejected.csv").ok)
     """
-    with Dataset.open(path, ReadOptions.of(options)) as dataset, _writing(rejects, dataset.files) as write:
+    with (
+        Dataset.open(path, ReadOptions.of(options)) as dataset,
+        _writing(rejects, dataset.files, overwrite) as write,
+    ):
         scanned: ScanResult[None] = dataset.run(on_reject=write, strict=False)
     problem = excess(dataset.name, scanned.population, scanned.log, dataset.options)
     return Check(dataset.name, scanned.population, scanned.log.rejects, problem, dataset.files)
@@ -100,19 +105,19 @@ def check(path: Source, *, rejects: StrPath | None = None, **options: Unpack[Rea
 
 @contextlib.contextmanager
 def _writing(
-    path: StrPath | None, inputs: list[Path]
+    path: StrPath | None, inputs: list[Path], overwrite: bool
 ) -> Iterator[Callable[[RejectedRow, bytes], None] | None]:
     def write(row: RejectedRow, record: bytes) -> None:
         try:
             file.write(csv_line([*(getattr(row, key) for key in _REJECT_KEYS), record.decode()]))
         except OSError as error:
             # Left as it is, it would pass for an error in reading the source.
-            raise OutputError(f"Cannot write {printable(str(path))}: {error.strerror}.") from error
+            raise output.failure(error) from error
 
     if path is None:
         yield None
         return
-    check_target(path, inputs, rb"\W*file\W+line\W+id\b")
-    with atomic_file(path) as file:
+    output = Output(path, "list of rejected rows")
+    with atomic_file(output, inputs, overwrite) as file:
         file.write(csv_line([*_REJECT_KEYS, "record"]))
         yield write

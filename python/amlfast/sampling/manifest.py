@@ -1,6 +1,7 @@
 """The manifest: how a sample was drawn. It holds no cell values, credentials or absolute paths."""
 
 import dataclasses
+import hashlib
 import json
 import operator
 import os
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from amlfast import limits
 from amlfast.engine.plan import Kind
 from amlfast.errors import SchemaError, SourceError
 from amlfast.outputs.atomic import StrPath
@@ -19,6 +21,12 @@ from amlfast.schemas.schema import Schema, parse_schema
 from amlfast.wording import printable
 
 FORMAT_VERSION = 1
+# The hash of the rest of the manifest. The first release wrote none, and no keys but these.
+_SEAL = "manifest_sha256"
+_UNSEALED_KEYS = {
+    *("format_version", "amlfast_version", "created", "seed", "per_class", "negatives", "history"),
+    *("patterns", "positions", "options", "sources", "population", "rejects", "columns", "schema", "sha256"),
+}
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,30 @@ class Manifest:
             "schema": json.loads(json.dumps(self.schema.document)),
         }
 
+    def encode(self, folder: Path, sample_sha256: str) -> bytes:
+        """The file that stands in `folder`, beside a sample with this hash."""
+        return _sealed({**self.to_dict(folder), "sha256": sample_sha256})
+
+
+def _encoded(saved: Mapping[str, object]) -> bytes:
+    return f"{json.dumps(saved, indent=2)}\n".encode()
+
+
+def _sealed(saved: Mapping[str, object]) -> bytes:
+    return _encoded({**saved, _SEAL: hashlib.sha256(_encoded(saved)).hexdigest()})
+
+
+def is_unchanged_manifest(path: Path) -> bool:
+    """Whether the file is a manifest, byte for byte as it was written."""
+    try:
+        read_manifest(path)
+    except SourceError:
+        return False
+    saved = json.loads(data := path.read_bytes())
+    if saved.pop(_SEAL, None):
+        return data == _sealed(saved)
+    return saved.keys() <= _UNSEALED_KEYS and data == _encoded(saved)
+
 
 def _origin(entry: Mapping[str, Any], folder: Path) -> Origin:
     name, member = entry["name"], entry.get("member")
@@ -97,10 +129,18 @@ def _population(base_rate: Any, **counts: Any) -> Population:
     return found
 
 
+def _positions(start: int, stop: int, step: int) -> range:
+    if max(abs(start), abs(stop)) > limits.VALID_ROWS:
+        raise ValueError("its positions lie past the end of any sample")
+    return range(start, stop, step)
+
+
 def read_manifest(path: Path) -> tuple[Manifest, str]:
     """The manifest at `path`, and the SHA-256 that it gives for the sample file."""
     shown = printable(str(path))
     try:
+        if path.stat().st_size > limits.MANIFEST_BYTES:
+            raise ValueError(f"it is over the limit of {limits.MANIFEST_BYTES >> 20} MiB")
         saved = json.loads(path.read_bytes())
         if saved["format_version"] > FORMAT_VERSION:
             raise SourceError(
@@ -113,7 +153,7 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
             seed=int(saved["seed"]),
             per_class=saved["per_class"],
             negatives=saved["negatives"],
-            positions=range(*(saved["positions"][key] for key in ("start", "stop", "step"))),
+            positions=_positions(**saved["positions"]),
             options={name: saved["options"][name] for name in RECORDED_OPTIONS if name in saved["options"]},
             schema=parse_schema(saved["schema"]),
             columns=dict(saved["columns"]),
@@ -135,7 +175,15 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
         ) from None
     except OSError as error:
         raise SourceError(f"{shown} cannot be read: {error.strerror}.") from error
-    except (KeyError, TypeError, ValueError, AttributeError, SchemaError, RecursionError) as error:
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        SchemaError,
+        RecursionError,
+    ) as error:
         raise SourceError(
             f"{shown} is damaged ({printable(repr(error))}). Restore it, or draw again."
         ) from error

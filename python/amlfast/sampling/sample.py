@@ -165,25 +165,40 @@ class Sample(Shown, Sequence[Row]):
         frame: polars.DataFrame = frames.to_polars(self._rows.table().data, self._manifest.kinds)
         return frame
 
-    def save(self, path: StrPath, *, blind: bool = False, columns: Iterable[str] | None = None) -> None:
+    def save(
+        self,
+        path: StrPath,
+        *,
+        blind: bool = False,
+        columns: Iterable[str] | None = None,
+        overwrite: bool = False,
+    ) -> None:
         """Write the rows as .json, .jsonl or .csv, whole or not at all.
 
-        JSON and JSON Lines get `<path>.manifest` beside them, and open again with `amlfast.load`.
-        With `blind=True` only what a judge may see is written: an opaque id, and `features` or the
-        given `columns`; a JSON Lines record also gets `input`, the case as text for a prompt. Blind
-        and CSV exports have no manifest.
+        Args:
+            path: The file. JSON and JSON Lines get `<path>.manifest` beside them, and open again with
+                `amlfast.load`. Blind and CSV exports have no manifest.
+            blind: Write only what a judge may see: an opaque id and the features. A JSON Lines record
+                also gets `input`, the case as text for a prompt.
+            columns: The columns of a blind export, instead of `features`.
+            overwrite: Replace a file that is not an unchanged output of the same kind.
         """
+        self.save_files([self.as_file(path, blind=blind, columns=columns)], overwrite)
+
+    def save_files(self, files: Sequence[saving.SampleFile], overwrite: bool = False) -> None:
+        """Save several results of `as_file` in one step, so that they are all old or all new."""
+        saving.save_files(files, self._manifest, self.protected_paths, overwrite)
+
+    def as_file(
+        self, path: StrPath, *, blind: bool = False, columns: Iterable[str] | None = None
+    ) -> saving.SampleFile:
+        """What `save` would write."""
         form = formats.format_of(path)
         if columns is not None and not blind:
             raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:True}."))
         if blind:
-            saving.save_export(path, *self.blind_export(form, columns), self.protected_paths, blind=True)
-        elif form == "csv":
-            saving.save_export(
-                path, list(self._manifest.kinds), self._rows, self.protected_paths, blind=False
-            )
-        else:
-            saving.save_sample(path, self._rows, self._manifest, self._sources)
+            return saving.SampleFile(path, *self.blind_export(form, columns), blind=True)
+        return saving.SampleFile(path, list(self._manifest.kinds), self._rows, blind=False)
 
     def cases(self, *, max_chars: int | None = None, columns: Iterable[str] | None = None) -> list[Row]:
         """What a judge sees: for each row, its blind `id` and the case's text as `input`.

@@ -1,5 +1,6 @@
 """Opening a saved sample, and proving that its source still gives it."""
 
+import contextlib
 import dataclasses
 import hashlib
 import os
@@ -20,6 +21,7 @@ from amlfast.errors import (
 )
 from amlfast.messages import Message, Option
 from amlfast.options import ReadKeywords
+from amlfast.outputs import drafts
 from amlfast.outputs.atomic import StrPath
 from amlfast.sampling import formats
 from amlfast.sampling.drawing import sample
@@ -36,6 +38,18 @@ from amlfast.wording import listed, printable
 
 def _open(path: StrPath) -> tuple[Sample, Manifest]:
     file, shown = Path(os.fspath(path).removesuffix(".manifest")).expanduser(), printable(os.fspath(path))
+    target = Path(os.path.realpath(file))
+    drafts.recover(target)
+    try:
+        return _read(file, shown)
+    except VerificationError:
+        # A writer may have come between the manifest and the rows.
+        with contextlib.suppress(OSError), drafts.holding([target]):
+            return _read(file, shown)
+        raise
+
+
+def _read(file: Path, shown: str) -> tuple[Sample, Manifest]:
     if not os.path.isfile(file):
         raise SourceError(f"{shown}: there is no such sample file.")
     manifest, digest = read_manifest(manifest_path(file))

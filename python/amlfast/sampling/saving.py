@@ -1,42 +1,59 @@
 """Saving a sample with its manifest, or an export of it."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from amlfast.outputs.atomic import StrPath, atomic_file, atomic_files, check_target
+from amlfast.errors import SourceError
+from amlfast.outputs.atomic import atomic_files
+from amlfast.outputs.receipts import sha256_of
+from amlfast.outputs.rule import Output, StrPath
 from amlfast.sampling import formats
-from amlfast.sampling.manifest import Manifest, manifest_path
+from amlfast.sampling.manifest import Manifest, is_unchanged_manifest, manifest_path, read_manifest
 from amlfast.scan.batch import Row
 
 
-def check_sample_path(path: StrPath, protect: Sequence[StrPath], *, blind: bool) -> None:
-    """Refuse now what `Sample.save` would. Above all, no judge's answers may be lost."""
+@dataclass(frozen=True)
+class SampleFile:
+    """Rows, and where they are to be saved. `keys` are the columns of a CSV file."""
+
+    path: StrPath
+    keys: Sequence[str]
+    rows: Iterable[Row]
+    blind: bool
+
+
+def outputs_of(path: StrPath, *, blind: bool) -> list[Output]:
+    """The file at `path`, and then its manifest if it gets one."""
     form = formats.format_of(path)
     if blind:
-        own = rb"(?!.*\bpredicted\b).*\bcase-[0-9a-f]{16}"
-    elif form == "csv":
-        own = rb"\W*id\W(?![^\n]*\bpredicted\b)[^\n]*\Wlabel(\W+typology)?(\W+scheme)?(\W+history)?\W?\r?\n"
-    else:
-        own = b"" if manifest_path(path).is_file() else b"(?!)"
-    check_target(path, protect, own)
+        return [Output(path, "blind export")]
+    if form == "csv":
+        return [Output(path, "CSV export")]
+    beside = manifest_path(path)
+
+    def is_unchanged(file: Path) -> bool:
+        try:
+            return read_manifest(beside)[1] == sha256_of(file)
+        except SourceError:
+            return False
+
+    return [Output(path, "sample", is_unchanged), Output(beside, "manifest", is_unchanged_manifest)]
 
 
-def save_export(
-    path: StrPath, keys: Sequence[str], rows: Iterable[Row], protect: Sequence[Path], *, blind: bool
+def save_files(
+    files: Sequence[SampleFile], manifest: Manifest, protect: Sequence[Path], overwrite: bool
 ) -> None:
-    check_sample_path(path, protect, blind=blind)
-    with atomic_file(path) as file:
-        file.writelines(formats.encode(rows, keys, formats.format_of(path)))
-
-
-def save_sample(path: StrPath, rows: Iterable[Row], manifest: Manifest, protect: Sequence[Path]) -> None:
-    check_sample_path(path, protect, blind=False)
-    beside, digest = manifest_path(path), hashlib.sha256()
-    with atomic_files([path, beside], protect) as (file, manifest_file):
-        for part in formats.encode(rows, (), formats.format_of(path)):
-            digest.update(part)
-            file.write(part)
-        record = {**manifest.to_dict(beside.parent), "sha256": digest.hexdigest()}
-        manifest_file.write(f"{json.dumps(record, indent=2)}\n".encode())
+    """Write all of `files`, or none."""
+    groups = [outputs_of(file.path, blind=file.blind) for file in files]
+    outputs = [output for group in groups for output in group]
+    with atomic_files(outputs, protect, overwrite) as opened:
+        draft_of = dict(zip(outputs, opened, strict=True))
+        for file, (output, *manifests) in zip(files, groups, strict=True):
+            digest = hashlib.sha256()
+            for part in formats.encode(file.rows, file.keys, formats.format_of(file.path)):
+                digest.update(part)
+                draft_of[output].write(part)
+            for beside in manifests:
+                draft_of[beside].write(manifest.encode(Path(beside.path).parent, digest.hexdigest()))

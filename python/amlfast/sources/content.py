@@ -14,6 +14,7 @@ from typing import IO
 from amlfast import limits
 from amlfast.engine.protocol import Fault
 from amlfast.errors import SchemaError, SourceError
+from amlfast.failures import CORE_FAILED
 from amlfast.messages import Message, Place
 from amlfast.sources import archives
 from amlfast.sources.archives import Chunks
@@ -244,8 +245,7 @@ _FAULTS = {
     "Sample a part, with {since} and {until} or fewer shards.",
     "large_sample": "{place}: the sampled rows take more than the limit of {sample_mib:,} MiB. "
     "Ask for fewer with {per_class} and {negatives}.",
-    "bug": "{place}: the Rust core failed, which is a bug in amlfast. Please report it. "
-    "AMLFAST_BACKEND=python avoids the core.",
+    "bug": "{place}: " + CORE_FAILED,
 }
 
 

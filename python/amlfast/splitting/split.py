@@ -15,7 +15,7 @@ from amlfast.arguments import one_of, whole_number, wrong_value
 from amlfast.errors import DataError, OptionError, ShortClassWarning, warn
 from amlfast.messages import Message, Option
 from amlfast.options import ReadKeywords, ReadOptions
-from amlfast.outputs.atomic import StrPath, atomic_file
+from amlfast.outputs.atomic import StrPath
 from amlfast.scan.csv_dataset import CsvDataset
 from amlfast.scan.dataset import input_files
 from amlfast.scan.keys import GroupKey, KeyNames, key_choices
@@ -61,7 +61,7 @@ def split(
 
     `shares` are those of train, validation and test (0.6, 0.2, 0.2), or of train and test. `folds`
     asks for that many equal parts instead. `balance_train` is "undersample" or "oversample", and acts
-    on the training rows after the split. `overwrite` replaces an earlier split, and nothing else.
+    on the training rows after the split. `overwrite` replaces an earlier split that has been changed.
     """
     _check(by, key, cell, balance_train, folds, tolerance)
     folds = None if folds is None else whole_number("folds", folds, 2, limits.FOLDS)
@@ -152,8 +152,7 @@ def split(
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             protected_paths=[*inputs, target / MANIFEST_NAME],
         )
-        with atomic_file(draft / MANIFEST_NAME) as manifest:
-            manifest.write(result.to_json().encode())
+        (draft / MANIFEST_NAME).write_bytes(result.to_json().encode())
     if one_class:
         warn(ShortClassWarning("\n".join(one_class)))
     return result
