@@ -92,10 +92,10 @@ def test_a_note_that_only_fraud_has_never_reaches_a_judge_by_default(tmp_path):
 
 
 def test_refusals_are_unanswered(study):
-    answers = ["I cannot help.", *study.labels[1:]]
+    answers = ["Pass.", *study.labels[1:]]
     with pytest.raises(amlfast.DataError, match="refusals="):
         amlfast.evaluate(study, answers)
-    assert amlfast.evaluate(study, answers, refusals="i cannot help").unanswered == 1
+    assert amlfast.evaluate(study, answers, refusals="pass").unanswered == 1
 
 
 def test_a_threshold_is_chosen_on_the_rows_that_have_a_score():

@@ -102,5 +102,5 @@ def test_wrong_groups_are_refused(drawn, judged, groups, message):
 
 
 def test_a_group_for_every_row_is_refused():
-    with pytest.raises(amlfast.OptionError, match="3,000 distinct values"):
-        amlfast.evaluate([1] * 3000, [1] * 3000, groups=range(3000))
+    with pytest.raises(amlfast.OptionError, match="limit of 20,000 distinct values"):
+        amlfast.evaluate([1] * 20_001, [1] * 20_001, groups=range(20_001))

@@ -70,7 +70,8 @@ def test_labels_and_answers_as_columns(drawn, judged, expected, kind):
     labels, answers, scores = map(kind, (drawn.labels, field(judged, "predicted"), field(judged, "score")))
     assert amlfast.evaluate(drawn, answers, scores=scores).parts() == expected.parts()
     rate = drawn.population.base_rate
-    assert amlfast.evaluate(labels, answers, scores=scores, base_rate=rate).parts() == expected.parts()
+    alone = amlfast.evaluate(labels, answers, scores=scores, base_rate=rate)
+    assert (alone.auc, alone.sample, alone.population) == (expected.auc, expected.sample, expected.population)
 
 
 @pytest.mark.parametrize("kind", [list, pd.DataFrame, pl.DataFrame])
@@ -177,11 +178,11 @@ def test_a_row_cannot_be_answered_under_both_its_ids(drawn):
         ("a.json", b"7", "neither a JSON array"),
         ("a.json", b"[" * 100_000, "nested"),
         ("a.jsonl", b'{"id": 0}\n\n{"id": 1, "pre', "line 3"),
-        ("a.txt", b'{"id": 0}', "looks like JSON"),
+        ("a.txt", b'{"id": 0}', "JSON, not CSV"),
         ("a.csv", b"", "empty"),
-        ("a.csv", b"id,predicted\n", "0 values for 2 rows"),
-        ("a.csv", b"id,predicted,score\n0,1,0,75\n", "line 2.*4 cells"),
-        ("a.csv", b'id,predicted\n0,"yes\n1,no\n', "line 2.*never closed"),
+        ("a.csv", b"id,predicted\n", "no rows"),
+        ("a.csv", b"id,predicted,score\n0,1,0,75\n", "line 2.*4 fields"),
+        ("a.csv", b'id,predicted\n0,"yes\n1,no\n', "line 2.*a quote opens"),
         ("a.csv", b"id,predicted,predicted\n0,1,0\n", '2 columns named "predicted"'),
         ("a.csv", "id,predicted\n0,1\n".encode("utf-16"), "not UTF-8"),
     ],

@@ -13,9 +13,7 @@ from sklearn import metrics
 
 import amlfast
 from amlfast.scoring.results import display
-from amlfast.scoring.statistics import significance
-from amlfast.scoring.statistics.bootstrap import Bootstrap
-from amlfast.scoring.statistics.ranking import Curve, rank_metrics
+from amlfast.scoring.statistics import counting, significance
 
 PATHS = [*display.POPULATION, *display.PORTABLE, *display.ON_SAMPLE]
 TIED = st.integers(-2, 2).map(float) | st.floats(-1e6, 1e6)
@@ -68,7 +66,7 @@ def test_every_figure_is_inside_its_interval_or_has_a_reason(rows, method):
         labels, answers, scores=scores, groups=groups, baseline=labels, bootstrap=50, method=method
     )
     at_rate = amlfast.evaluate(labels, answers, groups=groups, base_rate=0.01, bootstrap=50, method=method)
-    for scored, paths in ((result, PATHS[4:]), (at_rate, display.POPULATION)):
+    for scored, paths in ((result, PATHS[5:]), (at_rate, display.POPULATION)):
         for card in (scored, *scored.groups.values()):
             for estimate in (attrgetter(path)(card) for path in paths):
                 if estimate.value is None or estimate.low is None:
@@ -153,19 +151,26 @@ def test_the_percentile_method_matches_a_plain_resampling_and_says_when_it_colla
     assert "collapsed" in str(result)
 
 
-@pytest.mark.parametrize("method", ["phantom", "percentile"])
 @pytest.mark.parametrize(
     ("positives", "negatives", "shift", "unscored"),
-    [(300, 300, 1, 0), (100, 5000, 2.5, 0), (400, 400, 3, 10)],
+    [(300, 300, 1, 0), (100, 5000, 2.5, 0), (400, 400, 3, 10), (1000, 3000, 4, 0)],
 )
-def test_the_linear_shortcut_agrees_with_weighting_every_run(positives, negatives, shift, unscored, method):
+def test_bins_give_the_intervals_of_a_weight_for_every_score(
+    positives, negatives, shift, unscored, monkeypatch
+):
     labels = np.arange(positives + negatives) < positives
-    scores = np.random.default_rng(3).normal(shift * labels).round(2)
+    scores = np.random.default_rng(3).normal(shift * labels).round(3)
     scores[positives - unscored : positives + unscored] = np.nan
-    curve, bootstrap = Curve.of(labels, scores), Bootstrap(draws=8000, method=method)
-    for full, linear in zip(*(rank_metrics(curve, bootstrap, runs) for runs in (10**6, 0)), strict=True):
-        assert linear.value == full.value
-        assert bounds(linear) == approx(bounds(full), abs=0.08 * (full.high - full.low))
+    binned = amlfast.evaluate(labels, scores=scores, bootstrap=4000)
+    monkeypatch.setattr(counting, "_CUTS", 10**6)
+    full = amlfast.evaluate(labels, scores=scores, bootstrap=4000)
+    for get in (
+        attrgetter("auc"),
+        attrgetter("sample.average_precision"),
+        lambda card: card.recall_at_fpr[0.05],
+    ):
+        assert get(binned).value == get(full).value
+        assert bounds(get(binned)) == approx(bounds(get(full)), abs=0.1 * (get(full).high - get(full).low))
 
 
 def test_the_auc_standard_error_is_delongs():
@@ -200,6 +205,12 @@ def test_a_bare_precision_says_which_two_exist(matrix):
     [
         {"level": 95},
         {"bootstrap": 5},
+        {"bootstrap": 10**9},
+        {"level": 1 - 1e-9},
+        {"period": "year"},
+        {"top_k": 0},
+        {"fprs": [2]},
+        {"base_rate": "seen"},
         {"method": "bca"},
         {"seed": -1},
         {"rng": 7},

@@ -1,29 +1,28 @@
 """`agreement`: how closely two judges agree, where neither is the truth."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from amlfast.errors import DataError
+from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
-from amlfast.scoring.inputs.answers import UNANSWERED, AnswerCodes
-from amlfast.scoring.inputs.forms import Judge, Labelled
+from amlfast.scoring.inputs.answers import read_ids
+from amlfast.scoring.inputs.forms import Labelled, Predicted
 from amlfast.scoring.inputs.predictions import Predictions, collect, line_up
-from amlfast.scoring.inputs.truth import read_truth
+from amlfast.scoring.inputs.rows import UNANSWERED
+from amlfast.scoring.inputs.tables import Values
+from amlfast.scoring.inputs.truth import Truth, open_truth, pandas_index
 from amlfast.scoring.options import Options, ScoreKeywords
 from amlfast.scoring.results.agreement import Agreement
-from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate, Floats
-from amlfast.scoring.statistics.paired import pair_counts
+from amlfast.scoring.results.provenance import Provenance
+from amlfast.scoring.statistics.agreement import rate_and_kappa
 from amlfast.wording import counted
-
-# Where the unknown rows may fall among (neither, only b, only a, both): in one cell, or halved between the
-# two that agree or the two that do not, which is where kappa has its extremes when the margins are even.
-_PLACEMENTS = np.vstack([np.eye(4), [0.5, 0, 0, 0.5], [0, 0.5, 0.5, 0]])
 
 
 def agreement(
-    a: Judge, b: Judge, *, sample: Labelled | None = None, **keywords: Unpack[ScoreKeywords]
+    a: Predicted, b: Predicted, *, sample: Labelled | None = None, **keywords: Unpack[ScoreKeywords]
 ) -> Agreement:
     """Measure how closely two judges agree, where neither is the truth.
 
@@ -39,31 +38,29 @@ def agreement(
         >>> amlfast.agreement("judge.jsonl", "person.csv").kappa.value
     """
     options = Options.of(keywords)
-    files: list[Path] = []
     if sample is None:
-        first, second = collect(a, "Judge a", options.encoding), collect(b, "Judge b", options.encoding)
-        by_id = _by_id(first, second, options)
+        given = [collect(each, name, options.reading) for each, name in ((a, "Judge a"), (b, "Judge b"))]
+        ids, files = _own_ids(given, [pandas_index(a), pandas_index(b)]), []
     else:
-        truth = read_truth(sample, options.vocabulary, options.encoding)
-        first, second = (
-            line_up(a, truth, "Judge a", options.encoding),
-            line_up(b, truth, "Judge b", options.encoding),
-        )
-        files, ids = truth.files, truth.ids or range(len(truth))
-        by_id = []
-        for judged in (first, second):
-            answers = judged.read_answers(options.vocabulary).tolist()
-            by_id.append({ids[place]: answers[place] for place in judged.places or range(len(truth))})
-    shared = [key for key in by_id[0] if key in by_id[1]]
-    if not shared:
+        with open_truth(sample, options.reading) as truth:
+            given = [
+                line_up(each, truth, name, options.reading) for each, name in ((a, "Judge a"), (b, "Judge b"))
+            ]
+            given = [_held(each, truth) for each in given]
+            known, files = truth.ids or range(len(truth)), list(truth.files)
+        ids = [
+            known if each.places is None else [known[at] if at >= 0 else None for at in each.places]
+            for each in given
+        ]
+    first, second = (_by_id(each, own, options) for each, own in zip(given, ids, strict=True))
+    if not (shared := [key for key in first if key in second and key is not None]):
         raise DataError(
             Message("The two judges have no row in common. If only one has blind ids, pass {sample}.")
         )
-    answers_a, answers_b = (np.array([answers[key] for key in shared], np.int8) for answers in by_id)
-    cells = pair_counts(answers_a, answers_b)[1:, 1:].ravel()
+    pairs = {key: (first[key], second[key]) for key in shared if UNANSWERED not in (first[key], second[key])}
+    cells = np.bincount(np.array([2 * one + other for one, other in pairs.values()], int), minlength=4)
     neither, only_b, only_a, both = cells.tolist()
-    unanswered = len(shared) - int(cells.sum())
-    rate, kappa = _estimates(cells.astype(float), unanswered, options.bootstrap)
+    rate, kappa = rate_and_kappa(cells.astype(float), len(shared) - len(pairs), options.bootstrap)
     return Agreement(
         rate=rate,
         kappa=kappa,
@@ -71,51 +68,52 @@ def agreement(
         neither=neither,
         only_a=only_a,
         only_b=only_b,
-        unanswered=unanswered,
-        unshared=sum(map(len, by_id)) - 2 * len(shared),
-        disagreements=[shared[place] for place in _differing(answers_a, answers_b)],
-        options=options,
-        protected_paths=[*files, *first.files, *second.files],
+        unanswered=len(shared) - len(pairs),
+        unshared=len((first.keys() ^ second.keys()) - {None}),
+        disagreements=[key for key, (one, other) in pairs.items() if one != other],
+        protected_paths=[*files, *given[0].files, *given[1].files],
+        _provenance=Provenance(options.bootstrap, options.to_dict(), "rows"),
     )
 
 
-def _by_id(first: Predictions, second: Predictions, options: Options) -> list[dict[Any, int]]:
-    answers = [judged.read_answers(options.vocabulary).tolist() for judged in (first, second)]
+def _held(given: Predictions, truth: Truth) -> Predictions:
+    """With the values of a source's column in place of its key."""
+    if not isinstance(key := given.predicted, str):
+        return given
+    return replace(given, predicted=truth.apply(lambda row: row[key]))
+
+
+def _answers(given: Predictions) -> Values:
+    if not isinstance(given.predicted, list | np.ndarray):
+        raise OptionError(f'{given.origin} has scores but no column "predicted". Add or rename one.')
+    return given.predicted
+
+
+def _by_id(given: Predictions, ids: Sequence[Any], options: Options) -> dict[Any, int]:
+    return dict(zip(ids, options.vocabulary.read(_answers(given), given.origin).codes.tolist(), strict=True))
+
+
+def _own_ids(given: list[Predictions], indexes: list[Any]) -> list[Sequence[Any]]:
+    """Where there is no sample, what pairs the rows: their ids, their pandas indexes, or their order."""
+    first, second = given
     if first.ids and second.ids:
-        return [
-            dict(zip(ids, each, strict=True))
-            for ids, each in zip((first.ids, second.ids), answers, strict=True)
-        ]
+        return [first.ids, second.ids]
     if first.ids or second.ids:
         raise DataError(Message("Only one judge's answers have ids. Give both with ids, or pass {sample}."))
-    if len(answers[0]) != len(answers[1]):
+    if not any(index is None for index in indexes) and not indexes[0].equals(indexes[1]):
+        for index, each in zip(indexes, given, strict=True):
+            read_ids(list(map(str, index)), f"The pandas index of {each.origin}")
+        own = [set(index) for index in indexes]
+        if not (own[0] <= own[1] or own[1] <= own[0]):
+            raise DataError(
+                "The pandas indexes of the two judges name different rows. Give them the same index, or pass "
+                ".to_numpy() if they are in the same order."
+            )
+        return [list(index) for index in indexes]
+    sizes = [len(_answers(each)) for each in given]
+    if sizes[0] != sizes[1]:
         raise DataError(
-            f"Judge a has {counted(len(answers[0]), 'answer')} and judge b has {len(answers[1]):,}. "
+            f"Judge a has {counted(sizes[0], 'answer')} and judge b has {sizes[1]:,}. "
             "Give both the same rows in the same order, or give ids."
         )
-    return [dict(enumerate(each)) for each in answers]
-
-
-def _differing(a: AnswerCodes, b: AnswerCodes) -> list[int]:
-    places: list[int] = np.flatnonzero((a != b) & (a != UNANSWERED) & (b != UNANSWERED)).tolist()
-    return places
-
-
-def _estimates(cells: Floats, unanswered: int, bootstrap: Bootstrap) -> list[Estimate]:
-    if not cells.sum():
-        return [Estimate.undefined("no row was answered by both")] * 2
-    shares = bootstrap.shares(cells, unanswered, 0)
-    placed = shares[:-1, None] + _PLACEMENTS.T[:, :, None] * shares[-1]
-    return [
-        Estimate.undefined("both judges gave one and the same answer throughout")
-        if np.isnan(value)
-        else bootstrap.estimate(float(value), np.fmin.reduce(draws), np.fmax.reduce(draws))
-        for value, draws in zip(_rate_and_kappa(cells), _rate_and_kappa(placed), strict=True)
-    ]
-
-
-def _rate_and_kappa(cells: Floats) -> tuple[Floats, Floats]:
-    neither, only_b, only_a, both = cells
-    by_chance = (both + only_a) * (only_a + neither) + (both + only_b) * (only_b + neither)
-    with np.errstate(invalid="ignore"):
-        return (both + neither) / cells.sum(axis=0), 2 * (both * neither - only_a * only_b) / by_chance
+    return [range(sizes[0])] * 2

@@ -1,40 +1,59 @@
 """`evaluate`: score one judge."""
 
-from typing import Unpack
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal, Unpack
 
 import numpy as np
 
+from amlfast import limits
+from amlfast.arguments import between, one_of, whole_number
 from amlfast.auditing.result import Audit
 from amlfast.errors import OptionError
 from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath
-from amlfast.scoring.inputs.answers import UNANSWERED
-from amlfast.scoring.inputs.audits import read_audit
+from amlfast.parameters import About
+from amlfast.scoring.inputs.audits import read_audit, record_audit
+from amlfast.scoring.inputs.base_rates import GivenRate, check_base_rate, find_base_rate
 from amlfast.scoring.inputs.baselines import line_up_rival
-from amlfast.scoring.inputs.forms import Judge, Labelled, Rival, Tabular
-from amlfast.scoring.inputs.groups import read_groups
-from amlfast.scoring.inputs.predictions import line_up, own_columns
-from amlfast.scoring.inputs.truth import read_truth
+from amlfast.scoring.inputs.divisions import Period
+from amlfast.scoring.inputs.forms import Labelled, Predicted, Rival, Tabular
+from amlfast.scoring.inputs.predictions import Judge, as_scores, interpret, line_up, own_columns
+from amlfast.scoring.inputs.reader import Reader
+from amlfast.scoring.inputs.rows import GROUPS, PERIODS
+from amlfast.scoring.inputs.truth import Held, Truth, open_truth
 from amlfast.scoring.options import Options, ScoreKeywords
+from amlfast.scoring.passes import Counted, count
 from amlfast.scoring.results.evaluation import Evaluation
-from amlfast.scoring.results.experiment import Baseline
+from amlfast.scoring.results.experiment import Baseline, Evidence
+from amlfast.scoring.results.mistakes import Mistakes
+from amlfast.scoring.results.provenance import Provenance, digest
 from amlfast.scoring.results.threshold import Threshold
-from amlfast.scoring.statistics.groups import score_groups
+from amlfast.scoring.statistics import detection
+from amlfast.scoring.statistics.calibration import reliability
+from amlfast.scoring.statistics.groups import Scorecards
 from amlfast.scoring.statistics.paired import differences
-from amlfast.scoring.statistics.scorecard import all_normal, score
-from amlfast.scoring.thresholds import read_threshold
+from amlfast.scoring.statistics.scorecard import FPRS, Method, all_normal, rates_of, score
+from amlfast.scoring.thresholds import cut_at, read_threshold, reused_rows
 from amlfast.splitting.result import Split
+
+_COLUMN_OR_FILE, _COLUMN = About(metavar="COLUMN|FILE"), About(metavar="COLUMN")
+_MOST_FPRS = 20
 
 
 def evaluate(
     sample: Labelled,
-    predictions: Judge | None = None,
+    predictions: Predicted | None = None,
     *,
-    scores: Judge | None = None,
-    groups: str | Tabular | None = None,
-    base_rate: float | None = None,
-    baseline: Rival | None = None,
+    scores: Annotated[Predicted | None, _COLUMN_OR_FILE] = None,
+    groups: Annotated[str | Tabular | None, _COLUMN] = None,
+    base_rate: GivenRate = None,
+    baseline: Annotated[Rival | None, _COLUMN_OR_FILE] = None,
     threshold: float | Threshold | StrPath | None = None,
+    cluster: Annotated[str | Tabular | Literal[False] | None, _COLUMN] = None,
+    period: Period | None = None,
+    top_k: int | None = None,
+    fprs: Sequence[float] | None = None,
     name: str | None = None,
     split: str | Split | None = None,
     audit: Audit | StrPath | None = None,
@@ -43,89 +62,148 @@ def evaluate(
     """Score a model or a judge, with an interval for every figure.
 
     Args:
-        sample: The labelled rows: a sample, a file or data frame with a label column, or the labels alone.
-        predictions: The answers: a file or table with id, predicted and perhaps score; a sequence in
-            the rows' order; a mapping from id; or a function of a row. Default: the column "predicted".
-        scores: Numbers that are higher for more suspicious rows, in any form that answers take.
+        sample: The labelled rows: a sample, any source that sample reads, records, or the labels alone.
+        predictions: The answers: a column's name; a judge's log; a file or table with id, predicted and
+            perhaps score; a sequence in the rows' order; a mapping from id; or a function of a row, which
+            does not see the label. Default: the column "predicted".
+        scores: Numbers that are higher for more suspicious rows, in any form that answers take. They
+            need no threshold. Default: the column "score".
         groups: A column's name, or one value for each row. Each group is scored too.
-        base_rate: The share of positives in use. Default: what the sample's scan found.
-        baseline: The answers of a simple model, or a profile, which stands for its best rule.
+        base_rate: The share of positives in use, or "observed" if these rows are the population.
+            Default: what a sample's scan found, and "observed" for a part that split did not rebalance.
+        baseline: The answers or scores of a simple model, or a profile, which stands for its best rule.
         threshold: Flag the scores at or above this: a number, or what choose_threshold gave or saved.
+        cluster: A column's name, or one value for each row, where rows that share it are not independent.
+            False for none. Default: a source's accounts, or a sample's schemes.
+        period: Also score each day, week or month.
+        top_k: Give the precision among this many of each day's highest-scored senders.
+        fprs: The false positive rates at which to give recall. Default: 0.001, 0.01 and 0.05.
         name: What the report calls the model.
         split: How the rows were held out, for the report: a text, or what split gave.
         audit: What audit gave or saved as .json. The report says whether it covers these rows.
 
     Example:
-        >>> result = amlfast.evaluate(drawn, "predictions.jsonl", groups="payment_format")
-        >>> result.recall.value, result.population.precision.low
+        >>> amlfast.evaluate(drawn, "run.jsonl", groups="payment_format").population.precision.low
+        >>> amlfast.evaluate("scored.csv", scores="risk", base_rate="observed", top_k=100).auc.value
     """
     options = Options.of(keywords)
-    bootstrap, vocabulary, encoding = options.bootstrap, options.vocabulary, options.encoding
-    truth = read_truth(sample, vocabulary, encoding)
-    rate = truth.base_rate(base_rate)
+    one_of("period", period, ("day", "week", "month"))
+    k = None if top_k is None else whole_number("top_k", top_k, 1, limits.TOP_K)
+    rates = FPRS if fprs is None else tuple(between("fprs", each, 0, 1) for each in np.ravel(fprs).tolist())
+    if len(rates) > _MOST_FPRS:
+        raise OptionError(Message("{fprs} takes up to {most} rates.", most=_MOST_FPRS))
     cut = None if threshold is None else read_threshold(threshold)
+    saved_audit, files = (None, []) if audit is None else read_audit(audit)
 
-    judged = (
-        own_columns(truth) if predictions is None else line_up(predictions, truth, "predictions", encoding)
-    )
-    scored = judged if scores is None else line_up(scores, truth, "scores", encoding)
-    if scored is None or (judged is None and cut is None):
-        raise OptionError(
-            Message(
-                'There are no answers. Give predictions, a column "predicted" beside "label", '
-                "or scores with {threshold}."
+    with open_truth(sample, options.reading, needs_time=bool(period or k)) as truth:
+        check_base_rate(base_rate, truth)
+        judges = [_model(truth, predictions, scores, cut, options)]
+        if k and (truth.sample is not None or judges[0].scores is None):
+            raise OptionError(
+                Message("{top_k} needs the scores of every row of a day, so give a source and {scores}.")
             )
+        if baseline is not None:
+            judges.append(
+                interpret(
+                    line_up_rival(baseline, truth, "baseline", options.reading),
+                    options.vocabulary,
+                    undecided=True,
+                )
+            )
+        reader = Reader.of(
+            truth, judges, options.vocabulary, groups=groups, cluster=cluster, period=period, daily=bool(k)
         )
-    values = scored.read_scores(or_predicted=scores is not None or cut is not None)
-    judged, reused = judged or scored, 0
-    files = [*truth.files, *judged.files, *scored.files]
-    if cut is None:
-        answers = judged.read_answers(vocabulary)
-    else:
-        assert values is not None
-        if isinstance(cut, Threshold):
-            reused = cut.reused_rows(truth, values)
-            files += cut.protected_paths
-        flagged = values >= (cut.value if isinstance(cut, Threshold) else cut)
-        answers = np.where(np.isnan(values), UNANSWERED, flagged).astype(np.int8)
+        counted = count(truth, reader, top_k=k, marked=(0,) if isinstance(cut, Threshold) else ())
+        reused = reused_rows(cut, truth, counted, 0)
 
+    totals, overall, model = counted.totals, counted.totals.overall, judges[0]
+    positives, negatives = (each.rows for each in overall.classes)
+    rate = find_base_rate(base_rate, truth, positives, positives + negatives)
+    method = Method(options.bootstrap, rate.value, rate.observed, rates, counted.currencies)
+    evidence = _evidence(truth, counted, options)
     rival = None
     if baseline is not None:
-        rule = line_up_rival(baseline, truth, "baseline", encoding)
-        rule_answers = rule.read_answers(vocabulary)
-        rival = Baseline(
-            **score(truth.labels, rule_answers, rule.read_scores(), rate.value, bootstrap).parts(),
-            name=rule.name or "Baseline",
-            gap=differences(truth.labels, answers, rule_answers, bootstrap)[0],
+        (gap,) = differences([overall], method)
+        rival = Baseline(**score(overall, 1, method).parts(), name=judges[1].name or "Baseline", gap=gap)
+    audited = None
+    if saved_audit is not None:
+        scored = evidence.provenance.sample or evidence.provenance.source
+        audited = record_audit(
+            saved_audit, scored, (positives + negatives, positives), whole=truth.sample is None
         )
-        files += rule.files
-
-    leakage = None if audit is None else read_audit(audit, truth)
     if isinstance(split, Split):
         files += split.protected_paths
         split = split.summary
-    if leakage:
-        files += leakage.files
-        split = split or leakage.split
-
-    card = score(truth.labels, answers, values, rate.value, bootstrap)
+    daily = np.array(list(counted.daily.values()))
+    card = replace(
+        score(overall, 0, method), top_k=detection.top_k(k, daily, options.bootstrap) if k else None
+    )
     return Evaluation(
         **card.parts(),
-        name=str(name or judged.name or "Model"),
-        split=None if split is None else str(split),
-        audit=leakage,
+        name=str(name or model.name or "Model"),
+        split=str(split) if split else audited.split if audited else None,
+        audit=audited,
         base_rate=rate,
-        all_normal=all_normal(card.positives, card.negatives, rate.value),
+        all_normal=all_normal(positives, negatives, method),
         baseline=rival,
-        groups={}
-        if groups is None
-        else score_groups(read_groups(groups, truth), truth.labels, answers, values, rate.value, bootstrap),
+        groups=Scorecards(totals, GROUPS, counted.slices.get(GROUPS, {}), method),
         grouped_by=groups if isinstance(groups, str) else None,
+        periods=Scorecards(
+            totals, PERIODS, counted.slices.get(PERIODS, {}), method, _top_k_by_period(counted, k, method)
+        ),
+        reliability=reliability(totals, 0, method.mix(rates_of(overall, 0, method).mixes)),
         threshold=cut,
         reused_rows=reused,
-        truth=truth,
-        answers=answers,
-        scores=values,
-        options=options,
-        protected_paths=files,
+        judge=model.record,
+        unanswered_causes=model.causes,
+        protected_paths=[*truth.files, *files, *(file for judge in judges for file in judge.files)],
+        _evidence=evidence,
     )
+
+
+def _model(
+    truth: Truth, predictions: object, scores: object, cut: Threshold | float | None, options: Options
+) -> Judge:
+    answered = (
+        own_columns(truth)
+        if predictions is None
+        else line_up(predictions, truth, "predictions", options.reading)
+    )
+    if scores is not None:
+        judge = interpret(as_scores(line_up(scores, truth, "scores", options.reading)), options.vocabulary)
+        if answered is not None and answered.predicted is not None and cut is None:
+            own = interpret(replace(answered, scores=None), options.vocabulary)
+            return replace(
+                own, scores=judge.scores, files=[*own.files, *judge.files], name=own.name or judge.name
+            )
+    elif answered is None:
+        raise OptionError(
+            Message('There are no answers. Give predictions or {scores}, or a column "predicted" or "score".')
+        )
+    else:
+        judge = interpret(answered if cut is None else as_scores(answered), options.vocabulary)
+    return judge if cut is None else cut_at(judge, cut)
+
+
+def _evidence(truth: Truth, counted: Counted, options: Options) -> Evidence:
+    reader, model = counted.reader, counted.reader.judges[0]
+    return Evidence(
+        Provenance.of(truth, options, reader.independent),
+        counted.totals.overall,
+        Mistakes.of(truth, reader, counted.mistakes[0], positive=True),
+        Mistakes.of(truth, reader, counted.mistakes[1], positive=False),
+        digest(model.held_answers, model.scores) if isinstance(truth, Held) else None,
+        None if truth.sample is None else truth.sample.features or None,
+    )
+
+
+def _top_k_by_period(counted: Counted, k: int | None, method: Method) -> dict[int, detection.TopK]:
+    calendar = counted.reader.calendar
+    if not (k and calendar and calendar.period):
+        return {}
+    starts = calendar.periods(np.array(list(counted.daily), np.int64))
+    precisions, keys = np.array(list(counted.daily.values())), counted.totals.counter.divisions[PERIODS].keys
+    return {
+        number: detection.top_k(k, precisions[starts == key], method.bootstrap)
+        for number, key in enumerate(keys)
+    }

@@ -1,59 +1,59 @@
-"""The keyword options that the scoring functions share, and the record of them that a report keeps."""
+"""The keyword options that the scoring functions share, each declared once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypedDict
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from amlfast.errors import OptionError
+from amlfast.options import ReadKeywords, ReadOptions
+from amlfast.parameters import About
 from amlfast.scoring.inputs.answers import Vocabulary, Words
 from amlfast.scoring.statistics.bootstrap import Bootstrap, Rng
 from amlfast.wording import listed
 
 
-class AnswerKeywords(TypedDict, total=False):
-    """How answers are read.
-
-    Attributes:
-        positive_answers: More answers that flag a row.
-        negative_answers: More answers that clear a row.
-        refusals: More answers that leave a row unanswered.
-        encoding: The text encoding of the files, such as cp1252. Default: UTF-8.
-    """
-
-    positive_answers: Words | None
-    negative_answers: Words | None
-    refusals: Words | None
-    encoding: str | None
+class _AnswerKeywords(TypedDict, total=False):
+    positive_answers: Annotated[Words | None, About("More answers that flag a row.", metavar="WORD")]
+    negative_answers: Annotated[Words | None, About("More answers that clear a row.", metavar="WORD")]
+    refusals: Annotated[Words | None, About("More answers that leave a row unanswered.", metavar="WORD")]
 
 
-class ScoreKeywords(AnswerKeywords, total=False):
-    """How intervals are drawn.
+class _IntervalKeywords(TypedDict, total=False):
+    level: Annotated[float | None, About("The confidence level. The default is 0.95.", metavar="SHARE")]
+    bootstrap: Annotated[int | None, About("The number of draws. The default is 2000.")]
+    method: Annotated[
+        Literal["phantom", "percentile"] | None,
+        About("The kind of bootstrap. The default is phantom, and percentile is the classic one."),
+    ]
+    seed: Annotated[int | None, About("The seed of the draws. The default is 0.")]
+    rng: Annotated[
+        Rng | None,
+        About(
+            "A numpy Generator, or a function that gives random numbers. It supplies the seed.",
+            python_only=True,
+        ),
+    ]
 
-    Attributes:
-        level: The confidence level. Tests use 1 minus this. Default: 0.95.
-        bootstrap: The number of draws. Default: 2000.
-        method: "phantom", or "percentile" for the classic bootstrap. Default: phantom.
-        seed: The seed of the draws. Default: 0.
-        rng: A numpy Generator or a function that gives random numbers. It supplies the seed.
-    """
 
-    level: float
-    bootstrap: int
-    method: Literal["phantom", "percentile"]
-    seed: int
-    rng: Rng | None
+class ThresholdKeywords(_AnswerKeywords, ReadKeywords, total=False):
+    """For a function that draws no interval."""
+
+
+class ScoreKeywords(_AnswerKeywords, _IntervalKeywords, ReadKeywords, total=False):
+    """All of them."""
 
 
 @dataclass(frozen=True)
 class Options:
     bootstrap: Bootstrap
     vocabulary: Vocabulary
-    encoding: str | None
+    reading: ReadOptions
 
     @classmethod
-    def of(cls, given: Any, known: Any = ScoreKeywords) -> Self:
-        if unknown := [name for name in given if name not in known.__annotations__]:
+    def of(cls, keywords: Mapping[str, Any], known: type = ScoreKeywords) -> Self:
+        if unknown := [name for name in keywords if name not in known.__annotations__]:
             raise OptionError(f"There is no option {listed(unknown)}.")
-        given = {name: value for name, value in given.items() if value is not None}
+        given = {name: value for name, value in keywords.items() if value is not None}
         usual = Bootstrap()
         return cls(
             Bootstrap.checked(
@@ -63,10 +63,10 @@ class Options:
                 given.get("seed", usual.seed),
                 given.get("rng"),
             ),
-            Vocabulary(
-                *(given.get(name, ()) for name in ("positive_answers", "negative_answers", "refusals"))
+            Vocabulary(*(given.get(name, ()) for name in _AnswerKeywords.__annotations__)),
+            ReadOptions.of(
+                {name: value for name, value in given.items() if name in ReadKeywords.__annotations__}
             ),
-            given.get("encoding"),
         )
 
     def to_dict(self) -> dict[str, Any]:

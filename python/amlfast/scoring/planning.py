@@ -6,6 +6,7 @@ that such a judge could produce.
 
 import math
 
+from amlfast import limits
 from amlfast.arguments import between, whole_number
 from amlfast.errors import OptionError
 from amlfast.messages import Message
@@ -52,12 +53,12 @@ def plan(
     """
     recall, fpr = between("recall", recall, 0, 1, closed=True), between("fpr", fpr, 0, 1)
     assurance = between("assurance", assurance, 0, 1)
-    bootstrap = Bootstrap.checked(DRAWS, level, "phantom", 0, None)
+    bootstrap = Bootstrap.checked(DRAWS, between("level", level, 0, 0.999, closed=True), "phantom", 0, None)
     if base_rate is None and factor is not None:
         raise OptionError(Message("{factor} is about precision in the population, so it needs {base_rate}."))
     if base_rate is None and margin is None:
         margin = _USUAL_MARGIN
-    least = 1 if positives is None else whole_number("positives", positives, 1)
+    least = 1 if positives is None else whole_number("positives", positives, 1, limits.SAMPLE_ROWS_PER_CLASS)
     if margin is None:
         positives, negatives = least if positives else _USUAL_POSITIVES, 1
     else:
@@ -67,7 +68,7 @@ def plan(
     if base_rate is not None:
         base_rate = between("base_rate", base_rate, 0, 1)
         factor = USUAL_FACTOR if factor is None else between("factor", factor, 1, math.inf)
-        found = ClassCounts(round(recall * positives), positives - round(recall * positives))
+        found = ClassCounts.of(round(recall * positives), positives - round(recall * positives))
         negatives = max(negatives, negatives_for_factor(found, fpr, base_rate, factor, assurance, bootstrap))
     return Plan(
         positives=positives,

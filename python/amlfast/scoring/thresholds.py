@@ -1,6 +1,7 @@
 """`choose_threshold`: where to cut a model's scores, and the guard against testing on the same rows."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,26 +10,33 @@ import numpy as np
 from amlfast.arguments import between
 from amlfast.errors import DataError, OptionError, SourceError
 from amlfast.messages import Message
-from amlfast.scoring.inputs.forms import Judge, Labelled
-from amlfast.scoring.inputs.predictions import line_up, own_columns
-from amlfast.scoring.inputs.tables import is_path, read_report
-from amlfast.scoring.inputs.truth import read_truth
-from amlfast.scoring.options import AnswerKeywords, Options
-from amlfast.scoring.results import display
-from amlfast.scoring.results.threshold import SAVED, Threshold, fingerprint
+from amlfast.scan.reducer import ForEach
+from amlfast.scoring.inputs.base_rates import GivenRate, check_base_rate, find_base_rate
+from amlfast.scoring.inputs.documents import read_report
+from amlfast.scoring.inputs.forms import Labelled, Predicted
+from amlfast.scoring.inputs.predictions import Judge, as_scores, interpret, line_up, own_columns
+from amlfast.scoring.inputs.reader import Reader
+from amlfast.scoring.inputs.rows import Rows
+from amlfast.scoring.inputs.tables import is_path
+from amlfast.scoring.inputs.truth import Truth, open_truth
+from amlfast.scoring.options import Options, ThresholdKeywords
+from amlfast.scoring.passes import Counted, count
+from amlfast.scoring.results.provenance import digest
+from amlfast.scoring.results.threshold import SAVED, Threshold
+from amlfast.scoring.statistics.overlap import Marks, rounded
 from amlfast.scoring.statistics.ranking import Curve
-from amlfast.scoring.statistics.rates import at_base_rate, ratio
-from amlfast.wording import printable
+from amlfast.scoring.statistics.rates import Cells, at_base_rate, ratio
+from amlfast.wording import number, printable
 
 
 def choose_threshold(
     sample: Labelled,
-    scores: Judge | None = None,
+    scores: Predicted | None = None,
     *,
-    base_rate: float | None = None,
+    base_rate: GivenRate = None,
     min_recall: float | None = None,
     max_alerts_per_10k: float | None = None,
-    **keywords: Unpack[AnswerKeywords],
+    **keywords: Unpack[ThresholdKeywords],
 ) -> Threshold:
     """Choose a threshold on training or out-of-fold scores, to evaluate on other rows.
 
@@ -37,7 +45,8 @@ def choose_threshold(
     Args:
         sample: The labelled rows: a sample, a file or data frame with a label column, or the labels alone.
         scores: Their scores, in any form that evaluate takes. Default: the column "score".
-        base_rate: The share of positives in use. Default: what the sample's scan found.
+        base_rate: The share of positives in use. Or "observed", if these rows are the
+            population. Default: as for evaluate.
         min_recall: Choose the fewest alerts that reach this recall.
         max_alerts_per_10k: Choose the best recall within this many alerts in 10,000 rows.
 
@@ -45,47 +54,56 @@ def choose_threshold(
         >>> threshold = amlfast.choose_threshold(validation_labels, validation_scores, min_recall=0.8)
         >>> amlfast.evaluate(test_labels, scores=test_scores, threshold=threshold)
     """
-    options = Options.of(keywords, AnswerKeywords)
+    options = Options.of(keywords, ThresholdKeywords)
     if min_recall is not None and max_alerts_per_10k is not None:
         raise OptionError(Message("Give {min_recall} or {max_alerts_per_10k}, not both."))
-    truth = read_truth(sample, options.vocabulary, options.encoding)
-    judged = own_columns(truth) if scores is None else line_up(scores, truth, "scores", options.encoding)
-    if judged is None or (values := judged.read_scores(or_predicted=True)) is None:
-        raise OptionError('There are no scores. Give them after the labels, or in a column "score".')
-    curve = Curve.of(truth.labels, values)
-    if not curve.has_both_classes:
-        raise DataError("A threshold needs scored rows of both classes.")
-    rate = truth.base_rate(base_rate).value
-    cells = at_base_rate(curve.tp / curve.tp[-1], curve.fp / curve.fp[-1], rate or truth.labels.mean())
-    # Of equally good thresholds, argmax takes the first, which raises the fewest alerts.
     if min_recall is not None:
         min_recall = between("min_recall", min_recall, 0, 1, closed=True)
-        goal, best = f"a recall of at least {min_recall:g}", np.argmax(curve.tp / curve.tp[-1] >= min_recall)
-    elif max_alerts_per_10k is not None:
-        budget = between("max_alerts_per_10k", max_alerts_per_10k, 0, 10_000, closed=True)
-        alerts = ratio("alerts_per_10k", cells)
-        affordable = curve.tp[alerts <= budget * (1 + 1e-12)]
-        if not affordable.any():
-            raise DataError(
-                f"No threshold finds a positive within {budget:g} alerts per 10,000. "
-                f"The least that does is {display.number(alerts[np.argmax(curve.tp > 0)])}."
-            )
-        goal, best = f"at most {budget:g} alerts per 10,000", np.argmax(affordable)
-    else:
-        goal, best = "the best F1", np.argmax(ratio("f1", cells))
+    if max_alerts_per_10k is not None:
+        max_alerts_per_10k = between("max_alerts_per_10k", max_alerts_per_10k, 0, 10_000, closed=True)
+    with open_truth(sample, options.reading) as truth:
+        check_base_rate(base_rate, truth)
+        given = own_columns(truth) if scores is None else line_up(scores, truth, "scores", options.reading)
+        if given is None:
+            raise OptionError('There are no scores. Give them after the labels, or in a column "score".')
+        judge = interpret(as_scores(given), options.vocabulary)
+        counted = count(truth, Reader(truth.origin, [judge], options.vocabulary), marked=(0,))
+    overall = counted.totals.overall
+    if not (curve := overall.curves[0]).has_both_classes:
+        raise DataError("A threshold needs scored rows of both classes.")
+    positives, rows = overall.positives.rows, overall.positives.rows + overall.negatives.rows
+    rate = find_base_rate(base_rate, truth, positives, rows).value
+    cells = at_base_rate(curve.recall, curve.fpr, rate or positives / rows)
+    goal, best = _best(curve, cells, min_recall, max_alerts_per_10k)
     metrics = ["recall", "fpr", "alerts_per_10k"] + (["precision", "f1"] if curve.fp[best] else [])
     return Threshold(
         value=float(curve.scores[best]),
         goal=goal,
         base_rate=rate,
-        rows=len(truth) - sum(curve.unscored),
+        rows=curve.positives + curve.negatives,
         unscored=sum(curve.unscored),
         false_alarms=int(curve.fp[best]),
         fitted={name: float(ratio(name, cells)[best]) for name in metrics},
-        fingerprint=fingerprint(truth.labels, values),
+        fingerprint=_fingerprint(counted.marks[0]),
         blind_ids=() if truth.sample is None else truth.sample.blind_ids,
-        protected_paths=[*truth.files, *judged.files],
+        protected_paths=[*truth.files, *judge.files],
+        _marks=counted.marks[0],
     )
+
+
+def _best(curve: Curve, cells: Cells, min_recall: float | None, budget: float | None) -> tuple[str, int]:
+    """The goal in words, and its place on the curve. Of equals, it is the one with fewest alerts."""
+    if min_recall is not None:
+        return f"a recall of at least {min_recall:g}", int(np.argmax(curve.recall >= min_recall))
+    if budget is None:
+        return "the best F1", int(np.argmax(ratio("f1", cells)))
+    alerts = ratio("alerts_per_10k", cells)
+    if not (affordable := int((alerts <= budget * (1 + 1e-12)).sum())):
+        raise DataError(
+            f"No threshold finds a positive within {budget:g} alerts per 10,000. "
+            f"The least that does is {number(alerts[0])}."
+        )
+    return f"at most {budget:g} alerts per 10,000", affordable - 1
 
 
 def read_threshold(given: Any) -> Threshold | float:
@@ -101,7 +119,41 @@ def read_threshold(given: Any) -> Threshold | float:
             "value": between("value", saved["value"], -math.inf, math.inf),
             "rows": int(saved["rows"]),
             "blind_ids": list(saved["blind_ids"]),
+            "_marks": list(map(Marks.from_list, saved.get("marks", ()))),
         }
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         raise SourceError(f"{printable(str(given))} is damaged. Choose the threshold again.") from None
     return Threshold(**fields, protected_paths=[Path(given).expanduser().absolute()])
+
+
+def cut_at(judge: Judge, threshold: Threshold | float) -> Judge:
+    if isinstance(threshold, Threshold):
+        return replace(
+            judge, answers=None, threshold=threshold.value, files=[*judge.files, *threshold.protected_paths]
+        )
+    return replace(judge, answers=None, threshold=threshold)
+
+
+def reused_rows(threshold: Threshold | float | None, truth: Truth, counted: Counted, judge: int) -> int:
+    """About how many of the counted rows chose the threshold. It raises if all did."""
+    if not isinstance(threshold, Threshold):
+        return 0
+    rows = sum(totals.rows for totals in counted.totals.overall.classes)
+    fingerprint = _fingerprint(counted.marks[judge])
+    if not threshold.has_marks and rows == threshold.rows + threshold.unscored:
+        fingerprint = _fingerprint_of_all(truth, counted.reader, judge)
+    blind_ids = () if truth.sample is None else truth.sample.blind_ids
+    return threshold.reused_rows(blind_ids, counted.marks[judge], rows, fingerprint)
+
+
+def _fingerprint(marks: list[Marks]) -> str:
+    return digest(*(array for each in marks for array in (each.hashes, each.rows)))
+
+
+def _fingerprint_of_all(truth: Truth, reader: Reader, judge: int) -> str:
+    """That of a threshold which was saved without marks."""
+    parts: list[Rows] = []
+    truth.run(ForEach(reader.read, parts.append))
+    rows = Rows.joined(parts)
+    scores = rounded(rows.scores[judge])
+    return digest(np.sort(scores[rows.labels]), np.sort(scores[~rows.labels]))

@@ -1,7 +1,7 @@
 """Reading what a judge said: its answers, its scores and the ids they belong to.
 
-An answer must equal one known entry as a whole, so "not suspicious" is never an alert, and an outage is never
-a perfect recall.
+An answer equals one known entry as a whole, or is a model's reply, which `read_reply` reads. So "not
+suspicious" is never an alert, a misspelt word is an error, and an outage is never a perfect recall.
 """
 
 import contextlib
@@ -9,23 +9,24 @@ import math
 import numbers
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from amlfast.errors import DataError, OptionError
+from amlfast.judging.replies import REFUSED, Reading, read_reply
 from amlfast.messages import Message
+from amlfast.options import ReadOptions
+from amlfast.scan.keys import key_value
+from amlfast.scoring.inputs.rows import CLEARED, FLAGGED, UNANSWERED, AnswerCodes, Flags, Floats, Integers
 from amlfast.scoring.inputs.tables import Values, cells
 from amlfast.wording import counted, listed, quoted
 
-AnswerCodes = NDArray[np.int8]
-Floats = NDArray[np.float64]
 Words = str | int | Iterable[str | int]
 
-FLAGGED, CLEARED, UNANSWERED = 1, 0, -1
 _UNKNOWN = -2
 
 POSITIVE = ("suspicious", "laundering", "fraud", "1", "true", "yes")
@@ -37,6 +38,9 @@ _WRAPPING = " \"'`\u2018\u2019\u201c\u201d"
 _WHOLE = re.compile(r"([+-]?[0-9]+)[.,]0{1,2}|([+-]?[0-9]+)\.0+")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _VALUES_SHOWN = 10
+# More likely a misspelt answer than a reply.
+_WORD = re.compile(r"[\w-]+")
+_CODE_OF_VERDICT = {"suspicious": FLAGGED, "normal": CLEARED, None: UNANSWERED}
 
 
 def fold(value: object) -> str:
@@ -49,9 +53,11 @@ def is_missing(value: object) -> bool:
     return value is None or (not isinstance(value, str) and fold(value) in _MISSING)
 
 
-def factorize(values: Values) -> tuple[list[Any], NDArray[np.intp]]:
+def factorize(values: Values) -> tuple[list[Any], NDArray[np.integer[Any]]]:
     """The distinct values, and for each row the place of its value among them."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        if values.dtype.kind in "biu" and len(values) and values.min() == 0 and values.max() == 1:
+            return np.array([0, 1], values.dtype).tolist(), values.astype(np.uint8)
         distinct = np.unique(values)
         return distinct.tolist(), np.searchsorted(distinct, values)
     items = cells(values)
@@ -64,17 +70,20 @@ def factorize(values: Values) -> tuple[list[Any], NDArray[np.intp]]:
     return list(places), np.fromiter(map(places.__getitem__, items), np.intp, len(items))
 
 
+class ReadAnswers(NamedTuple):
+    codes: AnswerCodes
+    # By place, the values that were read as replies, and why those that gave no verdict did not.
+    replies: dict[int, str]
+    causes: dict[int, str]
+
+
 class Vocabulary:
     """The answers that flag a row and those that clear it. A user's entries add to the usual ones."""
 
     def __init__(self, positive: Words = (), negative: Words = (), unanswered: Words = ()) -> None:
-        self.positive, self.negative, self.unanswered = given = [
-            [
-                fold(word)
-                for word in (words if isinstance(words, Iterable) and not isinstance(words, str) else [words])
-            ]
-            for words in (positive, negative, unanswered)
-        ]
+        self.positive, self.negative, self.unanswered = given = list(
+            map(_folded, (positive, negative, unanswered))
+        )
         if both := sorted(word for word, n in Counter(chain(*map(set, given))).items() if n > 1):
             raise OptionError(
                 Message(
@@ -91,58 +100,148 @@ class Vocabulary:
             | dict.fromkeys(self.unanswered, UNANSWERED)
         )
 
-    def read(self, values: Values, origin: str) -> AnswerCodes:
+    def read(self, values: Values, origin: str, *, counts: bool = True) -> ReadAnswers:
+        """Without `counts`, the values are each distinct one of some rows."""
         distinct, places = factorize(values)
         codes = np.array([self._codes.get(fold(value), _UNKNOWN) for value in distinct], np.int8)
+        strict, readings = codes.copy(), _replies(distinct, np.flatnonzero(codes == _UNKNOWN).tolist())
+        codes[list(readings)] = [_CODE_OF_VERDICT[reading.verdict] for reading in readings.values()]
         if (codes == _UNKNOWN).any():
-            counts = np.bincount(places)
-            unknown = Counter({at: int(counts[at]) for at in np.flatnonzero(codes == _UNKNOWN).tolist()})
-            shown = ", ".join(
-                f"{quoted(str(distinct[at]))} ({counted(count, 'row')})"
-                for at, count in unknown.most_common(_VALUES_SHOWN)
-            )
-            rest = f" and {len(unknown) - _VALUES_SHOWN:,} more" if len(unknown) > _VALUES_SHOWN else ""
-            numeric = len(unknown) > 1 and all(_number(str(distinct[at])) is not None for at in unknown)
+            numeric = all(_number(str(distinct[at])) is not None for at in np.flatnonzero(strict == _UNKNOWN))
             message = Message(
                 "{origin} holds values that are neither suspicious nor normal: {shown}. Correct them, or "
                 "name them with {positive_answers} or {negative_answers}. A refusal is neither: write it as "
                 '"error", or name it with {refusals}, and it counts as unanswered.{hint}',
                 origin=origin,
-                shown=shown + rest,
-                hint=Message(" If they are scores, pass {threshold}.") if numeric else "",
+                shown=_unknown(distinct, places, strict, counts=counts),
+                hint=Message(" If they are scores, give them as {scores}, or pass {threshold}.")
+                if numeric
+                else "",
             )
-            raise DataError(message)
-        return codes[places]
+            # A column of -1 and 1 is one of answers in other words, and the higher may be either class.
+            is_sign = {fold(value) for value in distinct} - _MISSING <= {"-1", "1"}
+            raise DataError(message, kind="scores" if numeric and not is_sign else None)
+        replied = (
+            {row: int(places[row]) for row in np.flatnonzero(np.isin(places, list(readings))).tolist()}
+            if readings
+            else {}
+        )
+        causes = {row: cause for row, at in replied.items() if (cause := readings[at].cause)}
+        return ReadAnswers(codes[places], {row: distinct[at] for row, at in replied.items()}, causes)
 
 
-def read_scores(values: Values, origin: str) -> Floats:
-    """Numbers, higher for more suspicious; NaN where there is none."""
+def _replies(values: list[Any], unknown: list[int]) -> dict[int, Reading]:
+    """The `unknown` values that a model wrote. Text with no verdict counts only beside some with one."""
+    texts = {at: text for at in unknown if isinstance(text := values[at], str) and _number(text) is None}
+    readings = {at: read_reply(text) for at, text in texts.items()}
+    if any(reading.verdict for reading in readings.values()):
+        return {
+            at: each
+            for at, each in readings.items()
+            if each.verdict or not _WORD.fullmatch(texts[at].strip())
+        }
+    return {at: each for at, each in readings.items() if each.cause == REFUSED}
+
+
+def _folded(words: object) -> list[str]:
+    several = isinstance(words, Iterable) and not isinstance(words, str)
+    return list(map(fold, words)) if several else [fold(words)]  # type: ignore[call-overload]
+
+
+def _unknown(distinct: list[Any], places: NDArray[Any], codes: AnswerCodes, *, counts: bool = True) -> str:
+    """The commonest values that have no code."""
+    rows = np.bincount(places)
+    unknown = np.flatnonzero(codes == _UNKNOWN)
+    shown = [
+        quoted(str(distinct[at])) + (f" ({counted(int(rows[at]), 'row')})" if counts else "")
+        for at in unknown[np.argsort(-rows[unknown], kind="stable")[:_VALUES_SHOWN]]
+    ]
+    return ", ".join(shown) + (" and more" if len(unknown) > _VALUES_SHOWN else "")
+
+
+def read_labels(values: Values, origin: str, options: ReadOptions) -> Flags:
+    """The words that a user adds for answers have no say here."""
+    words = (
+        dict.fromkeys(_MISSING, UNANSWERED)
+        | dict.fromkeys(POSITIVE, FLAGGED)
+        | dict.fromkeys(NEGATIVE, CLEARED)
+    )
+    distinct, places = factorize(values)
+    texts = list(map(fold, distinct))
+    for given, code in ((options.positive_label, FLAGGED), (options.negative_label, CLEARED)):
+        if given is None:
+            continue
+        # If only one class is named, the one other value is the other class.
+        if len(others := set(texts) - set(_folded(given)) - _MISSING) == 1 and None in (
+            options.positive_label,
+            options.negative_label,
+        ):
+            words[others.pop()] = FLAGGED - code
+        words |= dict.fromkeys(_folded(given), code)
+    codes = np.array([words.get(text, _UNKNOWN) for text in texts], np.int8)
+    if (codes == _UNKNOWN).any():
+        raise DataError(
+            Message(
+                "{origin} holds labels that are neither suspicious nor normal: {shown}. Correct "
+                "them, or name "
+                "them with {positive_label} and {negative_label}.",
+                origin=origin,
+                shown=_unknown(distinct, places, codes),
+            )
+        )
+    if (codes == UNANSWERED).any():
+        missing = np.flatnonzero(codes[places] == UNANSWERED)
+        raise DataError(
+            f"The label is missing in {counted(len(missing), 'row')}, first in row {missing[0] + 1:,}. "
+            "Leave out the rows that have no label."
+        )
+    labels: Flags = (codes == FLAGGED)[places]
+    return labels
+
+
+def apply_threshold(scores: Floats, threshold: float) -> AnswerCodes:
+    """A score is flagged from the threshold up. As a float32, 0.7 is a little less, and is still 0.7."""
+    flagged = scores >= threshold
+    with np.errstate(over="ignore"):
+        narrow = np.float32(threshold)
+    held, written = float(narrow), float(str(narrow))
+    same = written if held == threshold else held
+    if held != written and same < threshold:
+        flagged |= scores == same
+    codes = flagged.view(np.int8)
+    codes[np.isnan(scores)] = UNANSWERED
+    return codes
+
+
+def read_scores(
+    values: Values, origin: str, rows: Integers | None = None, missing: Collection[str] = ()
+) -> Floats:
+    """Numbers, higher for more suspicious; NaN where there is none. `rows` numbers them for a message."""
     scores = None
     with contextlib.suppress(TypeError, ValueError, OverflowError):
-        scores = np.array(values, dtype=float)
+        scores = np.asarray(values, dtype=float)
     if scores is None or scores.ndim != 1:
-        scores = _written_scores([str(value).strip() for value in cells(values)], origin)
+        scores = _written_scores([str(value).strip() for value in cells(values)], origin, missing)
     if np.isinf(scores).any():
-        raise DataError(f"{origin}, row {np.isinf(scores).argmax() + 1:,}: a score must be finite.")
+        at = int(np.isinf(scores).argmax())
+        raise DataError(
+            f"{origin}, row {at + 1 if rows is None else rows[at]:,}: the score {quoted(str(values[at]))} is "
+            "not a number, or is not finite. Correct it or leave it empty."
+        )
     return scores
 
 
-def _written_scores(texts: list[str], origin: str) -> Floats:
-    """Scores as a spreadsheet saves them: with gaps, decimal commas or per cent signs."""
-    commas = [text for text in texts if "," in text]
+def _written_scores(texts: list[str], origin: str, missing: Collection[str]) -> Floats:
+    """Scores as a spreadsheet saves them: with gaps, decimal commas or per cent signs. Others are inf."""
+    commas = [text for text in texts if "," in text and _number(text) is not None]
     if commas and (all(map(_GROUPED.fullmatch, commas)) or any("." in text for text in texts)):
         raise DataError(
             f"{origin}: it is unclear whether the comma in the score {quoted(commas[0])} is a decimal mark. "
             "Write every score with a decimal point and no thousands separator."
         )
-    scores = [math.nan if text.casefold() in _MISSING else _number(text) for text in texts]
-    if None in scores:
-        row = scores.index(None)
-        raise DataError(
-            f"{origin}, row {row + 1:,}: the score {quoted(texts[row])} is not a number. Correct it "
-            "or leave it empty."
-        )
-    return np.array(scores, dtype=float)
+    gaps = {*_MISSING, "na", *map(str.casefold, missing)}
+    scores = [math.nan if text.casefold() in gaps else _number(text) for text in texts]
+    return np.array([math.inf if score is None else score for score in scores], dtype=float)
 
 
 def _number(text: str) -> float | None:
@@ -154,7 +253,7 @@ def _number(text: str) -> float | None:
 
 def read_ids(values: Values, origin: str) -> list[str]:
     """Ids as text, so that 7, 7.0 and "7" are one id. None may be empty or repeated."""
-    ids = [str(value).strip() for value in cells(values)]
+    ids = [str(key_value(value)).strip() for value in cells(values)]
     ids = [text.partition(".")[0] if "." in text and _WHOLE.fullmatch(text) else text for text in ids]
     if not _MISSING.isdisjoint(map(str.casefold, ids)):
         row = next(row for row, text in enumerate(ids, 1) if text.casefold() in _MISSING)

@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.errors import DataError, OptionError, SourceError
+from amlfast.options import ReadOptions
 from amlfast.profiling.result import Facts
 from amlfast.profiling.rules import Rule
+from amlfast.scoring.inputs.documents import read_report
 from amlfast.scoring.inputs.predictions import Predictions, line_up
-from amlfast.scoring.inputs.tables import is_path, read_report
+from amlfast.scoring.inputs.tables import is_path
 from amlfast.scoring.inputs.truth import Truth
 from amlfast.wording import printable
 
 _SAVED_PROFILE = re.compile(rb'"report"\s*:\s*"profile"')
 
 
-def line_up_rival(given: Any, truth: Truth, origin: str, encoding: str | None) -> Predictions:
+def line_up_rival(given: Any, truth: Truth, origin: str, options: ReadOptions) -> Predictions:
     """From a profile, the .json file that one was saved as, or whatever `line_up` takes."""
     file = None
     if given is None:
@@ -32,8 +34,8 @@ def line_up_rival(given: Any, truth: Truth, origin: str, encoding: str | None) -
             raise SourceError(f"{printable(str(given))} is damaged. Profile the file again.") from None
     if given is None:
         raise DataError("The profile found no one-column rule that beats chance, so it has none to score.")
-    judged = line_up(given, truth, origin, encoding)
-    return replace(judged, file=file) if file else judged
+    judged = line_up(given, truth, origin, options)
+    return replace(judged, files=[file]) if file else judged
 
 
 def _is_profile(file: Path) -> bool:

@@ -1,7 +1,7 @@
 """The forms in which users give rows and values, as types for the public signatures."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 from amlfast.outputs.atomic import StrPath
 from amlfast.profiling.result import Facts
@@ -16,8 +16,8 @@ class ArrayLike(Protocol):
 
 # A file, records, a mapping from id, a data frame, or one value for each row.
 Tabular = StrPath | Iterable[object] | ArrayLike
-Labelled = Sample | Tabular
+Labelled = Sample | Tabular | IO[bytes]
 RowFunction = Callable[[Mapping[str, Any]], object]
-Judge = Tabular | RowFunction
+Predicted = Tabular | RowFunction
 # A profile stands for its best rule.
-Rival = Judge | Facts
+Rival = Predicted | Facts

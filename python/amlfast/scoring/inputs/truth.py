@@ -1,85 +1,126 @@
-"""The rows that a judge is scored on: their labels, their ids, and the population they stand for."""
+"""The rows that a judge is scored on: a source that is scanned, or a sample or labels that are in memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import abc
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from amlfast.arguments import between
+from amlfast.engine.protocol import Reading
 from amlfast.errors import DataError, OptionError
+from amlfast.messages import Message, Option
+from amlfast.options import ReadOptions
 from amlfast.sampling.manifest import manifest_path
 from amlfast.sampling.sample import LABELS, Sample
 from amlfast.sampling.saved import load
-from amlfast.scoring.inputs.answers import FLAGGED, UNANSWERED, Vocabulary, read_ids
-from amlfast.scoring.inputs.tables import Table, Values, cells, from_records, is_path, tabulate
-from amlfast.wording import counted
+from amlfast.scan.batch import Batch, Places, Row
+from amlfast.scan.dataset import Dataset
+from amlfast.scan.keys import find_column
+from amlfast.scan.reducer import ForEach, Reducer, Summary, Total
+from amlfast.scan.scratch import Scratch
+from amlfast.scan.table import Table
+from amlfast.schemas.binding import matching_preset
+from amlfast.schemas.labels import label_columns
+from amlfast.schemas.layout import Layout, Needs, export_name
+from amlfast.schemas.names import folded
+from amlfast.schemas.schema import FALSE_WORDS
+from amlfast.scoring.inputs.answers import NEGATIVE, POSITIVE, read_ids, read_labels
+from amlfast.scoring.inputs.documents import is_json
+from amlfast.scoring.inputs.rows import Flags
+from amlfast.scoring.inputs.tables import (
+    OWN_COLUMNS,
+    Columns,
+    Values,
+    cells,
+    column,
+    frame_names,
+    is_file,
+    is_path,
+    tabulate,
+)
+from amlfast.sources.shards import find_shards, is_url
+from amlfast.wording import counted, listed, quoted
+
+# What amlfast adds to a row that gives its label away.
+_TELLING = {"label", "typology", "scheme"}
+# The reading options that apply to rows in memory too.
+_FOR_ANY_ROWS = {
+    "label",
+    "positive_label",
+    "negative_label",
+    "encoding",
+    "storage_options",
+    "threads",
+    "progress",
+}
+_BATCH_ROWS = 1 << 16
+_NO_LAYOUT = Layout.of_values({})
 
 
-@dataclass(frozen=True)
-class BaseRate:
-    """The share of positives in the population. `source` says where it came from, or why it is unknown."""
+class Truth(abc.ABC):
+    """A row's position counts all rows from 0, also those of a source that are not scored."""
 
-    value: float | None
-    source: str
-    scanned: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    labels: NDArray[np.bool_]
-    table: Table | None = None
+    origin: str
+    layout: Layout = _NO_LAYOUT
+    files: Sequence[Path] = ()
     sample: Sample | None = None
     # The pandas index that the labels came with.
     index: Any = None
 
-    def __len__(self) -> int:
-        return len(self.labels)
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def run(self, reducer: Reducer[Summary]) -> Summary | None:
+        """A pass over batches whose ids are the positions plus 1."""
+
+    @abc.abstractmethod
+    def find(self, name: str) -> str | Values | None:
+        """The column that a user calls `name`: its key in the batches, or else its values."""
+
+    @abc.abstractmethod
+    def apply(self, function: Callable[[Row], object]) -> list[object]:
+        """What `function` gives for each row, without the columns in `hidden`."""
 
     @property
-    def files(self) -> list[Path]:
-        if self.sample is not None:
-            return self.sample.protected_paths
-        return [self.table.file] if self.table and self.table.file else []
+    @abc.abstractmethod
+    def names(self) -> list[str]:
+        """Those of the columns."""
 
-    @cached_property
+    @property
+    @abc.abstractmethod
     def ids(self) -> list[Any] | None:
-        found = self.table.find("id") if self.table else None
-        return None if found is None else cells(found)
+        """The column "id", if there is one."""
+
+    @property
+    def hidden(self) -> set[str]:
+        """The columns that give the label away."""
+        schema = self.layout.schema
+        return {*_TELLING, *map(export_name, (schema.label or "label", *schema.revealing))}
+
+    def need(self, name: str, purpose: str) -> str | Values:
+        if (found := self.find(name)) is None:
+            has = (
+                f"It has {listed(self.names, 40)}"
+                if self.names
+                else "There are only labels, so give one value for each row"
+            )
+            raise OptionError(f"{self.origin} needs a column {quoted(name)} {purpose}. {has}.")
+        return found
 
     @cached_property
     def places(self) -> dict[str, int]:
-        """The row of each id, blind or not. Rows without ids go by their pandas index or their position."""
+        """The position of each id, blind or not. Rows without ids go by pandas index or position."""
         ids = self.ids or list(range(len(self)) if self.index is None else self.index)
         places = {text: place for place, text in enumerate(read_ids(ids, "The labelled data"))}
         if self.sample is not None:
             places.update((text, place) for place, text in enumerate(self.sample.blind_ids))
         return places
-
-    def rows(self, places: Sequence[int]) -> Iterator[dict[str, Any]]:
-        """A new dict for each of these rows."""
-        if self.sample is not None:
-            return (self.sample[place] for place in places)
-        if self.table is None:
-            return ({"position": place, "label": LABELS[int(self.labels[place])]} for place in places)
-        columns = {str(name): self._columns[name] for name in self.table.names}
-        return (
-            ({} if self.ids else {"position": place})
-            | {name: values[place] for name, values in columns.items()}
-            for place in places
-        )
-
-    @cached_property
-    def _columns(self) -> dict[Any, list[Any]]:
-        assert self.table
-        fetched = {name: self.table.fetch(name) for name in self.table.names}
-        return {
-            name: cells(np.asarray(each) if hasattr(each, "__array__") else list(each))
-            for name, each in fetched.items()
-        }
 
     def check_order(self, given: Any, values: Values, name: str) -> None:
         """Refuse a column that is matched by position, unless it has one value for each row, in order."""
@@ -89,7 +130,7 @@ class Truth:
                 "Give one for each row, in order, or give each with its id."
             )
         index = pandas_index(given)
-        if index is None or (self.index is None and self.sample is None):
+        if index is None or (self.index is None and self.layout is _NO_LAYOUT):
             return
         expected = np.arange(len(self)) if self.index is None else np.asarray(self.index)
         if not np.array_equal(index, expected) and set(index) == set(expected.tolist()):
@@ -98,27 +139,184 @@ class Truth:
                 "Put them in the same order, or pass .to_numpy() if they already are."
             )
 
-    def base_rate(self, given: float | None) -> BaseRate:
-        if given is not None:
-            return BaseRate(between("base_rate", given, 0, 1), "given by the caller")
-        if self.sample is None:
-            return BaseRate(
-                None, "these labels do not come from a sample with its manifest, and none was given"
-            )
-        population = self.sample.population
-        if population.base_rate is None:
-            return BaseRate(None, "the sample was drawn from a part that split rebalanced")
-        return BaseRate(
-            population.base_rate,
-            f"scanned: {population.positives:,} of {counted(population.rows, 'valid row')} in "
-            f"{source_name(self.sample)}",
-            scanned=True,
+
+class Scanned(Truth):
+    """Every row of a source. Only values that come from elsewhere are held for each row."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.origin, self.layout, self.files = (
+            dataset,
+            dataset.name,
+            dataset.layout,
+            dataset.files,
         )
 
+    def __len__(self) -> int:
+        if not self.dataset.first:
+            self.dataset.run()
+        return self.dataset.population.last_id
 
-def source_name(sample: Sample) -> str:
-    first, *others = sample.manifest["sources"]
-    return str(first["name"]) + (f" and {counted(len(others), 'more file')}" if others else "")
+    def run(self, reducer: Reducer[Summary]) -> Summary | None:
+        return self.dataset.run(reducer).summary
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.layout.exports)
+
+    def find(self, name: str) -> str | None:
+        spellings = [*self.layout.exports, *self.layout.header.names]
+        return find_column(name, self.layout, self.origin) if folded(name) in map(folded, spellings) else None
+
+    @cached_property
+    def ids(self) -> list[Any] | None:
+        if (key := self.find("id")) is None:
+            return None
+        ids = self._each_row(lambda batch: batch.values([key])[key])
+        # A row that is not scored has no id, and gets one that nothing names.
+        return [f"\0{place}" if each is _SKIPPED else each for place, each in enumerate(ids)]
+
+    def apply(self, function: Callable[[Row], object]) -> list[object]:
+        hidden = self.hidden | {"position"}
+        values = self._each_row(
+            lambda batch: [function(_without(row, hidden)) for row in self.records(batch)]
+        )
+        return [None if each is _SKIPPED else each for each in values]
+
+    def _each_row(self, work: Callable[[Batch], list[Any]]) -> list[Any]:
+        """`work` runs in this process, on one batch at a time."""
+        values = [_SKIPPED] * len(self)
+
+        def take(batch: Batch) -> None:
+            for row_id, value in zip(batch.row_ids.tolist(), work(batch), strict=True):
+                values[row_id - 1] = value
+
+        self.dataset.run(ForEach(_unchanged, take))
+        return values
+
+    def records(self, batch: Batch) -> list[Row]:
+        """Its rows, each under the source's id or else its position."""
+        data, key = batch.values(), self.find("id")
+        first = {"id": data.pop(key)} if key else {"position": (batch.row_ids - 1).tolist()}
+        return list(Table(first | data))
+
+
+_SKIPPED = object()
+
+
+def _unchanged(batch: Batch) -> Batch:
+    return batch
+
+
+@dataclass(frozen=True)
+class _LabelBatch(Batch):
+    """Rows that have no column."""
+
+    ids: bytes
+    verdicts: bytes
+    layout = _NO_LAYOUT
+
+    def columns(self, wanted: Sequence[tuple[str, Reading]]) -> list[bytes]:
+        return []
+
+    def values(self, keys: Iterable[str] | None = None) -> dict[str, list[Any]]:
+        return {}
+
+    def take(self, places: Places) -> Self:
+        return type(self)(self.row_ids.take(places).tobytes(), self.classes.take(places).tobytes())
+
+
+class Held(Truth):
+    """Labels in memory, perhaps with columns beside them."""
+
+    def __init__(self, labels: Flags, columns: Columns, index: Any = None, label: str = "label") -> None:
+        self.labels, self.columns, self.index, self._label = labels, columns, index, label
+        self.origin, self.files = columns.origin, columns.files
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def run(self, reducer: Reducer[Summary]) -> Summary | None:
+        total = Total(reducer)
+        for batch in self._batches():
+            total.add(reducer.summarise(batch))
+        return total.summary
+
+    def _batches(self) -> Iterator[Batch]:
+        for start in range(0, len(self), _BATCH_ROWS):
+            labels = self.labels[start : start + _BATCH_ROWS]
+            yield _LabelBatch(
+                (np.arange(len(labels), dtype=np.int64) + start + 1).tobytes(), labels.tobytes()
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(str, self.columns.data))
+
+    def find(self, name: str) -> Values | None:
+        return self.columns.find(name)
+
+    @cached_property
+    def ids(self) -> list[Any] | None:
+        return None if (found := self.find("id")) is None else cells(found)
+
+    @property
+    def hidden(self) -> set[str]:
+        known = matching_preset(self.names)
+        telling = {
+            *super().hidden,
+            self._label,
+            *(map(str, (known.label, *known.revealing)) if known else ()),
+        }
+        for name in (name for name in self.names if label_columns([name], None)):
+            with contextlib.suppress(DataError):
+                if np.array_equal(read_labels(self.columns.need(name, ""), "", ReadOptions()), self.labels):
+                    telling.add(name)
+        return {name for name in self.names if folded(name) in set(map(folded, telling))}
+
+    def apply(self, function: Callable[[Row], object]) -> list[object]:
+        hidden = self.hidden
+        return [function(_without(row, hidden)) for row in self.rows(range(len(self)))]
+
+    def rows(self, positions: Sequence[int]) -> Iterator[Row]:
+        """A new dict for each of these rows."""
+        places = list(positions)
+        data = {
+            str(name): _picked(column(values, self.origin), places)
+            for name, values in self.columns.data.items()
+        }
+        if self.ids is None:
+            index = {} if self.index is None else {"index": list(self.index[places])}
+            data = {"position": places, **index} | data
+        if not self.names:
+            data["label"] = [LABELS[label] for label in self.labels[places].tolist()]
+        return iter(Table(data))
+
+
+class Sampled(Held):
+    sample: Sample
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(
+            np.array(sample.labels, bool), Columns("The sample", sample.table.data, sample.protected_paths)
+        )
+        self.sample, self.layout = sample, sample.table.layout
+
+    def _batches(self) -> Iterator[Batch]:
+        yield Table(self.sample.table.data, self.layout, self.sample.table.verdicts)
+
+    def rows(self, positions: Sequence[int]) -> Iterator[Row]:
+        return (self.sample[position] for position in positions)
+
+
+def _picked(values: Values, places: list[int]) -> list[Any]:
+    return [values[place] for place in places] if isinstance(values, list) else cells(values[places])
+
+
+def _without(value: Any, hidden: set[str]) -> Any:
+    """At any depth, since a history holds rows too."""
+    if isinstance(value, dict):
+        return {name: _without(each, hidden) for name, each in value.items() if name not in hidden}
+    return [_without(each, hidden) for each in value] if isinstance(value, list) else value
 
 
 def pandas_index(given: Any) -> Any:
@@ -126,37 +324,104 @@ def pandas_index(given: Any) -> Any:
     return index if isinstance(index, Iterable) else None
 
 
-def _refuse_mix_up(table: Table) -> None:
-    if table.find("predicted") is not None:
-        what = 'holds answers but no column "label"'
-    elif (ids := table.find("id")) is not None and all(str(each).startswith("case-") for each in ids):
-        what = "is a blind export, which has no labels"
-    else:
-        return
-    raise OptionError(f"{table.origin} {what}. Give the saved sample first, and then the answers.")
-
-
-def read_truth(given: Any, vocabulary: Vocabulary, encoding: str | None = None) -> Truth:
-    """From a sample, a saved one, a table with a `label` column, or the labels alone."""
-    if is_path(given) and manifest_path(given).is_file():
+@contextlib.contextmanager
+def open_truth(given: Any, options: ReadOptions, *, needs_time: bool = False) -> Iterator[Truth]:
+    """From a sample, a saved one, a source, a table with a label column, or the labels alone."""
+    if is_path(given) and os.path.isfile(manifest_path(given)):
         given = load(given)
-    if isinstance(given, Sample):
-        truth = Truth(np.array(given.labels, dtype=bool), from_records(list(given), "The sample"), given)
-    else:
-        read = tabulate(given, "The labelled data", encoding, unnamed="label")
-        table = read if isinstance(read, Table) else None
-        if table and table.find("label") is None:
-            _refuse_mix_up(table)
-        values = read.need("label", "with the truth") if isinstance(read, Table) else read
-        codes = vocabulary.read(
-            values, f"The label column of {table.origin}" if table and table.file else "The truth"
-        )
-        if missing := np.flatnonzero(codes == UNANSWERED).tolist():
-            raise DataError(
-                f"The label is missing in {counted(len(missing), 'row')}, first in row {missing[0] + 1:,}. "
-                "Leave out the rows that have no label."
+    for_sources = [
+        name for name, value in vars(options).items() if value is not None and name not in _FOR_ANY_ROWS
+    ]
+    with contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(contextlib.closing(Scratch(0)))
+        if _is_source(given):
+            found = find_shards(given, options.storage_options)
+            if not is_json(found[0]):
+                shards: Any = [shard if shard.can_reread else scratch.copy(shard) for shard in found]
+                yield Scanned(stack.enter_context(_open(shards, options)))
+                return
+        elif _is_frame_source(given, bool(for_sources) or needs_time):
+            yield Scanned(
+                stack.enter_context(
+                    Dataset.open(given, options, Needs(undeclared_numbers=True), scratch=scratch)
+                )
             )
-        truth = Truth(codes == FLAGGED, table, index=pandas_index(given))
-    if not len(truth):
-        raise OptionError("There are no rows to score.")
-    return truth
+            return
+        if for_sources:
+            raise OptionError(
+                Message(
+                    "{option} is for reading a source, and these rows have been read. Leave it out.",
+                    option=Option(for_sources[0]),
+                )
+            )
+        truth = Sampled(given) if isinstance(given, Sample) else _held(given, options)
+        if not len(truth):
+            raise OptionError("There are no rows to score.")
+        yield truth
+
+
+def _is_source(given: object) -> bool:
+    """Whether it names files. A list of words is the labels."""
+    if isinstance(given, list | tuple) and given:
+        first = given[0]
+        return is_file(first) and (
+            not isinstance(first, str) or is_url(first) or os.path.isfile(first) or "*" in first
+        )
+    return is_file(given)
+
+
+def _is_frame_source(given: object, needs_schema: bool) -> bool:
+    """A data frame is read as a file would be, unless it is a plain table of labels and answers."""
+    if not hasattr(given, "columns") and not hasattr(given, "column_names"):
+        return False
+    names = frame_names(given)
+    return needs_schema or names is None or not {"label", "predicted"} & {folded(str(name)) for name in names}
+
+
+def _open(shards: Any, options: ReadOptions) -> Dataset:
+    """Without a preset or a schema, a column "label" is the label, in any of the words for answers."""
+    if (
+        options.schema is None
+        and (options.label, options.positive_label, options.negative_label) == (None,) * 3
+    ):
+        with Dataset.open(shards, options, Needs(label=False, known_names=OWN_COLUMNS)) as unlabelled:
+            names, bare = unlabelled.layout.header.names, unlabelled.options.schema is None
+        if bare and not label_columns(names, None):
+            _refuse_answers_alone(shards[0].shown, names)
+        if bare and label_columns(names, "label") and not matching_preset(names):
+            options = replace(options, label="label", max_invalid=options.max_invalid or 0)
+            with Dataset.open(shards, options) as labelled:
+                if set(labelled.layout.schema.labels[0]) == set(FALSE_WORDS):
+                    options = replace(options, positive_label=POSITIVE, negative_label=NEGATIVE)
+    return Dataset.open(shards, options, Needs(undeclared_numbers=True))
+
+
+def _refuse_answers_alone(origin: str, names: Sequence[str]) -> None:
+    if "predicted" in map(folded, names) and len(names) <= len(OWN_COLUMNS):
+        raise OptionError(
+            Message(
+                '{origin} holds answers but no column "label". Give the saved sample first, and then the '
+                "answers. If another column is the label, name it with {label}.",
+                origin=origin,
+            )
+        )
+
+
+def _held(given: Any, options: ReadOptions) -> Held:
+    read = tabulate(given, "The labelled data", options, unnamed="label")
+    if not isinstance(read, Columns):
+        return Held(
+            read_labels(read, "The truth", options), Columns("The labelled data", {}), pandas_index(given)
+        )
+    names = list(map(str, read.data))
+    found = label_columns(names, options.label or "label") or label_columns(names, options.label)
+    if not found and options.label is None:
+        _refuse_answers_alone(read.origin, names)
+        if (ids := read.find("id")) is not None and all(str(each).startswith("case-") for each in ids):
+            raise OptionError(
+                f"{read.origin} is a blind export, which has no labels. Give the saved sample first, "
+                "and then the answers."
+            )
+    label = names[found[0]] if len(found) == 1 else options.label or "label"
+    labels = read_labels(read.need(label, "with the truth"), f"The label column of {read.origin}", options)
+    return Held(labels, read, pandas_index(given), label)

@@ -6,39 +6,73 @@ from amlfast.errors import OptionError
 from amlfast.scoring.results import display
 from amlfast.scoring.results.display import number, percent
 from amlfast.scoring.results.experiment import Experiment
+from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.results.threshold import FEW_FALSE_ALARMS
-from amlfast.scoring.statistics import sizes
+from amlfast.scoring.statistics import paired, sizes
 from amlfast.scoring.statistics.bootstrap import Bootstrap
-from amlfast.scoring.statistics.paired import A_BETTER, B_BETTER, TRADE_OFF
 from amlfast.scoring.statistics.rates import ClassCounts
+from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.wording import counted, quoted
 
 _MANY_UNANSWERED = 0.02
 _WORSE = {"recall": "lower", "fpr": "higher", "auc": "lower"}
 
 
-def headline(result: Experiment) -> str:
-    text = (
-        f"Found {result.tp:,} of {counted(result.tp + result.fn, 'suspicious row')} and flagged "
-        f"{result.fp:,} of {counted(result.fp + result.tn, 'normal row')}."
-    )
+def headline(result: Experiment, provenance: Provenance) -> str:
+    if result.has_answers:
+        text = (
+            f"Found {result.tp:,} of {counted(result.positives, 'suspicious row')} and flagged "
+            f"{result.fp:,} of {counted(result.negatives, 'normal row')}."
+        )
+    else:
+        text = (
+            f"On {result.positives:,} suspicious and {counted(result.negatives, 'normal row')}, ROC AUC "
+            f"is {display.cell(result.auc)}."
+        )
     if result.unanswered:
         text += (
             f" Unanswered: {result.unanswered_positives:,} suspicious and {result.unanswered_negatives:,} "
             "normal, which are left out of the estimates and widen the bounds."
         )
     if result.population and result.base_rate.value:
-        precision = display.cell(result.population.precision)
-        text += f" At the base rate of {percent(result.base_rate.value)}, precision is {precision}."
+        if result.has_answers:
+            figure = f"precision is {display.cell(result.population.precision)}"
+        else:
+            figure = f"average precision is {display.cell(result.population.average_precision)}"
+        text += f" At the base rate of {percent(result.base_rate.value)}, {figure}."
+    text += weaknesses(result, "The model", provenance.bootstrap.level) + display.left_out(provenance)
     if result.audit and result.audit.samples_train:
-        text += " This sample was drawn from the training rows, so it is no test."
+        text += " These rows were drawn from the training rows, so this is no test."
     if result.audit and not result.audit.ok:
         text += " The leakage audit failed, so these figures may flatter the model."
     return text
 
 
+def weaknesses(card: Scorecard, name: str, level: float) -> str:
+    """Sentences, each with a space before it, on what would make a judge's figures mislead."""
+    text = ""
+    if card.unscored:
+        text += f" {name} has a score for only {card.rows - card.unscored:,} of {counted(card.rows, 'row')}."
+    if _is_inverted(card):
+        text += f" {name} ranks normal rows above suspicious ones: its score looks inverted."
+    elif card.p_chance is not None and card.p_chance >= 1 - level:
+        text += f" {name} is not shown to do better than chance."
+    return text
+
+
+def _is_inverted(card: Scorecard) -> bool:
+    return card.auc.high is not None and card.auc.high < 0.5
+
+
 def deployment(result: Experiment) -> str:
     rate, recall, population = result.base_rate.value, result.recall.value, result.population
+    if not result.has_answers:
+        return (
+            "Scores raise no alert until they are cut. The recall at each false positive rate shows the "
+            "choice."
+        )
+    if result.unanswered:
+        return _with_unanswered(result)
     if population is None or rate is None:
         if result.fpr.value is None or result.fpr.high is None:
             return "The alert volume cannot be estimated without a base rate."
@@ -48,7 +82,7 @@ def deployment(result: Experiment) -> str:
         )
     alerts = population.alerts_per_10k
     if recall is None or alerts.value is None:
-        return f"The alert volume cannot be estimated: {alerts.reason}."
+        return f"The alert volume cannot be estimated: {alerts.reason or result.recall.reason}."
     text = (
         f"Of every 10,000 rows, about {number(10_000 * rate)} are suspicious. The model would find "
         f"{number(10_000 * rate * recall)} of them and miss {number(10_000 * rate * (1 - recall))}. "
@@ -64,47 +98,123 @@ def deployment(result: Experiment) -> str:
     return f"{text}, and none was seen to be real."
 
 
-def next_step(result: Experiment) -> str:
+def _with_unanswered(result: Experiment) -> str:
+    """An unanswered row was neither found nor cleared, so here it is a third outcome."""
+    if not (result.positives and result.negatives):
+        return "The alert volume cannot be estimated from rows of one class."
+    rate = result.base_rate.value
+    positives, negatives = (100, 10_000) if rate is None else (10_000 * rate, 10_000 * (1 - rate))
+    found, missed, left = (
+        number(positives * each / result.positives)
+        for each in (result.tp, result.fn, result.unanswered_positives)
+    )
+    flagged, others = (
+        number(negatives * each / result.negatives) for each in (result.fp, result.unanswered_negatives)
+    )
+    start = (
+        "Take 100 suspicious rows"
+        if rate is None
+        else f"Of every 10,000 rows, about {number(positives)} are suspicious"
+    )
+    return (
+        f"{start}. The model would find {found} of them, and not find "
+        f"{number(positives * (1 - result.tp / result.positives))}: "
+        f"{missed} cleared and {left} unanswered. Of {number(negatives)} normal rows it would flag "
+        f"{flagged} and leave {others} unanswered."
+    )
+
+
+def next_step(result: Experiment, level: float) -> str:
     """The first that applies: mend the measurement, then beat the baselines, then improve the model."""
+    return _mend(result, level) or _beat_baseline(result) or _read_group(result) or _improve(result)
+
+
+def _mend(result: Experiment, level: float) -> str | None:
     if result.audit and not result.audit.ok:
         return "Mend the leak that the audit found, then train and score again."
+    if result.audit and result.audit.samples_train:
+        return "Score the test rows: these are the training rows."
     if result.unanswered > _MANY_UNANSWERED * result.rows:
         return (
             f"Get answers for the {counted(result.unanswered, 'unanswered row')}: they widen every interval."
         )
-    recall, fpr = result.recall, result.fpr
-    if recall.value is None or fpr.value is None:
-        lacking = "suspicious" if recall.value is None else "normal"
+    if result.unscored > _MANY_UNANSWERED * result.rows:
+        return (
+            f"Get scores for the {counted(result.unscored, 'row')} without one: they widen the ranking "
+            "figures' intervals."
+        )
+    if (
+        not result.positives - result.unanswered_positives
+        or not result.negatives - result.unanswered_negatives
+    ):
+        lacking = "normal" if result.positives - result.unanswered_positives else "suspicious"
         return f"Add {lacking} rows: one class cannot measure a judge."
-    if (recall.low or recall.value) <= (fpr.high or fpr.value):
+    if _is_inverted(result):
+        return "Negate the score, which looks inverted: a higher score must mean more suspicious."
+    ranks_well = result.auc.low is not None and result.auc.low > 0.5
+    if result.p_chance is not None and result.p_chance >= 1 - level and ranks_well:
+        return (
+            "Choose another threshold: the scores tell the classes apart, but these answers do not clearly."
+        )
+    if (result.p_chance or 0) >= 1 - level or not (result.has_answers or ranks_well):
         return (
             "Check the model and its inputs, or score more rows: it does not clearly flag suspicious rows "
             "more often than normal ones."
         )
-    if result.baseline and (verdict := result.baseline.gap.verdict) not in (A_BETTER, TRADE_OFF):
-        how = "is clearly better than" if verdict == B_BETTER else "is not clearly worse than"
+    return None
+
+
+def _beat_baseline(result: Experiment) -> str | None:
+    if result.baseline is None or (
+        result.baseline.gap.recall.value is None and result.baseline.gap.auc.value is None
+    ):
+        return None
+    gap = result.baseline.gap
+    if gap.verdict == paired.A_BETTER or gap.more_informative == "a":
+        return None
+    if gap.verdict == paired.A_LEADS:
         return (
-            f"Keep the baseline for now: on these rows it {how} the model. Read the rows where they differ."
+            "Score more rows before you drop the baseline: "
+            f"{display.explain_verdict(gap, 'the model', 'the baseline')}"
         )
-    for name, group in result.groups.items():
-        for metric, way in group.differences.items():
-            if way == _WORSE[metric]:
-                contrast = group.contrasts[metric]
-                return (
-                    f"Read the mistakes in the group {quoted(str(name))}. {display.title(metric)} there is "
-                    f"{number(contrast.value)}, against {number(contrast.others)} in the other groups."
-                )
+    if gap.verdict == paired.TRADE_OFF and gap.more_informative is None:
+        return (
+            "Decide what a miss and a false alarm cost, for there is "
+            f"{display.explain_verdict(gap, 'the model', 'the baseline')}"
+        )
+    better = gap.verdict == paired.B_BETTER or gap.more_informative == "b"
+    how = "it is clearly better than the model" if better else "the model is not shown to be better"
+    return f"Keep the baseline for now: on these rows {how}. Read the rows where they differ."
+
+
+def _read_group(result: Experiment) -> str | None:
+    for name, metric, contrast in result.groups.claims():
+        if contrast.verdict == _WORSE[metric]:
+            return (
+                f"Read the mistakes in the group {quoted(str(name))}. {display.title(metric)} there is "
+                f"{number(contrast.value)}, against {number(contrast.others)} in the other groups."
+            )
+    return None
+
+
+def _improve(result: Experiment) -> str:
+    if (recall := result.recall.value) is None:
+        return (
+            "Choose a threshold on other rows, and evaluate with it: precision and alert volume depend on it."
+        )
     if result.population is None or result.base_rate.value is None:
         return "Find the base rate and evaluate again with it: precision and alert volume depend on it."
-    if result.fp < FEW_FALSE_ALARMS:
-        return _more_negatives(result, recall.value, result.base_rate.value)
+    if result.fp < FEW_FALSE_ALARMS and not result.base_rate.observed:
+        return _more_negatives(result, recall, result.base_rate.value)
     precision = result.population.precision.value or 0
-    if precision < recall.value:
-        how = "Raise the threshold, or read" if result.scores is not None else "Read"
+    if precision < recall:
+        how = "Raise the threshold, or read" if result.has_scores else "Read"
         return (
             f"Cut the false alarms: only {percent(precision)} of alerts would be real. "
             f"{how} the {counted(result.fp, 'false alarm')} for what they share."
         )
+    if not result.fn:
+        return "Confirm the result on a later period, and look for a leak: no suspicious row was missed."
     return f"Read the {counted(result.fn, 'missed row')} for what they share: recall is the weaker figure."
 
 
@@ -116,7 +226,7 @@ def _more_negatives(result: Experiment, recall: float, base_rate: float) -> str:
     with contextlib.suppress(OptionError):
         found = round(recall * result.positives)
         needed = sizes.negatives_for_factor(
-            ClassCounts(found, result.positives - found),
+            ClassCounts.of(found, result.positives - found),
             fpr,
             base_rate,
             sizes.USUAL_FACTOR,

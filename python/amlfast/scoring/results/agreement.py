@@ -7,9 +7,8 @@ from typing import Any
 
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
-from amlfast.scoring.options import Options
 from amlfast.scoring.results import display
-from amlfast.scoring.results.provenance import versions
+from amlfast.scoring.results.provenance import Provenance, versions
 from amlfast.scoring.statistics.bootstrap import Estimate
 from amlfast.wording import counted, listed
 
@@ -30,6 +29,7 @@ class Agreement(Report):
         unanswered: Rows that one or both left unanswered.
         unshared: Rows that only one judge was asked about. They play no part.
         disagreements: The ids of the rows on which they differ, or their positions if there are no ids.
+        protected_paths: Its inputs, which `save` will not replace.
 
     Example:
         >>> amlfast.agreement([1, 0, 1], [1, 0, 0]).disagreements
@@ -45,8 +45,8 @@ class Agreement(Report):
     unanswered: int
     unshared: int
     disagreements: list[str | int]
-    options: Options
     protected_paths: Sequence[Path]
+    _provenance: Provenance
 
     @property
     def n(self) -> int:
@@ -60,7 +60,7 @@ class Agreement(Report):
             "rate": asdict(self.rate),
             "kappa": asdict(self.kappa),
             **{name: getattr(self, name) for name in plain},
-            "options": self.options.to_dict(),
+            "options": self._provenance.options,
             "versions": versions(),
         }
 
@@ -79,7 +79,7 @@ class Agreement(Report):
         notes.append(
             "Kappa is agreement beyond chance: 0 is chance and 1 is perfect. Both figures depend "
             "on the mix of "
-            f"rows. {display.describe_intervals(self.options.bootstrap)}"
+            f"rows. {display.describe_intervals(self._provenance)}"
         )
         counts = [
             ["a: suspicious", f"{self.both:,}", f"{self.only_a:,}"],

@@ -1,14 +1,19 @@
 """Figures as words and table cells, written the same way in every report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any
 
 from amlfast.reports.document import Block, Bullets, Interval, Paragraph, Table
-from amlfast.scoring.inputs.truth import BaseRate
-from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
-from amlfast.scoring.statistics.paired import A_BETTER, B_BETTER, TRADE_OFF, Differences
+from amlfast.scoring.inputs.base_rates import BaseRate
+from amlfast.scoring.inputs.reader import ROWS
+from amlfast.scoring.results.provenance import Provenance
+from amlfast.scoring.statistics import paired
+from amlfast.scoring.statistics.bootstrap import Estimate
+from amlfast.scoring.statistics.calibration import NO_PROBABILITIES
+from amlfast.scoring.statistics.detection import NO_AMOUNT, NO_ANSWERS, NO_SENDER
+from amlfast.scoring.statistics.paired import Differences
 from amlfast.scoring.statistics.scorecard import NO_SCORES, POPULATION_METRICS, SAMPLE_METRICS, Scorecard
+from amlfast.wording import counted, shortened
 from amlfast.wording import number as number
 from amlfast.wording import percent as percent
 
@@ -23,10 +28,28 @@ TITLES = {
     "alert_rate": "Alert rate",
     "average_precision": "Average precision",
     "alerts_per_10k": "Alerts per 10,000",
+    "account_recall": "Account recall",
+    "amount_recall": "Amount recall",
+    "brier": "Brier score",
 }
 POPULATION = [f"population.{name}" for name in POPULATION_METRICS]
 PORTABLE = ["recall", "fpr", "auc"]
 ON_SAMPLE = [f"sample.{name}" for name in SAMPLE_METRICS]
+# Why a figure is missing that nobody asked for, and what its cell says beside one that has it.
+_NOT_ASKED = {
+    NO_SCORES: "no scores",
+    NO_ANSWERS: "no answers",
+    NO_PROBABILITIES: "",
+    NO_AMOUNT: "",
+    NO_SENDER: "",
+}
+_CURRENCIES_SHOWN = 3
+_WORDS = {
+    "recall": "recall",
+    "fpr": "false positive rate",
+    "auc": "AUC",
+    "average_precision": "average precision",
+}
 
 
 def title(path: str) -> str:
@@ -34,10 +57,14 @@ def title(path: str) -> str:
 
 
 def p_value(p: float | None) -> str:
-    return "not tested" if p is None else "below 0.001" if p < 0.001 else f"{p:.3f}"
+    if p is None:
+        return "not tested"
+    return "below 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def cell(estimate: Estimate) -> str:
+    if estimate.reason in _NOT_ASKED:
+        return _NOT_ASKED[estimate.reason]
     value, low, high = estimate.value, estimate.low, estimate.high
     if low is None or high is None:
         return "undefined" if value is None else f"{number(value)} (no interval)"
@@ -51,27 +78,50 @@ def interval(label: str, estimate: Estimate, series: str = "", *, faint: bool = 
 
 
 def measured(card: Scorecard, paths: Sequence[str]) -> list[str]:
-    """Those of `paths` that were asked for: the ranking metrics need scores."""
-    return [path for path in paths if attrgetter(path)(card).reason != NO_SCORES]
+    """Those of `paths` that were asked for: some need scores, and others answers."""
+    return [path for path in paths if attrgetter(path)(card).reason not in _NOT_ASKED]
+
+
+def further_figures(card: Scorecard) -> dict[str, Estimate]:
+    """By title, those that the field reports besides the usual ones."""
+    figures = {f"Recall at an FPR of {fpr:g}": each for fpr, each in card.recall_at_fpr.items()}
+    if card.top_k:
+        figures[f"Precision in each day's first {card.top_k.k:,}"] = card.top_k.precision
+    figures[TITLES["account_recall"]] = card.account_recall
+    for currency, each in list(card.amount_recall.by_currency.items())[:_CURRENCIES_SHOWN]:
+        figures[f"Amount recall, {shortened(currency, 20)}"] = each
+    if not card.amount_recall.by_currency:
+        figures[TITLES["amount_recall"]] = card.amount_recall
+    figures[TITLES["brier"]] = card.brier
+    return {name: each for name, each in figures.items() if each.reason not in _NOT_ASKED}
 
 
 def metric_tables(cards: Sequence[tuple[str, Scorecard]], base_rate: BaseRate) -> list[Block]:
     """Judges side by side, the population's figures first, then why any figure is missing."""
     first = cards[0][1]
     tables = {"At any base rate": PORTABLE, "On this sample only": ON_SAMPLE}
-    if base_rate.value is not None:
+    if base_rate.observed:
+        tables = {f"At the observed base rate of {percent(base_rate.value or 0)}": [*PORTABLE, *POPULATION]}
+    elif base_rate.value is not None:
         tables = {f"At the base rate of {percent(base_rate.value)}": POPULATION, **tables}
+    columns = {
+        caption: [
+            {title(path): attrgetter(path)(card) for path in measured(first, paths)} for _, card in cards
+        ]
+        for caption, paths in tables.items()
+    }
+    columns["Further figures"] = [further_figures(card) for _, card in cards]
     blocks: list[Block] = [Paragraph(describe_base_rate(base_rate))]
-    gaps: dict[str, list[str]] = {}
-    for caption, paths in tables.items():
-        rows = []
-        for path in measured(first, paths):
-            estimates = [attrgetter(path)(card) for _, card in cards]
-            cells = ["no scores" if each.reason == NO_SCORES else cell(each) for each in estimates]
-            rows.append([title(path), *cells])
-            if reason := estimates[0].reason:
-                gaps.setdefault(reason, []).append(path.replace(".", " ").replace("_", " "))
-        blocks.append(Table(["Metric", *(name for name, _ in cards)], rows, caption=caption))
+    gaps: dict[str, dict[str, None]] = {}
+    for caption, figures in columns.items():
+        rows = [
+            [name, *(cell(each[name]) if name in each else "" for each in figures)] for name in figures[0]
+        ]
+        if rows:
+            blocks.append(Table(["Metric", *(name for name, _ in cards)], rows, caption=caption))
+        for name, each in figures[0].items():
+            if each.reason:
+                gaps.setdefault(each.reason, {})[name] = None
     if gaps:
         blocks.append(
             Bullets([f"{cards[0][0]}, {', '.join(names)}: {reason}." for reason, names in gaps.items()])
@@ -84,7 +134,8 @@ def describe_base_rate(base_rate: BaseRate) -> str:
         return (
             f"The base rate is unknown: {base_rate.source}. So there are no population figures, and "
             "precision "
-            "on this sample says little about precision in use. Give the rate as base_rate (--base-rate)."
+            "on these rows may be far from precision in use. Give the rate as base_rate (--base-rate), or "
+            '"observed" if these rows are the population.'
         )
     text = f"Base rate: {percent(base_rate.value)} ({base_rate.source})."
     if base_rate.scanned:
@@ -92,30 +143,82 @@ def describe_base_rate(base_rate: BaseRate) -> str:
     return text
 
 
-def describe_intervals(bootstrap: Bootstrap) -> str:
+def describe_intervals(provenance: Provenance) -> str:
+    bootstrap = provenance.bootstrap
     kind = "phantom-row bootstrap" if bootstrap.phantoms else "percentile bootstrap"
+    independent = (
+        "They take rows as independent"
+        if provenance.independent == ROWS
+        else f"They take as independent: {provenance.independent}"
+    )
     return (
         f"Brackets hold {percent(bootstrap.level)} intervals: {kind}, "
-        f"{bootstrap.draws:,} draws, seed {bootstrap.seed}."
+        f"{bootstrap.draws:,} draws, seed {bootstrap.seed}. {independent}."
     )
 
 
+def left_out(provenance: Provenance) -> str:
+    """The rows of the source that no figure covers, as a sentence with a space before it, or nothing."""
+    if (whole := provenance.population) is None:
+        return ""
+    parts = [counted(whole.unlabelled, "unlabelled row")] if whole.unlabelled else []
+    if whole.rejected and provenance.source:
+        parts.append(f"{counted(whole.rejected, 'row')} that failed a check")
+    return f" No figure covers the source's {' and '.join(parts)}." if parts else ""
+
+
 def named_verdict(verdict: str, a: str, b: str) -> str:
-    names = {A_BETTER: f"{a} is better", B_BETTER: f"{b} is better", TRADE_OFF: "each is better on one rate"}
-    return names.get(verdict, verdict)
+    return {paired.A_BETTER: f"{a} is better", paired.B_BETTER: f"{b} is better"}.get(verdict, verdict)
 
 
-def difference_table(overall: Differences, groups: Mapping[Any, Differences], a: str, b: str) -> Table:
+def explain_verdict(pair: Differences, a: str, b: str) -> str:
+    """The verdict on two judges, with what it rests on."""
+    names = {paired.A_BETTER: a, paired.B_BETTER: b}
+    figures = {name: getattr(pair, name) for name in pair.deciding}
+    leads = [
+        f"{names[each.verdict]} has the better {_WORDS[name]}"
+        for name, each in figures.items()
+        if each.verdict in names
+    ]
+    if not leads:
+        return f"{pair.verdict}."
+    others = [_WORDS[name] for name, each in figures.items() if each.verdict not in names]
+    if pair.verdict in names:
+        within = f", and its {others[0]} is at most {pair.margin:g} worse" if others else ""
+        return f"{names[pair.verdict]} is better: {' and '.join(leads)}{within}."
+    if pair.verdict == paired.TRADE_OFF:
+        text = f"a trade-off: {' and '.join(leads)}."
+    else:
+        text = (
+            f"{leads[0]}, but these rows do not show that its {others[0]} is within {pair.margin:g} of "
+            "the other's."
+        )
+    if pair.more_informative:
+        text += (
+            " At any base rate, both the alerts and the clearances of "
+            f"{a if pair.more_informative == 'a' else b} are the more reliable."
+        )
+    elif pair.f1.verdict in names:
+        text += f" {names[pair.f1.verdict]} has the better F1."
+    return text
+
+
+def difference_table(overall: Differences, groups: Mapping[Hashable, Differences], a: str, b: str) -> Table:
+    titles = {**TITLES, "fpr": "FPR", "f1": "Best F1" if overall.recall.reason == NO_ANSWERS else "F1"}
     rows = [
         [
-            prefix + name,
+            prefix + titles[name],
             cell(each),
-            f"{each.only_a:,} / {each.only_b:,}",
+            "" if each.only_a is None else f"{each.only_a:,} / {each.only_b:,}",
             p_value(each.p_adjusted),
             named_verdict(each.verdict, a, b),
         ]
-        for prefix, pair in [("", overall), *((f"{group}: ", pair) for group, pair in groups.items())]
-        for name, each in (("Recall", pair.recall), ("FPR", pair.fpr))
+        for prefix, pair in [
+            ("", overall),
+            *((f"{shortened(group)}: ", pair) for group, pair in groups.items()),
+        ]
+        for name in (pair.deciding if prefix else (*paired.RATES, *paired.SUMMARIES))
+        if (each := getattr(pair, name)).reason not in _NOT_ASKED
     ]
-    header = ["Rate", "Difference", "Flagged by one only", "Adjusted p", "Verdict"]
+    header = ["Figure", "Difference", "Flagged by one only", "Adjusted p", "Verdict"]
     return Table(header, rows, caption=f"{a} minus {b}, on the same rows")

@@ -1,37 +1,30 @@
 """`Evaluation`: one judge's figures, as an object, a document and JSON."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Document
 from amlfast.reports.report import Report
-from amlfast.scoring.inputs.predictions import digest
 from amlfast.scoring.results.advice import next_step
-from amlfast.scoring.results.experiment import Experiment
-from amlfast.scoring.results.provenance import provenance, versions
+from amlfast.scoring.results.experiment import Evidence, Experiment
 from amlfast.scoring.results.record import experiment_record
 from amlfast.scoring.results.threshold import Threshold
+from amlfast.scoring.statistics.groups import Scorecards
 from amlfast.scoring.statistics.scorecard import Scorecard
 
 _IDS_SAVED = 1000
+_GROUPS_SAVED = 2000
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Evaluation(Report, Experiment):
-    """One judge's figures. It has the counts and estimates of a `Scorecard`, and these.
+    """One judge's figures: a `Scorecard`, with its groups, baselines and mistakes.
 
     Attributes:
-        name: What the report calls the judge.
-        base_rate: Its `value`, and its `source` or why there is none.
-        all_normal: The figures for flagging nothing.
-        baseline: The figures of the baseline. Its `gap` compares it with the judge.
-        groups: The figures of each group.
-        threshold: Where the scores were cut, if they were.
-        missed: The suspicious rows that were answered as normal.
-        false_alarms: The normal rows that were flagged.
-        next_step: One sentence on what the figures most call for.
+        protected_paths: Its inputs, which `save` will not replace.
 
     Example:
         >>> result = amlfast.evaluate(drawn, answers)
@@ -39,47 +32,76 @@ class Evaluation(Report, Experiment):
         >>> result.save("report.html")
     """
 
+    protected_paths: Sequence[Path]
+    _evidence: Evidence
+
+    @cached_property
+    def missed(self) -> list[dict[str, Any]]:
+        """The suspicious rows that were answered as normal, in their order. Of a source, the first 10,000."""
+        return self._evidence.missed.rows()
+
+    @cached_property
+    def false_alarms(self) -> list[dict[str, Any]]:
+        """The normal rows that were flagged, likewise."""
+        return self._evidence.false_alarms.rows()
+
     @cached_property
     def next_step(self) -> str:
         """The one thing that these figures most call for."""
-        return next_step(self)
+        return next_step(self, self._evidence.provenance.bootstrap.level)
 
-    def _wrong_ids(self, positive: bool) -> list[Any]:
-        places, ids = self._wrong(positive)[:_IDS_SAVED].tolist(), self.truth.ids
-        return (
-            [int(ids[at]) if isinstance(ids[at], Integral) else str(ids[at]) for at in places]
-            if ids
-            else places
-        )
+    @property
+    def independent(self) -> str:
+        """What the intervals and tests take as independent: "rows", or the clusters."""
+        return self._evidence.provenance.independent
 
     def document(self) -> Document:
-        return experiment_record(self)
+        return experiment_record(self, self._evidence)
 
     def to_dict(self) -> dict[str, Any]:
+        evidence = self._evidence
         threshold: dict[str, Any] | None = None
         if isinstance(cut := self.threshold, Threshold):
             threshold = {"value": cut.value, "goal": cut.goal, "reused_rows": self.reused_rows}
         elif cut is not None:
             threshold = {"value": cut}
+        replies = [
+            {"id": row_id, "reply": kind.replies[position]}
+            for kind in (evidence.missed, evidence.false_alarms)
+            for row_id, position in zip(
+                kind.ids(_IDS_SAVED), kind.positions[:_IDS_SAVED].tolist(), strict=True
+            )
+            if position in kind.replies
+        ]
+        provenance = evidence.provenance.to_dict()
+        provenance["data"] |= {"split": self.split, "predictions_sha256": evidence.predictions_sha256}
         return {
             "report": "evaluation",
             "name": self.name,
             "base_rate": asdict(self.base_rate),
             **Scorecard.to_dict(self),
+            "reliability": list(map(asdict, self.reliability)),
             "all_normal": self.all_normal.to_dict(),
             "baseline": self.baseline.to_dict() if self.baseline else None,
             "grouped_by": self.grouped_by,
-            "groups": [{"name": str(name), **group.to_dict()} for name, group in self.groups.items()],
-            "missed": self._wrong_ids(True),
-            "false_alarms": self._wrong_ids(False),
+            "groups": _saved(self.groups),
+            "periods": _saved(self.periods),
+            "missed": evidence.missed.ids(_IDS_SAVED),
+            "false_alarms": evidence.false_alarms.ids(_IDS_SAVED),
+            "judge": self.judge,
+            "unanswered_causes": dict(self.unanswered_causes),
+            "replies": replies,
             "audit": self.audit.to_dict() if self.audit else None,
             "next_step": self.next_step,
-            "data": {
-                "split": self.split,
-                "predictions_sha256": digest(self.answers, self.scores),
-                **provenance(self.truth),
-            },
             "threshold": threshold,
-            "options": self.options.to_dict(),
-            "versions": versions(),
+            **provenance,
         }
+
+
+def _saved(cards: Scorecards) -> list[dict[str, Any]]:
+    """Past the foremost, only the counts."""
+    foremost = set(cards.foremost(_GROUPS_SAVED))
+    return [
+        {"name": str(name), **(cards[name].to_dict() if name in foremost else counts)}
+        for name, counts in cards.counts().items()
+    ]

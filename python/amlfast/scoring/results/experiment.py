@@ -1,30 +1,35 @@
 """All that `evaluate` finds, before it is put into words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from amlfast.sampling.sample import LABELS
-from amlfast.scoring.inputs.answers import CLEARED, FLAGGED, AnswerCodes
 from amlfast.scoring.inputs.audits import AuditRecord
-from amlfast.scoring.inputs.truth import BaseRate, Truth
-from amlfast.scoring.options import Options
+from amlfast.scoring.inputs.base_rates import BaseRate
+from amlfast.scoring.results.mistakes import Mistakes
+from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.results.threshold import Threshold
-from amlfast.scoring.statistics.bootstrap import Floats
-from amlfast.scoring.statistics.groups import GroupScorecard
+from amlfast.scoring.statistics.calibration import ReliabilityPoint
+from amlfast.scoring.statistics.groups import Scorecards
 from amlfast.scoring.statistics.paired import Differences
 from amlfast.scoring.statistics.scorecard import Scorecard
+from amlfast.scoring.statistics.totals import Slice
 
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline(Scorecard):
+    """The `Scorecard` of the simple model that another has to beat.
+
+    Attributes:
+        name: What the report calls it.
+        gap: The model's figures minus these. The model is judge a.
+
+    Example:
+        >>> amlfast.evaluate(drawn, answers, baseline=profile).baseline.gap.verdict
+    """
+
     name: str
     gap: Differences
-    """The model's rates minus the baseline's: the model is judge a."""
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, **super().to_dict(), "gap": self.gap.to_dict()}
@@ -32,43 +37,49 @@ class Baseline(Scorecard):
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Experiment(Scorecard):
+    """The `Scorecard` of the judge, and what stands beside it.
+
+    Attributes:
+        name: What the report calls the judge.
+        split: How the rows were held out, if that was said.
+        audit: What the leakage audit says of these rows, if one was given.
+        base_rate: The share of positives in the population, and where it came from.
+        all_normal: The figures for flagging nothing.
+        baseline: The figures of the baseline, if there is one.
+        groups: The figures of each group, the largest first.
+        grouped_by: The column of the groups, if it was named.
+        periods: The figures of each day, week or month, in time order. A week goes by its Monday.
+        reliability: For scores between 0 and 1, how often each tenth of the scale is positive.
+        threshold: Where the scores were cut, if they were.
+        reused_rows: About how many of these rows also helped to choose the threshold.
+        judge: From a judge's log: its model, settings, prompt, input_tokens and output_tokens.
+        unanswered_causes: The unanswered rows by cause, where replies were read.
+    """
+
     name: str
     split: str | None
     audit: AuditRecord | None
     base_rate: BaseRate
     all_normal: Scorecard
     baseline: Baseline | None
-    groups: dict[Any, GroupScorecard]
+    groups: Scorecards
     grouped_by: str | None
+    periods: Scorecards
+    reliability: Sequence[ReliabilityPoint]
     threshold: Threshold | float | None
     reused_rows: int
-    """Rows that also helped to choose the threshold."""
-    truth: Truth
-    answers: AnswerCodes
-    scores: Floats | None
-    options: Options
-    protected_paths: Sequence[Path]
+    judge: dict[str, Any] | None
+    unanswered_causes: Mapping[str, int]
 
-    @cached_property
-    def missed(self) -> list[dict[str, Any]]:
-        """The positive rows that were answered as normal, in their order."""
-        return self.mistakes(positive=True)
 
-    @cached_property
-    def false_alarms(self) -> list[dict[str, Any]]:
-        """The negative rows that were flagged, in their order."""
-        return self.mistakes(positive=False)
+@dataclass(frozen=True)
+class Evidence:
+    """What a report draws on besides the figures."""
 
-    def mistakes(self, *, positive: bool, limit: int | None = None) -> list[dict[str, Any]]:
-        """The first wrongly answered rows of one class, each with `predicted` and any `score`."""
-        places = self._wrong(positive)[:limit].tolist()
-        rows = [row | {"predicted": LABELS[not positive]} for row in self.truth.rows(places)]
-        if self.scores is not None:
-            for row, value in zip(rows, self.scores[places].tolist(), strict=True):
-                row["score"] = None if np.isnan(value) else value
-        return rows
-
-    def _wrong(self, positive: bool) -> Any:
-        return np.flatnonzero(
-            (self.truth.labels == positive) & (self.answers == (CLEARED if positive else FLAGGED))
-        )
+    provenance: Provenance
+    counted: Slice
+    missed: Mistakes
+    false_alarms: Mistakes
+    predictions_sha256: str | None
+    # The columns to show of a mistake. None for all.
+    features: Sequence[str] | None

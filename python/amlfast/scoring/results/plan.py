@@ -11,11 +11,18 @@ from amlfast.wording import counted
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Plan(Report):
-    """The rows to draw. The other attributes repeat what `plan` was asked.
+    """The rows to draw, and what they were planned for.
 
     Attributes:
         positives: How many suspicious rows.
         negatives: How many normal rows.
+        recall: The expected recall.
+        fpr: The expected false positive rate.
+        base_rate: The share of positives in the population, if it was given.
+        margin: How far the bounds of recall and FPR may lie from their estimates, if that was planned.
+        factor: The same for precision at the base rate, as a ratio.
+        assurance: The share of samples in which the intervals are that narrow.
+        level: The confidence level.
 
     Example:
         >>> needed = amlfast.plan(recall=0.8, fpr=0.01, base_rate=0.001)

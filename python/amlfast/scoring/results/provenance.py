@@ -1,23 +1,71 @@
-"""What a saved report keeps so that its figures can be repeated."""
+"""What a result keeps of its rows and options, so that its figures can be repeated."""
 
+import hashlib
 import platform
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from amlfast.scoring.inputs.predictions import digest
-from amlfast.scoring.inputs.truth import Truth
+from amlfast.scan.origins import origin_dict, recorded_options
+from amlfast.scan.result import Population
+from amlfast.scoring.inputs.truth import Held, Scanned, Truth
+from amlfast.scoring.options import Options
+from amlfast.scoring.statistics.bootstrap import Bootstrap
 from amlfast.version import __version__
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Like a manifest, it holds no cell and no absolute path."""
+
+    bootstrap: Bootstrap
+    options: dict[str, Any]
+    # What the intervals took as independent.
+    independent: str
+    labels_sha256: str | None = None
+    # A sample's manifest and SHA-256.
+    sample: dict[str, Any] | None = None
+    # The files and reading options of a source.
+    source: dict[str, Any] | None = None
+    # The counts of either's source.
+    population: Population | None = None
+
+    @classmethod
+    def of(cls, truth: Truth, options: Options, independent: str) -> Self:
+        shared = options.bootstrap, options.to_dict(), independent
+        if isinstance(truth, Scanned):
+            dataset = truth.dataset
+            assert dataset.first
+            source = {
+                "name": dataset.name,
+                "sources": list(map(origin_dict, dataset.first.origins)),
+                "options": recorded_options(dataset.options),
+                "population": dict(vars(dataset.population)),
+            }
+            return cls(*shared, source=source, population=dataset.population)
+        assert isinstance(truth, Held)
+        if (drawn := truth.sample) is None:
+            return cls(*shared, digest(truth.labels))
+        sample = {key: value for key, value in drawn.manifest.items() if key != "created"}
+        return cls(
+            *shared, digest(truth.labels), sample | {"sha256": drawn.sha256}, population=drawn.population
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        data = {name: getattr(self, name) for name in ("labels_sha256", "sample", "source", "independent")}
+        return {"data": data, "options": self.options, "versions": versions()}
 
 
 def versions() -> dict[str, str]:
     return {"amlfast": __version__, "numpy": np.__version__, "python": platform.python_version()}
 
 
-def provenance(truth: Truth) -> dict[str, Any]:
-    """What the rows were. Like a manifest, it holds no cell and no absolute path."""
-    sample = None
-    if truth.sample is not None:
-        sample = {key: value for key, value in truth.sample.manifest.items() if key != "created"}
-        sample["sha256"] = truth.sample.sha256
-    return {"labels_sha256": digest(truth.labels), "sample": sample}
+def digest(*arrays: Any) -> str:
+    """A SHA-256 by which to tell whether two results were computed from the same values."""
+    hashed = hashlib.sha256()
+    for array in arrays:
+        if array is not None:
+            hashed.update(b"%d:" % len(array))
+            hashed.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+    return hashed.hexdigest()

@@ -1,6 +1,6 @@
 """`Summary`: the spread of each figure over several runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -8,23 +8,12 @@ from typing import Any
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
 from amlfast.scoring.results import display
+from amlfast.scoring.statistics.folds import Spread
+from amlfast.scoring.statistics.paired import Difference
+from amlfast.wording import shortened
 
-TABLES = {
-    "At the base rate": display.POPULATION,
-    "At any base rate": display.PORTABLE,
-    "On the samples only": display.ON_SAMPLE,
-}
-
-
-@dataclass(frozen=True)
-class Spread:
-    """Over the `runs` in which the figure was defined. `deviation` is the sample standard deviation."""
-
-    runs: int
-    mean: float | None = None
-    deviation: float | None = None
-    minimum: float | None = None
-    maximum: float | None = None
+FURTHER = ["top_k.precision", "account_recall", "amount_recall", "brier"]
+_GROUPS_SHOWN = 30
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -33,26 +22,42 @@ class Summary(Report):
 
     Attributes:
         runs: How many evaluations there are.
-        metrics: Each figure's `Spread`, by its place in an evaluation. Indexing looks it up there.
+        metrics: Each figure by its place in an evaluation, such as "population.precision" or
+            "recall_at_fpr.0.01". Indexing looks it up there.
+        groups: The same for each group, by its name as text.
+        against: The same for a second model on the same rows, if there is one.
+        differences: For the main figures, the mean of the first model's minus the second's, with its test.
+        observed: Whether the rows of every run were its population.
+        protected_paths: Its inputs, which `save` will not replace.
 
     Example:
         >>> amlfast.summarize(runs)["population.precision"].minimum
     """
 
     runs: int
-    metrics: dict[str, Spread]
+    metrics: Mapping[str, Spread]
+    groups: Mapping[str, Mapping[str, Spread]]
+    against: Mapping[str, Spread]
+    differences: Mapping[str, Difference]
+    observed: bool
     protected_paths: Sequence[Path] = ()
 
     def __getitem__(self, metric: str) -> Spread:
         return self.metrics[metric]
 
     def to_dict(self) -> dict[str, Any]:
-        metrics = {path: asdict(spread) for path, spread in self.metrics.items()}
-        return {"report": "summary", "runs": self.runs, "metrics": metrics}
+        saved = {name: value for name, value in asdict(self).items() if name != "protected_paths"}
+        return {"report": "summary", **saved}
 
     def document(self) -> Document:
+        tables = {
+            "At the base rate": display.POPULATION,
+            "At any base rate": display.PORTABLE,
+            "On the samples only": [] if self.observed else display.ON_SAMPLE,
+            "Further figures": [*(path for path in self.metrics if path.startswith("recall_at")), *FURTHER],
+        }
         blocks: list[Block] = []
-        for caption, paths in TABLES.items():
+        for caption, paths in tables.items():
             if rows := [_row(path, self[path]) for path in paths if self[path].runs]:
                 blocks.append(
                     Table(
@@ -62,13 +67,63 @@ class Summary(Report):
         note = "The deviation describes these runs. Folds and samples share rows, so it is no standard error."
         if any(0 < spread.runs < self.runs for spread in self.metrics.values()):
             note += " A figure leaves out the runs in which it was undefined, which can bias its mean."
-        return Document(f"Summary of {self.runs:,} runs", [Section("", [*blocks, Paragraph(note)])])
+        return Document(
+            f"Summary of {self.runs:,} runs",
+            [Section("", [*blocks, Paragraph(note)]), *self._two_models(), *self._groups()],
+        )
+
+    def _two_models(self) -> list[Section]:
+        rows = [
+            [
+                _title(path),
+                _range(self[path]),
+                _range(self.against[path]),
+                display.cell(each),
+                display.p_value(each.p_adjusted),
+                each.verdict,
+            ]
+            for path, each in self.differences.items()
+        ]
+        table = Table(["Metric", "a", "b", "a minus b", "Adjusted p", "Verdict"], rows)
+        note = Paragraph(
+            "Each is a paired t-test over the runs, with its variance raised for the rows that they share."
+        )
+        return [Section("Two models", [table, note])] if rows else []
+
+    def _groups(self) -> list[Section]:
+        paths = [path for path in (*display.PORTABLE, "population.precision") if self[path].runs]
+        rows = [
+            [shortened(name), *(_range(own[path]) for path in paths)]
+            for name, own in list(self.groups.items())[:_GROUPS_SHOWN]
+        ]
+        first = (
+            f", of the first {len(rows)} of {len(self.groups):,} groups"
+            if len(rows) < len(self.groups)
+            else ""
+        )
+        table = Table(["Group", *map(_title, paths)], rows, caption=f"Mean and range{first}")
+        return [Section("Groups", [table])] if rows else []
+
+
+def _title(path: str) -> str:
+    place, _, name = path.partition(".")
+    titles = {"recall_at_fpr": f"Recall at an FPR of {name}", "top_k": "Precision at k"}
+    return titles.get(place) or display.title(path)
+
+
+def _range(spread: Spread) -> str:
+    if spread.mean is None or spread.minimum is None or spread.maximum is None:
+        return "undefined"
+    return (
+        f"{display.number(spread.mean)} ({display.number(spread.minimum)} to "
+        f"{display.number(spread.maximum)})"
+    )
 
 
 def _row(path: str, spread: Spread) -> list[str]:
     figures = spread.mean, spread.deviation, spread.minimum, spread.maximum
     return [
-        display.title(path),
+        _title(path),
         *("undefined" if each is None else display.number(each) for each in figures),
         f"{spread.runs:,}",
     ]

@@ -1,24 +1,21 @@
 """`Threshold`: where to cut a model's scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from amlfast.errors import DataError
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
-from amlfast.scoring.inputs.predictions import digest
-from amlfast.scoring.inputs.truth import Truth
 from amlfast.scoring.results import display
-from amlfast.scoring.statistics.bootstrap import Floats
+from amlfast.scoring.statistics.overlap import Marks, shared_share
 from amlfast.wording import counted
 
 FEW_FALSE_ALARMS = 10
 """With fewer false alarms than this, population precision is not known within a factor of about 2."""
+# A few scores may change in their last digit on the way through a file.
+_NEARLY_ALL = 0.95
 SAVED = (
     "value",
     "goal",
@@ -44,6 +41,9 @@ class Threshold(Report):
         unscored: Rows with no score, which had no part in the choice.
         false_alarms: The normal rows among them that it flags.
         fitted: Figures on those rows, which flatter it.
+        fingerprint: A hash of their labels and scores.
+        blind_ids: Their ids, if they were a sample.
+        protected_paths: Its inputs, which `save` will not replace.
 
     Example:
         >>> amlfast.choose_threshold(labels, scores).save("threshold.json")
@@ -59,9 +59,16 @@ class Threshold(Report):
     fingerprint: str
     blind_ids: Sequence[str] = ()
     protected_paths: Sequence[Path] = ()
+    _marks: Sequence[Marks] = field(default=(), compare=False)
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether it keeps hashes of single scores, by which to know a subset of its rows."""
+        return bool(self._marks)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"report": "threshold"} | {name: getattr(self, name) for name in SAVED}
+        marks = [each.to_list() for each in self._marks]
+        return {"report": "threshold", **{name: getattr(self, name) for name in SAVED}, "marks": marks}
 
     def document(self) -> Document:
         notes = [
@@ -73,7 +80,7 @@ class Threshold(Report):
         if self.base_rate is None:
             notes.append(
                 "The base rate is unknown, so the class mix of these rows stood in for it. If they were "
-                "balanced or resampled, choose again with base_rate (--base-rate)."
+                "balanced or resampled, choose again with a base rate."
             )
         if self.false_alarms < FEW_FALSE_ALARMS:
             notes.append(
@@ -92,24 +99,18 @@ class Threshold(Report):
         ]
         return Document("Threshold", [Section("", [*blocks, *map(Paragraph, notes)])])
 
-    def reused_rows(self, truth: Truth, scores: Floats) -> int:
-        """How many of these rows are known to have chosen the threshold. All of them is an error."""
-        if truth.sample is not None and self.blind_ids:
-            reused = len(set(self.blind_ids).intersection(truth.sample.blind_ids))
-        else:
-            reused = 0
+    def reused_rows(self, blind_ids: Sequence[str], marks: list[Marks], rows: int, fingerprint: str) -> int:
+        """About how many of some rows chose the threshold. All of them is an error.
+
+        They are known by their `blind_ids` if they are a sample, and otherwise by their scores.
+        """
+        reused = len(set(self.blind_ids).intersection(blind_ids))
+        share = shared_share(list(self._marks), marks) if self._marks and not reused else 0.0
         # Two samples with no row in common may well have the same scores, if those take few values.
-        apart = truth.sample is not None and self.blind_ids and not reused
-        if reused == len(truth) or (not apart and fingerprint(truth.labels, scores) == self.fingerprint):
+        apart = blind_ids and self.blind_ids and not reused
+        if reused == rows or share > _NEARLY_ALL or (fingerprint == self.fingerprint and not apart):
             raise DataError(
                 "This threshold was chosen on these very rows, so its scores here would flatter it. "
                 "Choose it on training or out-of-fold scores, and evaluate it on other rows."
             )
-        return reused
-
-
-def fingerprint(labels: NDArray[np.bool_], scores: Floats) -> str:
-    """The same in any row order, and after the last digits have changed on the way through a file."""
-    with np.errstate(over="ignore"):
-        rounded = scores.astype(np.float32) + np.float32(0)
-    return digest(np.sort(rounded[labels]), np.sort(rounded[~labels]))
+        return reused or min(round(share * rows), self.rows)

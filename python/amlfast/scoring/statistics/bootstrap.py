@@ -3,21 +3,26 @@
 The default is a Bayesian bootstrap with one phantom row per class. The phantom stands for what the sample has
 not shown: it is put at its worst for the lower bound and at its best for the upper. An unanswered row is one
 more phantom. Rows that a metric cannot tell apart share one draw, so the cost does not grow with the rows.
+
+Rows of one cluster share one weight, and the phantom is then as large as a cluster.
 """
 
+import enum
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from amlfast.arguments import between, one_of, whole_number
+from amlfast import limits
+from amlfast.arguments import between, one_of, whole_number, wrong_value
 from amlfast.errors import OptionError
 from amlfast.messages import Message
+from amlfast.scoring.inputs.rows import Floats
 
-Floats = NDArray[np.float64]
 Rng = np.random.Generator | Callable[[], float]
 
 METHODS = ("phantom", "percentile")
@@ -59,6 +64,35 @@ class Estimate:
         return cls(value, value, value, 0.0)
 
 
+class Stream(enum.IntEnum):
+    """What is drawn apart from what. A stream always starts afresh, so an interval depends on its own counts
+    and the seed alone, and not on what else was asked for."""
+
+    POSITIVES, NEGATIVES = 0, 1
+    RANKED_POSITIVES, RANKED_NEGATIVES = 2, 3
+    POSITIVE_MASS, NEGATIVE_MASS = 4, 5
+    SPREAD = 6
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The rows of one class, by unit and cell. The last cell holds the rows whose outcome is unknown."""
+
+    table: Floats
+    # The size-weighted mean size of a cluster. None if the rows are independent, and units do not matter.
+    cluster_size: float | None = None
+
+    @classmethod
+    def of(cls, cells: ArrayLike) -> Self:
+        """Of independent rows."""
+        return cls(np.asarray(cells, dtype=float)[None, :])
+
+    @cached_property
+    def cells(self) -> Floats:
+        cells: Floats = self.table.sum(axis=0)
+        return cells
+
+
 @dataclass(frozen=True)
 class Bootstrap:
     draws: int = 2000
@@ -71,8 +105,10 @@ class Bootstrap:
         """From a user's options. An `rng` supplies the seed, so that a report can record it."""
         one_of("method", method, METHODS)
         level = between("level", level, 0, 1)
+        if level > limits.CONFIDENCE_LEVEL:
+            raise wrong_value("level", f"at most {limits.CONFIDENCE_LEVEL}", level)
         # With fewer draws, a bound would be the most extreme draw whatever the level.
-        draws = whole_number("bootstrap", draws, math.ceil(round(2 / (1 - level), 6)))
+        draws = whole_number("bootstrap", draws, math.ceil(round(2 / (1 - level), 6)), limits.BOOTSTRAP_DRAWS)
         if isinstance(rng, np.random.Generator):
             rng = rng.random
         if callable(rng):
@@ -87,23 +123,40 @@ class Bootstrap:
     def phantoms(self) -> int:
         return int(self.method == "phantom")
 
-    def shares(self, counts: ArrayLike, unknown: int, stream: int) -> Floats:
-        """Each cell's share of its class, per draw: one row per count, then one for the unknown rows.
+    def generator(self, stream: Stream) -> np.random.Generator:
+        return np.random.default_rng([self.seed, int(stream)])
 
-        A `stream` always starts afresh, so an interval depends on its own counts and the seed alone, and not
-        on what else was asked for. Classes must use different streams.
-        """
-        cells = np.append(np.asarray(counts, dtype=float), unknown + self.phantoms)
-        total = cells.sum()
-        if not total:
-            return np.zeros((len(cells), self.draws))
-        rng = np.random.default_rng([self.seed, stream])
-        if self.phantoms:
-            weights = rng.standard_gamma(cells[:, None], (len(cells), self.draws))
+    def shares(self, counts: Counts, stream: Stream) -> Floats:
+        """Each cell's share of its class, per draw. Tables of the same rows get the same weights by unit."""
+        if counts.cluster_size is None:
+            cells = counts.cells.copy()
+            cells[-1] += self.phantoms
+            weights = self._weights(cells, stream)
         else:
-            weights = rng.multinomial(round(total), cells / total, self.draws).T.astype(float)
-        weights /= weights.sum(axis=0)
+            phantom = np.zeros_like(counts.cells)
+            phantom[-1] = counts.cluster_size * self.phantoms
+            table = np.vstack([counts.table, phantom])
+            table = table[table.any(axis=1)]
+            weights = table.T @ self._weights(np.ones(len(table)), stream)
+        weights /= weights.sum(axis=0) + np.finfo(float).tiny
         return weights
+
+    def _weights(self, sizes: Floats, stream: Stream) -> Floats:
+        """The summed weights of so many rows, for each size and draw."""
+        rng, weights = self.generator(stream), np.zeros((len(sizes), self.draws))
+        if self.phantoms:
+            for row in np.flatnonzero(sizes):
+                rng.standard_gamma(sizes[row], out=weights[row])
+        elif total := sizes.sum():
+            weights += rng.multinomial(round(total), sizes / total, self.draws).T
+        return weights
+
+    def masses(self, rows: ArrayLike, cluster_size: float, stream: Stream) -> Floats:
+        """For each count of rows, how many there might as well have been, per draw."""
+        rng, clusters = self.generator(stream), np.asarray(rows, dtype=float)[:, None] / cluster_size
+        shape = len(clusters), self.draws
+        drawn = rng.standard_gamma(clusters, shape) if self.phantoms else rng.poisson(clusters, shape)
+        return np.asarray(drawn * cluster_size, dtype=float)
 
     def estimate(self, value: float | None, lows: Floats, highs: Floats, reason: str = "") -> Estimate:
         """Bounds from the pessimistic and the optimistic draws. `reason` explains a `value` of None."""

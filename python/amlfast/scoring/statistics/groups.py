@@ -1,29 +1,40 @@
-"""Scores per group, and which groups clearly differ from the others."""
+"""Scores per group or period, and which groups clearly differ from the others."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from amlfast.scoring.inputs.answers import AnswerCodes
-from amlfast.scoring.inputs.groups import Members
+from amlfast.scoring.inputs.rows import GROUPS, Floats
 from amlfast.scoring.statistics import significance
-from amlfast.scoring.statistics.bootstrap import Bootstrap, Floats
-from amlfast.scoring.statistics.ranking import MAX_RUNS
-from amlfast.scoring.statistics.scorecard import Scorecard, score
+from amlfast.scoring.statistics.clusters import design_effect
+from amlfast.scoring.statistics.detection import TopK
+from amlfast.scoring.statistics.scorecard import Method, Scorecard, ranking_of, score
+from amlfast.scoring.statistics.totals import Totals
 
 FEW_ROWS = 10
 """With fewer answered rows of a class than this, a group is not judged on that class."""
-# The runs that all groups together may weight one by one, and the least that each may.
-_RUN_BUDGET, _MIN_RUNS = 4000, 80
+# Enough for a standard error, which is all that a test between groups takes from them.
+_TEST_DRAWS = 300
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """A group's metric against the other groups'. `verdict` is "higher", "lower" or "no clear difference"."""
+    """A group's metric against that of the other groups together.
+
+    Attributes:
+        value: The group's own.
+        others: That of the others.
+        p_value: Of the test that they are the same.
+        p_adjusted: The same after Holm's correction.
+        verdict: "higher", "lower" or "no clear difference". A claim must hold against the largest other group
+            too.
+
+    Example:
+        >>> result.groups["ACH"].contrasts["recall"].others
+    """
 
     value: float
     others: float
@@ -34,85 +45,221 @@ class Contrast:
 
 @dataclass(frozen=True, kw_only=True)
 class GroupScorecard(Scorecard):
-    contrasts: dict[str, Contrast]
-    """By "recall", "fpr" and "auc", where both the group and the others are large enough to test."""
+    """The `Scorecard` of one group or period.
+
+    Attributes:
+        contrasts: Its tests against the other groups, by "recall", "fpr" and "auc", where there are rows
+            enough.
+        differences: The metrics that clearly differ from the other groups', each "higher" or "lower".
+        too_small: Whether it has a class, but too few rows of it to judge.
+
+    Example:
+        >>> result.groups["ACH"].differences
+        {'recall': 'higher'}
+    """
+
+    contrasts: Mapping[str, Contrast]
 
     @property
     def few(self) -> list[str]:
         """The classes of which the group has too few answered rows."""
-        sizes = {"positives": self.tp + self.fn, "negatives": self.fp + self.tn}
+        sizes = {
+            "positives": self.positives - self.unanswered_positives,
+            "negatives": self.negatives - self.unanswered_negatives,
+        }
         return [name for name, size in sizes.items() if size < FEW_ROWS]
 
     @property
     def too_small(self) -> bool:
-        """A class that the group lacks has no figure to doubt, as with the normal rows of a typology."""
+        # A class that the group lacks has no figure to doubt, as with the normal rows of a typology.
         return any(getattr(self, name) for name in self.few)
 
     @property
     def differences(self) -> dict[str, str]:
-        """The metrics that clearly differ from the other groups', each "higher" or "lower"."""
-        verdicts = {metric: contrast.verdict for metric, contrast in self.contrasts.items()}
-        return {metric: way for metric, way in verdicts.items() if way != significance.NO_CLEAR_DIFFERENCE}
+        return _differences(self.contrasts)
 
     def to_dict(self) -> dict[str, Any]:
         contrasts = {metric: dict(vars(contrast)) for metric, contrast in self.contrasts.items()}
         return super().to_dict() | {"too_small": self.too_small, "contrasts": contrasts}
 
 
-def score_groups(
-    members: Members,
-    labels: NDArray[np.bool_],
-    answers: AnswerCodes,
-    scores: Floats | None,
-    base_rate: float | None,
-    bootstrap: Bootstrap,
-) -> dict[Any, GroupScorecard]:
-    sampled = int(labels.sum()), int((~labels).sum())
-    max_runs = min(MAX_RUNS, max(_MIN_RUNS, _RUN_BUDGET // len(members)))
-    cards = {}
-    for name, rows in members.items():
-        own_scores = None if scores is None else scores[rows]
-        card = score(
-            labels[rows], answers[rows], own_scores, base_rate, bootstrap, sampled=sampled, max_runs=max_runs
+class Scorecards(Mapping[Any, GroupScorecard]):
+    """A mapping from each group or period to its `GroupScorecard`.
+
+    All are counted and tested at once. The intervals of each are drawn when it is first looked up.
+
+    Example:
+        >>> [result.groups[name].recall.value for name in result.groups.foremost(10)]
+    """
+
+    def __init__(
+        self,
+        totals: Totals,
+        division: str,
+        numbers: Mapping[Hashable, int],
+        method: Method,
+        top_k: Mapping[int, TopK] | None = None,
+    ) -> None:
+        """`numbers` has the slice of each name, in the order to show them. `top_k` goes by slice."""
+        self._totals, self._division, self._numbers = totals, division, numbers
+        self._method, self._top_k = method, top_k or {}
+        self._contrasts = _contrasts(totals, method) if numbers and division == GROUPS else {}
+        self._cards: dict[Hashable, GroupScorecard] = {}
+
+    def __getitem__(self, name: Hashable) -> GroupScorecard:
+        if name not in self._cards:
+            number = self._numbers[name]
+            card = score(self._totals.slice(self._division, number), 0, self._method)
+            card = replace(card, top_k=self._top_k.get(number))
+            self._cards[name] = GroupScorecard(**card.parts(), contrasts=self._contrasts.get(number, {}))
+        return self._cards[name]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._numbers
+
+    def __repr__(self) -> str:
+        return f"<the figures of {len(self):,} {self._division}>"
+
+    @property
+    def tested(self) -> bool:
+        """Whether any group had rows enough for a test against the others."""
+        return bool(self._contrasts)
+
+    def claims(self) -> list[tuple[Hashable, str, Contrast]]:
+        """Each group and metric that clearly differs from the other groups', with its test."""
+        return [
+            (name, metric, self._contrasts[number][metric])
+            for name, number in self._numbers.items()
+            for metric in _differences(self._contrasts.get(number, {}))
+        ]
+
+    def counts(self) -> dict[Hashable, dict[str, int]]:
+        """For each name, its positives and negatives, and its tp, fn, fp and tn. No interval is drawn."""
+        if not self:
+            return {}
+        of_positives, of_negatives = (
+            each.sum(axis=(1, 3)).tolist() for each in self._totals.answers(self._division)
         )
-        cards[name] = GroupScorecard(**card.parts(), contrasts={})
-    tests = [*_rate_contrasts(cards), *_auc_contrasts(cards)]
-    for (name, metric, contrast), p in zip(
-        tests, significance.holm([test[2].p_value for test in tests]), strict=True
-    ):
-        verdict = significance.verdict(
-            p, bootstrap.level, "higher" if contrast.value > contrast.others else "lower"
+        counts = {}
+        for name, number in self._numbers.items():
+            (tp, fn, p), (fp, tn, q) = of_positives[number], of_negatives[number]
+            counts[name] = {
+                "positives": tp + fn + p,
+                "negatives": fp + tn + q,
+                "tp": tp,
+                "fn": fn,
+                "fp": fp,
+                "tn": tn,
+            }
+        return counts
+
+    def foremost(self, limit: int) -> list[Hashable]:
+        """Up to `limit` names, in their order. Past that, those that differ or hold most of the mistakes."""
+        if len(self) <= limit:
+            return list(self)
+        counts, differing = self.counts(), {name for name, _, _ in self.claims()}
+        # With scores alone no positive is found, so the groups with the most come first.
+        unfound = {name: each["positives"] - each["tp"] for name, each in counts.items()}
+        all_unfound, all_false = (
+            max(1, sum(unfound.values())),
+            max(1, sum(each["fp"] for each in counts.values())),
         )
-        cards[name].contrasts[metric] = replace(contrast, p_adjusted=p, verdict=verdict)
-    return cards
+
+        def weight(name: Hashable) -> tuple[bool, float]:
+            return name in differing, unfound[name] / all_unfound + counts[name]["fp"] / all_false
+
+        chosen = set(sorted(self, key=weight, reverse=True)[:limit])
+        return [name for name in self if name in chosen]
 
 
-def _rate_contrasts(cards: dict[Any, GroupScorecard]) -> Iterator[tuple[Any, str, Contrast]]:
-    for metric, counts in (
-        ("recall", [(card.tp, card.tp + card.fn) for card in cards.values()]),
-        ("fpr", [(card.fp, card.fp + card.tn) for card in cards.values()]),
-    ):
-        all_hits, all_rows = map(sum, zip(*counts, strict=True))
-        for name, (hits, rows) in zip(cards, counts, strict=True):
-            other_hits, other_rows = all_hits - hits, all_rows - rows
-            if min(rows, other_rows) >= FEW_ROWS:
-                p = significance.fisher(hits, rows, other_hits, other_rows)
-                yield name, metric, Contrast(hits / rows, other_hits / other_rows, p)
+def _differences(contrasts: Mapping[str, Contrast]) -> dict[str, str]:
+    verdicts = {metric: contrast.verdict for metric, contrast in contrasts.items()}
+    return {metric: way for metric, way in verdicts.items() if way != significance.NO_CLEAR_DIFFERENCE}
 
 
-def _auc_contrasts(cards: dict[Any, GroupScorecard]) -> Iterator[tuple[Any, str, Contrast]]:
+class _Test(NamedTuple):
+    group: int
+    metric: str
+    contrast: Contrast
+    # The figure of the largest of the other groups.
+    largest: float
+
+
+def _contrasts(totals: Totals, method: Method) -> dict[int, dict[str, Contrast]]:
+    tests = [*_rate_tests(totals), *_auc_tests(totals, method)]
+    contrasts: dict[int, dict[str, Contrast]] = {}
+    for test, p in zip(tests, significance.holm([test.contrast.p_value for test in tests]), strict=True):
+        value, others = test.contrast.value, test.contrast.others
+        verdict = significance.verdict(p, method.bootstrap.level, "higher" if value > others else "lower")
+        # One poor group pulls down the pool that every other is compared with.
+        if (value - others) * (value - test.largest) <= 0:
+            verdict = significance.NO_CLEAR_DIFFERENCE
+        contrasts.setdefault(test.group, {})[test.metric] = replace(
+            test.contrast, p_adjusted=p, verdict=verdict
+        )
+    return contrasts
+
+
+def _largest_other(values: Floats, sizes: Floats) -> Floats:
+    second, first = np.argsort(sizes, kind="stable")[-2:]
+    largest = np.full(len(values), values[first])
+    largest[first] = values[second]
+    return largest
+
+
+def _rate_tests(totals: Totals) -> Iterator[_Test]:
+    for metric, answers in zip(("recall", "fpr"), totals.answers(GROUPS), strict=True):
+        hits_by_unit, rows_by_unit = (
+            answers[:, :, 0].sum(axis=2, dtype=float),
+            answers[:, :, :2].sum(axis=(2, 3), dtype=float),
+        )
+        hits, rows = hits_by_unit.sum(axis=1), rows_by_unit.sum(axis=1)
+        all_hits, all_rows = hits.sum(), rows.sum()
+        testable = np.flatnonzero(np.minimum(rows, all_rows - rows) >= FEW_ROWS)
+        if not len(testable):
+            continue
+        overall, effects = 1.0, np.ones(len(rows))
+        if totals.clustered:
+            rate = all_hits / all_rows
+            overall = float(design_effect(hits_by_unit.sum(axis=0), rows_by_unit.sum(axis=0), rate))
+            effects = np.maximum(design_effect(hits_by_unit, rows_by_unit, rate), overall)
+        largest = _largest_other(hits / np.maximum(rows, 1), rows)
+        for group in testable.tolist():
+            own = hits[group] / effects[group], rows[group] / effects[group]
+            others = (all_hits - hits[group]) / overall, (all_rows - rows[group]) / overall
+            p = significance.fisher_on_effective(*own, *others)
+            yield _Test(
+                group,
+                metric,
+                Contrast(float(own[0] / own[1]), float(others[0] / others[1]), p),
+                largest[group],
+            )
+
+
+def _auc_tests(totals: Totals, method: Method) -> Iterator[_Test]:
     """Against the mean AUC within the other groups. Pooling them would count pairs across groups too."""
-    usable = {
-        name: (card.auc.value, card.auc.standard_error, 1 / (1 / card.positives + 1 / card.negatives))
-        for name, card in cards.items()
-        if not card.too_small and card.auc.value is not None and card.auc.standard_error
-    }
+    if 0 not in totals.overall.curves:
+        return
+    bootstrap = replace(method.bootstrap, draws=_TEST_DRAWS)
+    positives, negatives = (answers.sum(axis=(1, 2, 3)) for answers in totals.answers(GROUPS))
+    usable = {}
+    for group in np.flatnonzero(np.minimum(positives, negatives) >= FEW_ROWS).tolist():
+        ranking = ranking_of(totals.slice(GROUPS, group), 0, bootstrap)
+        if ranking and (auc := bootstrap.estimate(*ranking.auc())).standard_error:
+            usable[group] = auc.value, auc.standard_error, 1 / (1 / positives[group] + 1 / negatives[group])
     if len(usable) < 2:
         return
-    total = sum(weight for _, _, weight in usable.values())
-    mean = sum(weight * auc for auc, _, weight in usable.values())
-    variance = sum((weight * error) ** 2 for _, error, weight in usable.values())
-    for name, (auc, error, weight) in usable.items():
-        others = (mean - weight * auc) / (total - weight)
-        spread = math.sqrt(error**2 + (variance - (weight * error) ** 2) / (total - weight) ** 2)
-        yield name, "auc", Contrast(auc, others, significance.normal(auc - others, spread))
+    aucs, errors, weights = np.array(list(usable.values()), dtype=float).T
+    rests, variances = weights.sum() - weights, (weights * errors) ** 2
+    others = (weights @ aucs - weights * aucs) / rests
+    spreads = errors**2 + (variances.sum() - variances) / rests**2
+    largest = _largest_other(aucs, weights)
+    for at, group in enumerate(usable):
+        p = significance.normal(aucs[at] - others[at], math.sqrt(spreads[at]))
+        yield _Test(group, "auc", Contrast(float(aucs[at]), float(others[at]), p), largest[at])

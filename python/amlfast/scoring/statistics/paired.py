@@ -1,92 +1,272 @@
-"""The difference between two judges' rates on the same rows, one class at a time.
+"""The differences between two judges on the same rows. Both get the same weights in every draw.
 
-Pooled, a rise in recall and a rise in false alarms would cancel, so the classes are never mixed.
+Pooled, a rise in recall and a rise in false alarms would cancel, so each class has its own test.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from amlfast.scoring.inputs.answers import FLAGGED, UNANSWERED, AnswerCodes
-from amlfast.scoring.inputs.groups import Members
+from amlfast.scoring.inputs.rows import Floats
 from amlfast.scoring.statistics import significance
-from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Counts, Estimate, Stream
+from amlfast.scoring.statistics.detection import NO_ANSWERS
+from amlfast.scoring.statistics.groups import FEW_ROWS
+from amlfast.scoring.statistics.ranking import Draws, Ranking
+from amlfast.scoring.statistics.rates import Mix, Mixes
+from amlfast.scoring.statistics.scorecard import NO_SCORES, Method, rates_of
+from amlfast.scoring.statistics.significance import NO_CLEAR_DIFFERENCE
+from amlfast.scoring.statistics.totals import ClassTotals, Slice
 
 A_BETTER, B_BETTER, TRADE_OFF = "a is better", "b is better", "a trade-off"
+A_LEADS, B_LEADS = "a leads on one figure", "b leads on one figure"
+MARGIN = 0.05
+# Holm's correction covers each of these, over all rows and every group.
+RATES, SUMMARIES = ("recall", "fpr"), ("auc", "average_precision", "f1")
+
+# Whether a flagged, a cleared and an unanswered row is flagged, at the least and at the most.
+_LEAST, _MOST = np.array([1, 0, 0]), np.array([1, 0, 1])
+_FEW_CLUSTERS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference(Estimate):
-    """A rate of judge a minus that of judge b. `only_a` counts rows that a flagged and b cleared."""
+    """A figure of judge a minus that of judge b, as an `Estimate` with its test.
 
-    only_a: int
-    only_b: int
-    p_value: float | None
+    Attributes:
+        only_a: For a rate, the rows that a flagged and b cleared.
+        only_b: The rows that b flagged and a cleared.
+        p_value: Of the test that there is no difference. None if there was no test.
+        p_adjusted: The same after Holm's correction.
+        verdict: "a is better", "b is better" or "no clear difference".
+
+    Example:
+        >>> amlfast.compare("scored.csv", "champion", "challenger").auc.p_adjusted
+    """
+
+    only_a: int | None = None
+    only_b: int | None = None
+    p_value: float | None = None
     p_adjusted: float | None = None
-    verdict: str = significance.NO_CLEAR_DIFFERENCE
+    verdict: str = NO_CLEAR_DIFFERENCE
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Differences:
+    """The figures of judge a minus those of judge b.
+
+    Attributes:
+        recall: In recall.
+        fpr: In the false positive rate.
+        auc: In ROC AUC, if both have scores.
+        average_precision: Likewise, and at the base rate if that is known.
+        f1: In F1, at the base rate if that is known. With scores alone, it is each judge's best F1.
+        more_informative: "a" or "b", if both its alerts and its clearances are clearly the more reliable
+            at any base rate. That settles some trade-offs, such as one against a coin.
+        margin: How much worse on one figure a judge that is "better" may be at most.
+
+    Example:
+        >>> amlfast.compare(drawn, "old.jsonl", "new.jsonl", groups="payment_format").groups["ACH"].verdict
+    """
+
     recall: Difference
     fpr: Difference
+    auc: Difference
+    average_precision: Difference
+    f1: Difference
+    more_informative: str | None
+    margin: float
+
+    @property
+    def deciding(self) -> tuple[str, str]:
+        """The two figures that the verdict rests on."""
+        return ("auc", "average_precision") if self.recall.reason == NO_ANSWERS else RATES
 
     @property
     def verdict(self) -> str:
-        """One of "a is better", "b is better", "a trade-off" or "no clear difference"."""
-        claims = {self.recall.verdict, self.fpr.verdict} - {significance.NO_CLEAR_DIFFERENCE}
-        return TRADE_OFF if len(claims) > 1 else claims.pop() if claims else significance.NO_CLEAR_DIFFERENCE
+        """ "a is better", "a leads on one figure", the same for b, "a trade-off" or "no clear difference".
+
+        A judge that leads on one figure is better only if it is shown to be within `margin` on the other.
+        """
+        claims = {getattr(self, name).verdict for name in self.deciding} - {NO_CLEAR_DIFFERENCE}
+        if len(claims) != 1:
+            return TRADE_OFF if claims else NO_CLEAR_DIFFERENCE
+        claim: str = claims.pop()
+        for name in self.deciding:
+            each: Difference = getattr(self, name)
+            if each.verdict == claim:
+                continue
+            more_helps = (claim == A_BETTER) == (name != "fpr")
+            if (
+                each.low is None
+                or each.high is None
+                or (-each.low if more_helps else each.high) > self.margin
+            ):
+                return A_LEADS if claim == A_BETTER else B_LEADS
+        return claim
 
     def to_dict(self) -> dict[str, Any]:
-        return {"verdict": self.verdict, "recall": asdict(self.recall), "fpr": asdict(self.fpr)}
+        figures = {name: asdict(getattr(self, name)) for name in (*RATES, *SUMMARIES)}
+        return {
+            "verdict": self.verdict,
+            "margin": self.margin,
+            "more_informative": self.more_informative,
+            **figures,
+        }
 
 
-def pair_counts(a: AnswerCodes, b: AnswerCodes) -> NDArray[np.intp]:
-    """Rows by a's answer and b's, each in the order unanswered, cleared, flagged."""
-    return np.bincount((a - UNANSWERED) * 3 + (b - UNANSWERED), minlength=9).reshape(3, 3)
+def differences(slices: Iterable[Slice], method: Method, margin: float = MARGIN) -> list[Differences]:
+    """For all rows, which come first, and for each group."""
+    found = [_unadjusted(counted, method, margin) for counted in slices]
+    for family in (RATES, SUMMARIES):
+        tests = [
+            (at, name)
+            for at, each in enumerate(found)
+            for name in family
+            if getattr(each, name).p_value is not None
+        ]
+        adjusted = significance.holm([getattr(found[at], name).p_value for at, name in tests])
+        for (at, name), p in zip(tests, adjusted, strict=True):
+            each = getattr(found[at], name)
+            claim = A_BETTER if (each.value > 0) == (name != "fpr") else B_BETTER
+            verdict = significance.verdict(p, method.bootstrap.level, claim)
+            changes: dict[str, Any] = {name: replace(each, p_adjusted=p, verdict=verdict)}
+            found[at] = replace(found[at], **changes)
+    return found
 
 
-def differences(
-    labels: NDArray[np.bool_],
-    a: AnswerCodes,
-    b: AnswerCodes,
-    bootstrap: Bootstrap,
-    members: Members | None = None,
-) -> tuple[Differences, dict[Any, Differences]]:
-    """Over all rows and in each group, with Holm's correction over all those tests together."""
-    parts: list[Any] = [slice(None), *(members or {}).values()]
-    found = [
-        _difference(a[rows][labels[rows] == positive], b[rows][labels[rows] == positive], positive, bootstrap)
-        for rows in parts
-        for positive in (True, False)
-    ]
-    adjusted = iter(significance.holm([each.p_value for each in found if each.p_value is not None]))
-    for place, each in enumerate(found):
-        if each.p_value is not None:
-            more_is_better, p = place % 2 == 0, next(adjusted)
-            claim = A_BETTER if (each.only_a > each.only_b) == more_is_better else B_BETTER
-            found[place] = replace(
-                each, p_adjusted=p, verdict=significance.verdict(p, bootstrap.level, claim)
+def _unadjusted(counted: Slice, method: Method, margin: float) -> Differences:
+    bootstrap = method.bootstrap
+    mix = method.mix(
+        Mixes(
+            counted.positives.answers_of(0),
+            counted.negatives.answers_of(0),
+            bootstrap,
+            observed=method.observed,
+        )
+    )
+    figures = _ranked(counted, mix, bootstrap)
+    if not (counted.has_answers(0) and counted.has_answers(1)):
+        unanswered = Difference.undefined(NO_ANSWERS)
+        return Differences(recall=unanswered, fpr=unanswered, **figures, more_informative=None, margin=margin)
+    positives = _Pairs(counted.positives, bootstrap, Stream.POSITIVES)
+    negatives = _Pairs(counted.negatives, bootstrap, Stream.NEGATIVES)
+    return Differences(
+        recall=positives.difference("positive"),
+        fpr=negatives.difference("negative"),
+        auc=figures["auc"],
+        average_precision=figures["average_precision"],
+        f1=_f1(counted, positives, negatives, mix, method),
+        more_informative=_more_informative(positives, negatives, bootstrap.level),
+        margin=margin,
+    )
+
+
+class _Pairs:
+    """One class, by the answers of both judges."""
+
+    def __init__(self, totals: ClassTotals, bootstrap: Bootstrap, stream: Stream) -> None:
+        counts = totals.counts(totals.answers.reshape(-1, 9))
+        self._cells, self._bootstrap = counts.cells.reshape(3, 3), bootstrap
+        self._clustered = totals.cluster_size is not None
+        shares = bootstrap.shares(counts, stream).reshape(3, 3, -1)
+        by_judge = shares.sum(axis=1), shares.sum(axis=0)
+        # Each judge's rate per draw, whatever its unanswered rows would be.
+        self.least: list[Floats] = [_LEAST @ each for each in by_judge]
+        self.most: list[Floats] = [_MOST @ each for each in by_judge]
+
+    def difference(self, name: str) -> Difference:
+        cells = self._cells
+        only_a, only_b, answered = round(cells[0, 1]), round(cells[1, 0]), round(cells[:2, :2].sum())
+        if not answered:
+            return Difference(
+                None, reason=f"both judges answered no {name} row", only_a=only_a, only_b=only_b
             )
-    overall, *grouped = map(Differences, found[::2], found[1::2])
-    return overall, dict(zip(members or {}, grouped, strict=True))
+        lows, highs = self.least[0] - self.most[1], self.most[0] - self.least[1]
+        estimate = self._bootstrap.estimate((only_a - only_b) / answered, lows, highs)
+        if self._clustered:
+            p = significance.from_draws(lows, highs)
+        else:
+            # Unanswered rows count against whoever leads, so that skipping the hard rows cannot win the test.
+            leads = np.subtract.outer(_LEAST, _MOST) if only_a > only_b else -np.subtract.outer(_MOST, _LEAST)
+            ahead, behind = (round(cells[leads == step].sum()) for step in (1, -1))
+            p = significance.mcnemar(ahead, behind) if ahead > behind else 1.0
+        return Difference(**vars(estimate), only_a=only_a, only_b=only_b, p_value=p)
 
 
-def _difference(a: AnswerCodes, b: AnswerCodes, positive: bool, bootstrap: Bootstrap) -> Difference:
-    counts = pair_counts(a, b)
-    only_a, only_b, answered = int(counts[2, 1]), int(counts[1, 2]), int(counts[1:, 1:].sum())
-    if not answered:
-        reason = f"both judges answered no {'positive' if positive else 'negative'} row"
-        return Difference(None, reason=reason, only_a=only_a, only_b=only_b, p_value=None)
-    # The least and the most that each cell adds to the difference, whatever its unanswered side would be.
-    least, most = np.array([0, 0, FLAGGED]), np.array([FLAGGED, 0, FLAGGED])
-    lows, highs = np.subtract.outer(least, most).ravel(), np.subtract.outer(most, least).ravel()
-    shares = np.roll(bootstrap.shares(counts.ravel()[1:], int(counts[0, 0]), int(positive)), 1, axis=0)
-    estimate = bootstrap.estimate((only_a - only_b) / answered, lows @ shares, highs @ shares)
-    # Unanswered rows count against whoever leads, so that skipping the hard rows cannot win the test.
-    leads = lows if only_a > only_b else -highs
-    ahead, behind = (int(counts.ravel()[leads == step].sum()) for step in (1, -1))
-    p = significance.mcnemar(ahead, behind) if ahead > behind else 1.0
-    return Difference(**vars(estimate), only_a=only_a, only_b=only_b, p_value=p)
+def _tested(draws: Draws, bootstrap: Bootstrap) -> Difference:
+    estimate = bootstrap.estimate(*draws)
+    if estimate.low is None:
+        estimate = Estimate(draws.value, reason="every draw gave the same difference")
+    return Difference(**vars(estimate), p_value=significance.from_draws(draws.lows, draws.highs))
+
+
+def _f1(counted: Slice, positives: _Pairs, negatives: _Pairs, mix: Mix, method: Method) -> Difference:
+    both = [rates_of(counted, judge, method) for judge in (0, 1)]
+    if method.observed or method.base_rate is None:
+        a, b = (rates.on_sample("f1") for rates in both)
+    else:
+        a, b = (rates.in_population("f1", method.base_rate) for rates in both)
+    if a.value is None or b.value is None:
+        return Difference(None, reason=a.reason or b.reason)
+
+    def f1(recall: Floats, fpr: Floats) -> Floats:
+        return 2 * recall / (1 + recall + mix.drawn_odds * fpr)
+
+    worst = [f1(positives.least[judge], negatives.most[judge]) for judge in (0, 1)]
+    best = [f1(positives.most[judge], negatives.least[judge]) for judge in (0, 1)]
+    return _tested(Draws(a.value - b.value, worst[0] - best[1], best[0] - worst[1]), method.bootstrap)
+
+
+def _more_informative(positives: _Pairs, negatives: _Pairs, level: float) -> str | None:
+    """The judge whose likelihood ratios, of an alert and of a clearance, are both clearly the better."""
+    for name, own, other in (("a", 0, 1), ("b", 1, 0)):
+        recall, fpr = positives.least[own], negatives.most[own]
+        other_recall, other_fpr = positives.most[other], negatives.least[other]
+        alerts = recall * other_fpr > other_recall * fpr
+        clearances = (1 - recall) * (1 - other_fpr) < (1 - other_recall) * (1 - fpr)
+        if (alerts & clearances).mean() > (1 + level) / 2:
+            return name
+    return None
+
+
+def _ranked(counted: Slice, mix: Mix, bootstrap: Bootstrap) -> Mapping[str, Difference]:
+    """The differences that follow from both judges' scores.
+
+    A phantom that one judge ranks first and the other last would hide any difference between two good models.
+    So there is none, and the draws are spread as Student's t instead, by the number of clusters.
+    """
+    if len(counted.curves) < 2:
+        return dict.fromkeys(SUMMARIES, Difference.undefined(NO_SCORES))
+    clusters = min(totals.rows / (totals.cluster_size or 1) for totals in counted.classes)
+    scored = min(min(curve.positives, curve.negatives) for curve in counted.curves.values())
+    if scored < FEW_ROWS or clusters < _FEW_CLUSTERS:
+        reason = f"it needs {FEW_ROWS} scored rows of each class, in {_FEW_CLUSTERS} clusters or more"
+        return dict.fromkeys(SUMMARIES, Difference.undefined(reason))
+    a, b = (
+        Ranking(
+            curve,
+            Counts(counted.positives.bins[judge], 0.0),
+            Counts(counted.negatives.bins[judge], 0.0),
+            bootstrap,
+        )
+        for judge, curve in sorted(counted.curves.items())
+    )
+    spread = np.sqrt(
+        (clusters + 1) / bootstrap.generator(Stream.SPREAD).chisquare(clusters - 1, bootstrap.draws)
+    )
+
+    def difference(first: Draws, second: Draws) -> Difference:
+        value, lows, highs = first.value - second.value, first.lows - second.highs, first.highs - second.lows
+        middles = (lows + highs) / 2
+        extra = (middles - np.nanmean(middles)) * (spread - 1) * bootstrap.phantoms
+        return _tested(Draws(value, (lows + extra).clip(-1, 1), (highs + extra).clip(-1, 1)), bootstrap)
+
+    odds = mix.odds, mix.drawn_odds
+    return {
+        "auc": difference(a.auc(), b.auc()),
+        "average_precision": difference(a.average_precision(*odds), b.average_precision(*odds)),
+        "f1": difference(a.best_f1(*odds), b.best_f1(*odds)),
+    }

@@ -1,186 +1,170 @@
-"""ROC AUC and average precision.
+"""The figures that follow from the order of the scores.
 
-Rows are sorted by score and merged into runs: neighbours of one class, or the rows of one class in a tie. A
-run gets one weight per draw. The unknown mass of a class goes to the wrong end of the ranking for the low
-draw and to the right end for the high draw.
-
-With very many runs, no single weight matters and both metrics are close to linear in the weights. Each class
-is then replaced by two points whose effect on the metric has the same mean, variance and skew as its rows'.
+Their values come exactly from a `Curve`. Their draws come from the weights of the bins, and are then moved so
+that equal weights would give the exact value. The unknown mass of a class goes to the wrong end of the
+ranking for the low draw, and to the right end for the high draw.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate, Floats
+from amlfast.scoring.inputs.rows import Floats, Integers
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Counts, Stream
 
-MAX_RUNS = 400
-_POSITIVE, _NEGATIVE = 2, 3  # Streams of draws.
-_KNOTS = (0, 0.5, 0.95, 1)
+NEEDS_BOTH_CLASSES = "it needs a scored row of each class"
+_TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """Each distinct score, highest first, with the positives and negatives that score at least that."""
+    """Each distinct score of a positive, highest first, with the rows that score at least that."""
 
     scores: Floats
-    tp: NDArray[np.intp]
-    fp: NDArray[np.intp]
+    tp: Integers
+    fp: Integers
+    # The negatives that score more.
+    fp_above: Integers
+    # The rows that have a score.
+    positives: int
+    negatives: int
+    # The positives and the negatives that have none.
     unscored: tuple[int, int]
-    """Positives and negatives that have no score."""
 
     @classmethod
-    def of(cls, labels: NDArray[np.bool_], scores: Floats) -> Self:
-        scored = ~np.isnan(scores)
-        unscored = int(labels[~scored].sum()), int((~labels[~scored]).sum())
-        ordered, positives = np.sort(scores[scored])[::-1], np.sort(scores[scored & labels])
-        ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
-        distinct = ordered[ends]
-        places = len(distinct) - 1 - np.searchsorted(distinct[::-1], positives)
-        tp = np.bincount(places, minlength=len(distinct)).cumsum()
-        return cls(distinct, tp, ends + 1 - tp, unscored)
+    def of(cls, scores: Floats, positives: NDArray[Any], negatives: NDArray[Any]) -> Self:
+        """From the rows of each class at each level."""
+        tp, fp = positives[:-1].cumsum(dtype=np.int64), negatives[:-1].cumsum(dtype=np.int64)
+        unscored = int(positives[-1]), int(negatives[-1])
+        return cls(scores, tp[1::2], fp[1::2], fp[:-1:2], int(tp[-1]), int(fp[-1]), unscored)
 
     @property
     def has_both_classes(self) -> bool:
-        return bool(len(self.tp) and self.tp[-1] and self.fp[-1])
+        return bool(self.positives and self.negatives)
+
+    @property
+    def recall(self) -> Floats:
+        return self.tp / self.positives
+
+    @property
+    def fpr(self) -> Floats:
+        return self.fp / self.negatives
+
+    def auc(self) -> float:
+        lost = np.diff(self.tp, prepend=0) @ ((self.fp + self.fp_above) / 2)
+        return float(1 - lost / self.positives / self.negatives)
+
+    def average_precision(self, odds: float) -> float:
+        """Where there are `odds` negatives to a positive."""
+        recall = self.recall
+        return min(1.0, float(np.diff(recall, prepend=0) @ (recall / (recall + odds * self.fpr))))
+
+    def best_f1(self, odds: float) -> float:
+        return float((2 * self.recall / (1 + self.recall + odds * self.fpr)).max())
+
+    def recall_at(self, fpr: float) -> float:
+        return float(self.recall[self.fpr <= fpr].max(initial=0))
 
 
-def rank_metrics(curve: Curve, bootstrap: Bootstrap, max_runs: int = MAX_RUNS) -> tuple[Estimate, Estimate]:
-    """AUC and average precision. Up to `max_runs` runs, each gets its own weight."""
-    if not curve.has_both_classes:
-        undefined = Estimate.undefined("it needs a scored row of each class")
-        return undefined, undefined
-    runs = _Runs(curve)
-    values = runs.at_mean(0, 0, runs.negatives.sum() / runs.positives.sum(), best=True)
-    if len(runs.positives) + len(runs.negatives) <= max_runs:
-        lows, highs = _weighted_draws(runs, bootstrap)
-    else:
-        lows, highs = _linear_draws(runs, values, bootstrap)
-    auc, average_precision = (
-        bootstrap.estimate(min(float(value), 1.0), low.clip(0, 1), high.clip(0, 1))
-        for value, low, high in zip(values[:, 0], lows, highs, strict=True)
-    )
-    return auc, average_precision
+class Draws(NamedTuple):
+    """A figure, with its pessimistic and its optimistic draws."""
+
+    value: float
+    lows: Floats
+    highs: Floats
 
 
-class _Runs:
-    def __init__(self, curve: Curve) -> None:
-        self.unscored = curve.unscored
-        new_tp, new_fp = np.diff(curve.tp, prepend=0), np.diff(curve.fp, prepend=0)
-        has_positive, has_negative = new_tp > 0, new_fp > 0
-        goes_on = ~(has_positive[1:] | has_positive[:-1]) | ~(has_negative[1:] | has_negative[:-1])
-        starts = np.flatnonzero(np.append(True, ~goes_on))
-        positives, negatives = np.add.reduceat(new_tp, starts), np.add.reduceat(new_fp, starts)
-        is_positive, is_negative = positives > 0, negatives > 0
-        self.positives: Floats = positives[is_positive].astype(float)
-        self.negatives: Floats = negatives[is_negative].astype(float)
-        self.odds = float((curve.fp[-1] + curve.unscored[1]) / (curve.tp[-1] + curve.unscored[0]))
-        # For each positive run, the negative runs that outrank it: with and without one that ties.
-        self.through = is_negative.cumsum()[is_positive]
-        self.above = self.through - is_negative[is_positive]
-        # Precision rises along a run. `rest` is the part of the run still to come at the point where
-        # precision equals its mean over the run, so that the merged run gives exactly what its rows do.
-        depth = self.positives / np.add.reduceat(new_tp / (curve.tp + curve.fp), starts)[is_positive]
-        self.rest = ((positives + negatives).cumsum()[is_positive] - depth) / self.positives
+class _Binned:
+    """The figures of binned rows, as [low, high] for each draw.
 
-    def metrics(self, positives: Floats, negatives: Floats, odds: float, ends: list[bool]) -> list[Floats]:
-        """[AUC, average precision] per draw, with the unknown mass at each of `ends` (True is its best).
+    In a bin between two cuts, the classes are taken to be evenly mixed. In one at a cut they are tied.
+    """
 
-        The arguments are shares as `Bootstrap.shares` gives them, and the negatives per positive.
-        """
-        weights, p, q = positives[:-1], positives[-1], negatives[-1]
-        passed = np.zeros_like(negatives)
-        np.cumsum(negatives[:-1], axis=0, out=passed[1:])
-        false = passed[self.through]
-        lost = _dot(weights, passed[self.above] + false) / 2
-        false *= odds
-        found = weights.cumsum(axis=0) - weights * self.rest[:, None]
-        alerts = found + false + np.finfo(float).tiny  # A resample can leave the first runs empty.
+    def __init__(self, positives: Floats, negatives: Floats, used: Integers) -> None:
+        """From each bin's share of its class. `used` are the bins that hold a positive."""
+        self.p, self.q = positives[-1], negatives[-1]
+        self.weights, self.beside = positives[used], negatives[used]
+        self.tp, self.fp = _running(self.weights), _running(negatives[:-1])[used]
+        self.mixed = (used % 2 == 0)[:, None]
+
+    def auc(self) -> list[Floats]:
+        lost = _dot(self.weights, self.fp) - _dot(self.weights, self.beside) / 2
+        return [(1 - self.p) * (1 - self.q) - lost, 1 - lost]
+
+    def average_precision(self, odds: Floats | float) -> list[Floats]:
+        half = self.mixed / 2
+        found = self.tp - half * self.weights
+        alerts = found + odds * (self.fp - half * self.beside) + _TINY
         return [
-            np.array([1 - lost, p + _dot(weights, (found + p) / (alerts + p))])
-            if best
-            else np.array(
-                [(1 - p) * (1 - q) - lost, p / (1 + odds) + _dot(weights, found / (alerts + q * odds))]
-            )
-            for best in ends
+            self.p / (1 + odds) + _dot(self.weights, found / (alerts + odds * self.q)),
+            self.p + _dot(self.weights, (found + self.p) / (alerts + self.p)),
         ]
 
-    def at_mean(self, positives: float, negatives: float, odds: float, *, best: bool) -> Floats:
-        """The metrics with every row at weight 1, and this many unknown rows of each class."""
-        cells = np.append(self.positives, positives), np.append(self.negatives, negatives)
-        of_positives, of_negatives = ((counts / counts.sum())[:, None] for counts in cells)
-        return self.metrics(of_positives, of_negatives, odds, [best])[0]
-
-    def influences(self) -> tuple[Floats, Floats]:
-        """The slopes of [AUC, average precision] in the share of each positive and each negative run."""
-        positives, negatives = self.positives, self.negatives
-        passed = np.append(0, negatives.cumsum())
-        found, false = positives.cumsum() - positives * self.rest, passed[self.through]
-        pull = positives / (found + false) ** 2
-
-        def onward(places: NDArray[np.intp], amounts: Floats) -> Floats:
-            """For each negative run, the sum over the positive runs whose place is past it."""
-            return np.bincount(places, amounts, len(passed))[::-1].cumsum(dtype=float)[-2::-1]
-
-        of_positives = [
-            -(passed[self.above] + false) / (2 * passed[-1]),
-            found / (found + false) + (pull * false)[::-1].cumsum()[::-1],
+    def best_f1(self, odds: Floats | float) -> list[Floats]:
+        below = 1 + self.tp + odds * self.fp
+        return [
+            2 * (self.tp / (below + odds * self.q)).max(axis=0),
+            2 * ((self.tp + self.p) / (below + self.p)).max(axis=0),
         ]
-        of_negatives = [
-            (onward(self.above, positives) + onward(self.through, positives)) / 2,
-            onward(self.through, pull * found) * passed[-1],
-        ]
-        return np.array(of_positives), -np.array(of_negatives) / positives.sum()
+
+    def recall_at(self, fpr: float) -> list[Floats]:
+        return [self._recall_within(fpr - self.q), self.p + self._recall_within(fpr)]
+
+    def _recall_within(self, budget: Floats | float) -> Floats:
+        """All of the bins that fit, and of the next the part that does."""
+        last = np.minimum((self.fp <= budget).sum(axis=0), len(self.fp) - 1), np.arange(self.fp.shape[1])
+        excess = np.maximum(self.fp[last] - budget, 0)
+        spread = self.beside[last] * self.mixed[last[0], 0]
+        recall: Floats = self.tp[last] - self.weights[last] * excess / np.maximum(spread, excess + _TINY)
+        return recall
 
 
-def _weighted_draws(runs: _Runs, bootstrap: Bootstrap) -> list[Floats]:
-    positives = bootstrap.shares(runs.positives, runs.unscored[0], _POSITIVE)
-    negatives = bootstrap.shares(runs.negatives, runs.unscored[1], _NEGATIVE)
-    return runs.metrics(positives, negatives, runs.odds, [False, True])
+class Ranking:
+    """The draws for one judge's scores, from which every ranking figure is read. It needs both classes."""
+
+    def __init__(self, curve: Curve, positives: Counts, negatives: Counts, bootstrap: Bootstrap) -> None:
+        self._curve = curve
+        used = np.flatnonzero(positives.cells[:-1])
+        self._drawn = _Binned(
+            bootstrap.shares(positives, Stream.RANKED_POSITIVES),
+            bootstrap.shares(negatives, Stream.RANKED_NEGATIVES),
+            used,
+        )
+        scored = [np.append(counts.cells[:-1], 0)[:, None] for counts in (positives, negatives)]
+        self._even = _Binned(scored[0] / curve.positives, scored[1] / curve.negatives, used)
+
+    def auc(self) -> Draws:
+        return _moved(self._curve.auc(), self._even.auc(), self._drawn.auc())
+
+    def average_precision(self, odds: float, drawn_odds: Floats | float) -> Draws:
+        drawn = self._drawn.average_precision(drawn_odds)
+        return _moved(self._curve.average_precision(odds), self._even.average_precision(odds), drawn)
+
+    def best_f1(self, odds: float, drawn_odds: Floats | float) -> Draws:
+        return _moved(self._curve.best_f1(odds), self._even.best_f1(odds), self._drawn.best_f1(drawn_odds))
+
+    def recall_at(self, fpr: float) -> Draws:
+        return _moved(self._curve.recall_at(fpr), self._even.recall_at(fpr), self._drawn.recall_at(fpr))
 
 
-def _linear_draws(runs: _Runs, values: Floats, bootstrap: Bootstrap) -> list[Floats]:
-    """Per metric: its value, plus the noise of each class, plus the effect of each class's unknown rows."""
-    centred = np.repeat(values, bootstrap.draws, axis=1)
-    unknown = np.zeros((2, 2, bootstrap.draws))  # By class and metric, in rows of weight 1.
-    classes = zip((runs.positives, runs.negatives), runs.influences(), (_POSITIVE, _NEGATIVE), strict=True)
-    for side, (counts, slopes, stream) in enumerate(classes):
-        for metric in range(2):
-            points, sizes = _two_points(slopes[metric], counts)
-            shares = bootstrap.shares(sizes, runs.unscored[side], stream)
-            centred[metric] += _dot(points[:, None], shares[:-1])
-            unknown[side, metric] = shares[-1] * counts.sum() / shares[:-1].sum(axis=0)
-    # The unknown rows' effect is far from linear, so it is computed at a few weights and interpolated.
-    p_knots, q_knots = (np.unique(np.quantile(drawn, _KNOTS)) for drawn in unknown)
-    p = float(unknown[0].mean())
-    draws = []
-    for best in (False, True):
-        with_p = runs.at_mean(p, 0, runs.odds, best=best)
-        of_p = np.hstack([runs.at_mean(knot, 0, runs.odds, best=best) - values for knot in p_knots])
-        of_q = np.hstack([runs.at_mean(p, knot, runs.odds, best=best) - with_p for knot in q_knots])
-        effects = [
-            np.interp(unknown[0, metric], p_knots, of_p[metric])
-            + np.interp(unknown[1, metric], q_knots, of_q[metric])
-            for metric in range(2)
-        ]
-        draws.append(centred + effects)
-    return draws
+def _moved(exact: float, even: list[Floats], drawn: list[Floats]) -> Draws:
+    """Take out the error of binning. The ends of the scale stay where they are."""
+    binned = float(even[0][0])
+    if min(exact, binned) < 1e-9 or max(exact, binned) > 1 - 1e-9:
+        return Draws(exact, *(each.clip(0, 1) for each in drawn))
+    return Draws(exact, *(np.interp(each, [0, binned, 1], [0, exact, 1]) for each in drawn))
 
 
-def _two_points(slopes: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Two centred values and their counts, with the variance and the skew of `slopes`."""
-    rows = counts.sum()
-    centred = slopes - np.average(slopes, weights=counts)
-    squares = counts * centred**2 / rows
-    variance = squares.sum()
-    if variance < 1e-24:
-        return np.zeros(2), np.full(2, rows / 2)
-    lean = (squares * centred).sum() / (2 * variance)
-    reach = np.sqrt(lean**2 + variance)
-    points = np.array([lean - reach, lean + reach])
-    return points, rows * np.abs(points[::-1]) / (2 * reach)
+def _running(rows: Floats) -> Floats:
+    """Sums down the columns. Adding whole rows is several times quicker than numpy's `cumsum` here."""
+    if rows.shape[1] == 1:
+        return rows.cumsum(axis=0)
+    sums = rows.copy()
+    for row in range(1, len(sums)):
+        sums[row] += sums[row - 1]
+    return sums
 
 
 def _dot(a: Floats, b: Floats) -> Floats:

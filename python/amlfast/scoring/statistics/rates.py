@@ -7,21 +7,38 @@ are the low and the high draw. For one rate that is the Clopper-Pearson interval
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate, Floats
+from amlfast.scoring.inputs.rows import Floats
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Counts, Estimate, Stream
 
 
 @dataclass(frozen=True)
 class ClassCounts:
-    """What a judge said of the rows of one class. `elsewhere` counts that class's rows in other groups."""
+    """What a judge said of the rows of one class."""
 
-    flagged: int
-    cleared: int
-    unanswered: int = 0
+    # Its cells are flagged, cleared and unanswered.
+    counts: Counts
+    # The class's rows in other groups.
     elsewhere: int = 0
+
+    @classmethod
+    def of(cls, flagged: int, cleared: int, unanswered: int = 0) -> Self:
+        return cls(Counts.of([flagged, cleared, unanswered]))
+
+    @property
+    def flagged(self) -> int:
+        return int(self.counts.cells[0])
+
+    @property
+    def cleared(self) -> int:
+        return int(self.counts.cells[1])
+
+    @property
+    def unanswered(self) -> int:
+        return int(self.counts.cells[2])
 
     @property
     def answered(self) -> int:
@@ -76,16 +93,70 @@ def at_base_rate(recall: Any, fpr: Any, base_rate: Any) -> Cells:
     return Cells(recall * base_rate, (1 - recall) * base_rate, fpr * rest, (1 - fpr) * rest)
 
 
+@dataclass(frozen=True)
+class Mix:
+    """How much the positives and the negatives of some rows weigh in a figure: as seen, and per draw."""
+
+    weights: tuple[float, float]
+    draws: tuple[Floats | float, Floats | float]
+
+    @property
+    def odds(self) -> float:
+        """Negatives per positive."""
+        return self.weights[1] / self.weights[0]
+
+    @property
+    def drawn_odds(self) -> Floats | float:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(self.draws[0] > 0, np.divide(self.draws[1], self.draws[0]), np.nan)
+
+
+class Mixes:
+    """The class mix of some rows. A group's share of each class is as uncertain as its rates.
+
+    Where the rows are `observed`, so is the size of each class. Otherwise that was set by whoever drew them.
+    """
+
+    def __init__(
+        self, positives: ClassCounts, negatives: ClassCounts, bootstrap: Bootstrap, *, observed: bool = False
+    ) -> None:
+        self._classes = positives, negatives
+        self._shares: list[Floats | float] = []
+        for counts, stream in zip(self._classes, (Stream.POSITIVE_MASS, Stream.NEGATIVE_MASS), strict=True):
+            size = counts.counts.cluster_size or 1.0
+            if not (observed or counts.elsewhere):
+                self._shares.append(1.0)
+                continue
+            own, others = bootstrap.masses(
+                [counts.rows + size * bootstrap.phantoms, counts.elsewhere], size, stream
+            )
+            self._shares.append(own / np.maximum(counts.sampled if observed else own + others, 1e-12))
+
+    def on_sample(self) -> Mix:
+        """As the rows are. A class that they lack weighs nothing."""
+        positives, negatives = (counts.sampled if counts.rows else 0 for counts in self._classes)
+        return self._mix(positives, negatives)
+
+    def at(self, base_rate: float) -> Mix:
+        return self._mix(base_rate, 1 - base_rate)
+
+    def _mix(self, positive: float, negative: float) -> Mix:
+        first, second = (counts.rows / max(counts.sampled, 1) for counts in self._classes)
+        return Mix(
+            (positive * first, negative * second), (positive * self._shares[0], negative * self._shares[1])
+        )
+
+
 class Rates:
     """The draws for one confusion matrix, from which every count metric is read."""
 
-    def __init__(self, positives: ClassCounts, negatives: ClassCounts, bootstrap: Bootstrap) -> None:
-        self._positives, self._negatives, self._bootstrap = positives, negatives, bootstrap
-        # A group's share of each class is drawn too: its class mix is as uncertain as its rates.
-        (tp, fn, _, p), (fp, tn, _, q) = (
-            bootstrap.shares([counts.flagged, counts.cleared, counts.elsewhere], counts.unanswered, stream)
-            for stream, counts in enumerate((positives, negatives))
-        )
+    def __init__(
+        self, positives: ClassCounts, negatives: ClassCounts, bootstrap: Bootstrap, *, observed: bool = False
+    ) -> None:
+        self.positives, self.negatives, self._bootstrap = positives, negatives, bootstrap
+        self.mixes = Mixes(positives, negatives, bootstrap, observed=observed)
+        tp, fn, p = bootstrap.shares(positives.counts, Stream.POSITIVES)
+        fp, tn, q = bootstrap.shares(negatives.counts, Stream.NEGATIVES)
         self._corners = Cells(
             np.array([tp, tp + p])[:, None],
             np.array([fn + p, fn])[:, None],
@@ -94,48 +165,52 @@ class Rates:
         )
 
     def recall(self) -> Estimate:
-        return self._rate("recall", self._positives, "positive")
+        return self._rate("recall", self.positives, "positive")
 
     def fpr(self) -> Estimate:
-        return self._rate("fpr", self._negatives, "negative")
+        return self._rate("fpr", self.negatives, "negative")
 
     def on_sample(self, metric: str) -> Estimate:
         """At the class mix of the rows given."""
-        positives, negatives = self._positives, self._negatives
+        positives, negatives = self.positives, self.negatives
         above, below = RATIOS[metric](
             Cells(positives.flagged, positives.cleared, negatives.flagged, negatives.cleared)
         )
         if not below:
             return Estimate.undefined(_NO_DENOMINATOR.get(metric, "no row was answered"))
-        return self._estimate(metric, above / below, positives.sampled, negatives.sampled)
+        return self._estimate(metric, above / below, self.mixes.on_sample().draws)
 
     def in_population(self, metric: str, base_rate: float) -> Estimate:
         """With each class weighted up to its share of the population."""
-        masses = []
-        classes = (self._positives, base_rate, "positive"), (self._negatives, 1 - base_rate, "negative")
-        for counts, share, name in classes:
+        mix, masses = self.mixes.at(base_rate), []
+        for counts, weight, name in zip(
+            (self.positives, self.negatives), mix.weights, ("positive", "negative"), strict=True
+        ):
             if not counts.answered and (counts.rows or not counts.elsewhere):
                 return Estimate.undefined(_lacking(counts, name))
-            weight = share * counts.rows / counts.sampled / max(counts.answered, 1)
-            masses += [counts.flagged * weight, counts.cleared * weight]
+            masses += [count * weight / max(counts.answered, 1) for count in (counts.flagged, counts.cleared)]
         cells = Cells(*masses)
         if metric == "precision" and not cells.tp + cells.fp:
             return Estimate.undefined(NO_ALERT)
         # Plugging in a false positive rate of 0 would promise a precision of 1.
         bound_only = metric in ("precision", "f1") and not cells.fp
         value = None if bound_only else float(ratio(metric, cells))
-        return self._estimate(metric, value, base_rate, 1 - base_rate, NO_FALSE_ALARM)
+        return self._estimate(metric, value, mix.draws, NO_FALSE_ALARM)
 
     def _rate(self, metric: str, counts: ClassCounts, name: str) -> Estimate:
         if not counts.rows:
             return Estimate.undefined(_lacking(counts, name))
         value = counts.flagged / counts.answered if counts.answered else None
-        return self._estimate(metric, value, 1, 1, _lacking(counts, name))
+        return self._estimate(metric, value, (1.0, 1.0), _lacking(counts, name))
 
     def _estimate(
-        self, metric: str, value: float | None, positive: float, negative: float, reason: str = ""
+        self,
+        metric: str,
+        value: float | None,
+        weights: tuple[Floats | float, Floats | float],
+        reason: str = "",
     ) -> Estimate:
-        tp, fn, fp, tn = self._corners
+        (tp, fn, fp, tn), (positive, negative) = self._corners, weights
         cells = Cells(tp * positive, fn * positive, fp * negative, tn * negative)
         draws = ratio(metric, cells).reshape(-1, self._bootstrap.draws)
         return self._bootstrap.estimate(value, np.fmin.reduce(draws), np.fmax.reduce(draws), reason)

@@ -1,22 +1,69 @@
 """Every figure for one judge on one set of rows."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from amlfast.scoring.inputs.answers import CLEARED, FLAGGED, UNANSWERED, AnswerCodes
-from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate, Floats
-from amlfast.scoring.statistics.ranking import MAX_RUNS, Curve, rank_metrics
-from amlfast.scoring.statistics.rates import NO_ALERT, Cells, ClassCounts, Rates, at_base_rate, ratio
+from amlfast.scoring.statistics import significance
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
+from amlfast.scoring.statistics.calibration import brier
+from amlfast.scoring.statistics.clusters import design_effect
+from amlfast.scoring.statistics.detection import NO_ANSWERS, AmountRecall, TopK, account_recall, amount_recall
+from amlfast.scoring.statistics.ranking import NEEDS_BOTH_CLASSES, Ranking
+from amlfast.scoring.statistics.rates import (
+    NO_ALERT,
+    ClassCounts,
+    Mix,
+    Mixes,
+    Rates,
+    at_base_rate,
+    ratio,
+)
+from amlfast.scoring.statistics.totals import Slice
 
 NO_SCORES = "no scores were given"
+FEW_NEGATIVES = "so few normal rows give bounds at this base rate, but no estimate"
+# At the base rate, a negative is heavy if it outweighs so many sampled positives, and this share of them.
+_HEAVY_NEGATIVE, _HEAVY_SHARE = 2, 0.05
+FPRS = (0.001, 0.01, 0.05)
+
+
+@dataclass(frozen=True)
+class Method:
+    """How counts become figures."""
+
+    bootstrap: Bootstrap
+    base_rate: float | None = None
+    # Whether the rows are the population, so that their own class mix is the base rate.
+    observed: bool = False
+    fprs: tuple[float, ...] = FPRS
+    # The name of each currency, by its key.
+    currencies: Mapping[int, str] = field(default_factory=dict)
+
+    def mix(self, mixes: Mixes) -> Mix:
+        """At the base rate if that is known, and otherwise as the rows are."""
+        if self.observed or self.base_rate is None:
+            return mixes.on_sample()
+        return mixes.at(self.base_rate)
 
 
 @dataclass(frozen=True)
 class SampleMetrics:
-    """Figures that hold only at the class mix of the rows given."""
+    """Figures that hold only at the class mix of the rows given.
+
+    Attributes:
+        precision: The suspicious share of the flagged rows.
+        f1: The harmonic mean of precision and recall.
+        accuracy: The share of right answers.
+        error_rate: The share of wrong ones.
+        alert_rate: The flagged share of all rows.
+        average_precision: The area under the curve of precision against recall.
+
+    Example:
+        >>> result.sample.precision.value
+    """
 
     precision: Estimate
     f1: Estimate
@@ -28,32 +75,80 @@ class SampleMetrics:
 
 @dataclass(frozen=True)
 class PopulationMetrics:
-    """Figures at the base rate."""
+    """Figures at the base rate.
+
+    Attributes:
+        precision: The share of alerts that would be real.
+        f1: The harmonic mean of precision and recall.
+        accuracy: The share of right answers.
+        alerts_per_10k: The alerts in 10,000 rows.
+        average_precision: The area under the curve of precision against recall.
+
+    Example:
+        >>> result.population.precision.low
+    """
 
     precision: Estimate
     f1: Estimate
     accuracy: Estimate
     alerts_per_10k: Estimate
+    average_precision: Estimate
 
 
-SAMPLE_METRICS = tuple(field.name for field in fields(SampleMetrics))
-POPULATION_METRICS = tuple(field.name for field in fields(PopulationMetrics))
-_SAMPLE_RATIOS = tuple(name for name in SAMPLE_METRICS if name != "average_precision")
+SAMPLE_METRICS = tuple(each.name for each in fields(SampleMetrics))
+POPULATION_METRICS = tuple(each.name for each in fields(PopulationMetrics))
+# All but average precision, which comes last, follow from the counts.
+_SAMPLE_RATIOS, _POPULATION_RATIOS = SAMPLE_METRICS[:-1], POPULATION_METRICS[:-1]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scorecard:
-    """The counts cover answered rows. `recall`, `fpr` and `auc` hold at any base rate."""
+    """Every figure for one judge on one set of rows. Each figure is an `Estimate`.
 
-    tp: int
-    fp: int
-    tn: int
-    fn: int
-    unanswered_positives: int
-    unanswered_negatives: int
+    Attributes:
+        positives: The suspicious rows.
+        negatives: The normal rows.
+        tp: Suspicious rows that were flagged. Like the next three, it is 0 for scores with no threshold.
+        fp: Normal rows that were flagged.
+        tn: Normal rows that were cleared.
+        fn: Suspicious rows that were cleared.
+        unanswered_positives: Suspicious rows that were neither.
+        unanswered_negatives: Normal rows that were neither.
+        unscored: Rows that lack a score, where others have one.
+        recall: The flagged share of the answered suspicious rows.
+        fpr: The flagged share of the answered normal rows.
+        auc: The area under the ROC curve.
+        recall_at_fpr: For each false positive rate, the best recall of a threshold within it.
+        amount_recall: The flagged share of the suspicious rows' amount.
+        account_recall: The share of senders with a suspicious row of whom one such row was flagged.
+        brier: The mean squared error of scores between 0 and 1, at the base rate if it is known.
+        top_k: Precision among each day's first senders, if it was asked for.
+        p_chance: The p value of flagging suspicious rows more often than normal ones only by chance.
+        sample: Figures that hold only at the class mix of these rows.
+        population: Figures at the base rate. None if that is unknown.
+
+    Example:
+        >>> amlfast.evaluate(drawn, answers, groups="payment_format").groups["ACH"].recall.low
+    """
+
+    positives: int
+    negatives: int
+    tp: int = 0
+    fp: int = 0
+    tn: int = 0
+    fn: int = 0
+    unanswered_positives: int = 0
+    unanswered_negatives: int = 0
+    unscored: int = 0
     recall: Estimate
     fpr: Estimate
     auc: Estimate
+    recall_at_fpr: Mapping[float, Estimate]
+    amount_recall: AmountRecall
+    account_recall: Estimate
+    brier: Estimate
+    top_k: TopK | None = None
+    p_chance: float | None = None
     sample: SampleMetrics
     population: PopulationMetrics | None
 
@@ -64,27 +159,31 @@ class Scorecard:
 
     @property
     def unanswered(self) -> int:
+        """The rows that were neither flagged nor cleared."""
         return self.unanswered_positives + self.unanswered_negatives
 
     @property
-    def positives(self) -> int:
-        return self.tp + self.fn + self.unanswered_positives
-
-    @property
-    def negatives(self) -> int:
-        return self.fp + self.tn + self.unanswered_negatives
-
-    @property
     def rows(self) -> int:
-        return self.n + self.unanswered
+        """All rows."""
+        return self.positives + self.negatives
+
+    @property
+    def has_answers(self) -> bool:
+        """False for scores with no threshold."""
+        return self.recall.reason != NO_ANSWERS
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether there are scores, which the ranking figures need."""
+        return self.auc.reason != NO_SCORES
 
     def to_dict(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in ("rows", "positives", "negatives", "n")}
-        return counts | asdict(Scorecard(**self.parts()))
+        plain: dict[str, Any] = {"rows": self.rows, "n": self.n} | asdict(Scorecard(**self.parts()))
+        return plain | {"recall_at_fpr": {str(fpr): each for fpr, each in plain["recall_at_fpr"].items()}}
 
     def parts(self) -> dict[str, Any]:
         """The fields, to build a subclass from."""
-        return {field.name: getattr(self, field.name) for field in fields(Scorecard)}
+        return {each.name: getattr(self, each.name) for each in fields(Scorecard)}
 
     if not TYPE_CHECKING:  # A type checker should still catch a misspelt name.
 
@@ -102,81 +201,144 @@ class Scorecard:
             return object.__getattribute__(self, name)
 
 
-def count_answers(
-    labels: NDArray[np.bool_], answers: AnswerCodes, sampled: tuple[int, int] | None = None
-) -> tuple[ClassCounts, ClassCounts]:
-    """The positives and the negatives. For a group, `sampled` gives the size of each class in all groups."""
-    classes = []
-    for side, judged in enumerate((answers[labels], answers[~labels])):
-        flagged, cleared, unanswered = (
-            int((judged == code).sum()) for code in (FLAGGED, CLEARED, UNANSWERED)
-        )
-        classes.append(
-            ClassCounts(flagged, cleared, unanswered, sampled[side] - len(judged) if sampled else 0)
-        )
-    return classes[0], classes[1]
+def rates_of(counted: Slice, judge: int, method: Method) -> Rates:
+    positives, negatives = (totals.answers_of(judge) for totals in counted.classes)
+    return Rates(positives, negatives, method.bootstrap, observed=method.observed)
 
 
-def score(
-    labels: NDArray[np.bool_],
-    answers: AnswerCodes,
-    scores: Floats | None,
-    base_rate: float | None,
-    bootstrap: Bootstrap,
-    *,
-    sampled: tuple[int, int] | None = None,
-    max_runs: int = MAX_RUNS,
-) -> Scorecard:
-    positives, negatives = count_answers(labels, answers, sampled)
-    rates = Rates(positives, negatives, bootstrap)
-    auc = average_precision = Estimate.undefined(NO_SCORES)
-    if scores is not None:
-        auc, average_precision = rank_metrics(Curve.of(labels, scores), bootstrap, max_runs)
+def ranking_of(counted: Slice, judge: int, bootstrap: Bootstrap) -> Ranking | None:
+    if (curve := counted.curves.get(judge)) is None or not curve.has_both_classes:
+        return None
+    positives, negatives = (totals.counts(totals.bins[judge]) for totals in counted.classes)
+    return Ranking(curve, positives, negatives, bootstrap)
+
+
+def score(counted: Slice, judge: int, method: Method) -> Scorecard:
+    bootstrap, base_rate = method.bootstrap, method.base_rate
+    rates, ranking = rates_of(counted, judge, method), ranking_of(counted, judge, bootstrap)
+    curve, answered = counted.curves.get(judge), counted.has_answers(judge)
+    unranked = Estimate.undefined(NEEDS_BOTH_CLASSES if curve else NO_SCORES)
+    unanswered = Estimate.undefined(NO_ANSWERS)
+
+    def average_precision(mix: Mix) -> Estimate:
+        return (
+            bootstrap.estimate(*ranking.average_precision(mix.odds, mix.drawn_odds)) if ranking else unranked
+        )
+
+    def on_sample(name: str) -> Estimate:
+        return rates.on_sample(name) if answered else unanswered
+
+    sample = SampleMetrics(
+        **{name: on_sample(name) for name in _SAMPLE_RATIOS},
+        average_precision=average_precision(rates.mixes.on_sample()),
+    )
+    population = None
+    if method.observed:
+        population = PopulationMetrics(
+            sample.precision,
+            sample.f1,
+            sample.accuracy,
+            on_sample("alerts_per_10k"),
+            sample.average_precision,
+        )
+    elif base_rate is not None:
+        population = PopulationMetrics(
+            **{
+                name: rates.in_population(name, base_rate) if answered else unanswered
+                for name in _POPULATION_RATIOS
+            },
+            average_precision=_at_base_rate(
+                average_precision(rates.mixes.at(base_rate)), counted, judge, base_rate
+            ),
+        )
     return Scorecard(
-        tp=positives.flagged,
-        fn=positives.cleared,
-        fp=negatives.flagged,
-        tn=negatives.cleared,
-        unanswered_positives=positives.unanswered,
-        unanswered_negatives=negatives.unanswered,
-        recall=rates.recall(),
-        fpr=rates.fpr(),
-        auc=auc,
-        sample=SampleMetrics(
-            **{name: rates.on_sample(name) for name in _SAMPLE_RATIOS}, average_precision=average_precision
-        ),
-        population=None
-        if base_rate is None
-        else PopulationMetrics(**{name: rates.in_population(name, base_rate) for name in POPULATION_METRICS}),
+        positives=rates.positives.rows,
+        negatives=rates.negatives.rows,
+        **(_answer_counts(rates.positives, rates.negatives) if answered else {}),
+        unscored=sum(curve.unscored) if curve else 0,
+        recall=rates.recall() if answered else unanswered,
+        fpr=rates.fpr() if answered else unanswered,
+        auc=bootstrap.estimate(*ranking.auc()) if ranking else unranked,
+        recall_at_fpr={
+            fpr: bootstrap.estimate(*ranking.recall_at(fpr)) if ranking else unranked for fpr in method.fprs
+        },
+        amount_recall=amount_recall(counted.positive_rows, judge, method.currencies, bootstrap),
+        account_recall=account_recall(counted.positive_rows, judge, bootstrap),
+        brier=brier(counted, judge, method.mix(rates.mixes), bootstrap) if curve else unranked,
+        sample=sample,
+        population=population,
     )
 
 
-def all_normal(positives: int, negatives: int, base_rate: float | None) -> Scorecard:
+def _at_base_rate(estimate: Estimate, counted: Slice, judge: int, base_rate: float) -> Estimate:
+    """Average precision keeps only its bounds where a sampled negative stands for many.
+
+    The top of the ranking then rests on negatives that were not seen, and the plain value is far too high.
+    """
+    if estimate.value is None:
+        return estimate
+    curve, (positives, negatives) = counted.curves[judge], counted.classes
+    weight = (
+        (1 - base_rate)
+        / base_rate
+        * (positives.rows + positives.elsewhere)
+        / (negatives.rows + negatives.elsewhere)
+    )
+    if weight <= _HEAVY_NEGATIVE or weight <= _HEAVY_SHARE * curve.positives:
+        return estimate
+    return Estimate(None, estimate.low, estimate.high, reason=FEW_NEGATIVES)
+
+
+def _answer_counts(positives: ClassCounts, negatives: ClassCounts) -> dict[str, Any]:
+    return {
+        "tp": positives.flagged,
+        "fn": positives.cleared,
+        "fp": negatives.flagged,
+        "tn": negatives.cleared,
+        "unanswered_positives": positives.unanswered,
+        "unanswered_negatives": negatives.unanswered,
+        "p_chance": _against_chance(positives, negatives),
+    }
+
+
+def _against_chance(positives: ClassCounts, negatives: ClassCounts) -> float | None:
+    if not (positives.answered and negatives.answered):
+        return None
+    if positives.flagged / positives.answered <= negatives.flagged / negatives.answered:
+        return 1.0
+    sizes = []
+    for each in (positives, negatives):
+        table, effect = each.counts.table, 1.0
+        if each.counts.cluster_size is not None:
+            effect = float(design_effect(table[:, 0], table[:, :2].sum(axis=1), each.flagged / each.answered))
+        sizes += [each.flagged / effect, each.answered / effect]
+    return significance.fisher_on_effective(*sizes)
+
+
+def all_normal(positives: int, negatives: int, method: Method) -> Scorecard:
     """The rule that flags nothing. Its rates are known, not measured, so its figures are exact."""
 
-    def figures(names: tuple[str, ...], cells: Cells) -> dict[str, Estimate]:
-        values = {name: float(ratio(name, cells)) for name in names}
+    def figures(names: tuple[str, ...], share: float) -> dict[str, Estimate]:
+        values = {name: float(ratio(name, at_base_rate(0, 0, share))) for name in names}
+        values["average_precision"] = share or np.nan
         return {
             name: Estimate.undefined(NO_ALERT) if np.isnan(value) else Estimate.exact(value)
             for name, value in values.items()
         }
 
-    share = positives / (positives + negatives)
+    share, rate, nothing = positives / (positives + negatives), method.base_rate, Estimate.exact(0.0)
     return Scorecard(
-        tp=0,
-        fp=0,
+        positives=positives,
+        negatives=negatives,
         tn=negatives,
         fn=positives,
-        unanswered_positives=0,
-        unanswered_negatives=0,
-        recall=Estimate.exact(0.0),
-        fpr=Estimate.exact(0.0),
+        recall=nothing,
+        fpr=nothing,
         auc=Estimate.exact(0.5),
-        sample=SampleMetrics(
-            **figures(_SAMPLE_RATIOS, Cells(0, positives, 0, negatives)),
-            average_precision=Estimate.exact(share) if positives else Estimate.undefined(NO_ALERT),
-        ),
-        population=None
-        if base_rate is None
-        else PopulationMetrics(**figures(POPULATION_METRICS, at_base_rate(0, 0, base_rate))),
+        recall_at_fpr=dict.fromkeys(method.fprs, nothing),
+        amount_recall=AmountRecall.exact(0.0),
+        account_recall=nothing,
+        brier=Estimate.exact(share if rate is None else rate),
+        sample=SampleMetrics(**figures(_SAMPLE_RATIOS, share)),
+        population=None if rate is None else PopulationMetrics(**figures(_POPULATION_RATIOS, rate)),
     )

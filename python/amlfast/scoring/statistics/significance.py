@@ -4,24 +4,32 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from amlfast.scoring.statistics.bootstrap import Floats
+from amlfast.scoring.inputs.rows import Floats
 
 NO_CLEAR_DIFFERENCE = "no clear difference"
 
 
-def binomial(trials: int, chance: float) -> Floats:
-    """The probability of each count from 0 to `trials`."""
+def binomial(trials: int, chance: float) -> tuple[NDArray[np.int64], Floats]:
+    """The counts that are not next to impossible, and the probability of each."""
     if chance in (0, 1):
-        return np.array(np.arange(trials + 1) == trials * chance, dtype=float)
-    counts = np.arange(trials, dtype=float)
-    return _from_steps((trials - counts) / (counts + 1) * (chance / (1 - chance)))
+        return np.array([round(trials * chance)]), np.ones(1)
+    mean, reach = trials * chance, 40 + 10 * math.sqrt(trials * chance * (1 - chance))
+    counts = np.arange(max(0, int(mean - reach)), min(trials, int(mean + reach)) + 1)
+    return counts, _from_steps((trials - counts[:-1]) / (counts[:-1] + 1) * (chance / (1 - chance)))
+
+
+def at_least(count: int, trials: int, chance: float) -> float:
+    """The probability of `count` or more."""
+    counts, chances = binomial(trials, chance)
+    return float(chances[counts >= count].sum())
 
 
 def mcnemar(only_a: int, only_b: int) -> float:
     """The two-sided mid-p value, from the rows on which two judges differ."""
-    tail = binomial(only_a + only_b, 0.5)[: min(only_a, only_b) + 1]
-    return min(1.0, float(2 * tail.sum() - tail[-1]))
+    lead, trials = max(only_a, only_b), only_a + only_b
+    return min(1.0, at_least(lead, trials, 0.5) + at_least(lead + 1, trials, 0.5))
 
 
 def fisher(hits: int, rows: int, other_hits: int, other_rows: int) -> float:
@@ -38,6 +46,24 @@ def fisher(hits: int, rows: int, other_hits: int, other_rows: int) -> float:
 def normal(difference: float, standard_error: float) -> float:
     """The two-sided p value of a difference whose error is close to normal."""
     return math.erfc(abs(difference) / standard_error / math.sqrt(2))
+
+
+def from_draws(lows: Floats, highs: Floats) -> float:
+    """The two-sided p value of a difference: the level at which its interval would touch 0."""
+    lows, highs = lows[~np.isnan(lows)], highs[~np.isnan(highs)]
+    if not (len(lows) and len(highs)):
+        return 1.0
+    nearest = lows if np.median(lows) > 0 else -highs
+    if crossing := float((nearest <= 1e-12).mean()):
+        return min(1.0, 2 * crossing)
+    # Past the last draw, the tail is taken to be normal.
+    return min(2 / len(nearest), normal(float(nearest.mean()), float(nearest.std()) + 1e-300))
+
+
+def fisher_on_effective(hits: float, rows: float, other_hits: float, other_rows: float) -> float:
+    """Fisher's test on counts that were divided by a design effect, and so need not be whole."""
+    own, others = math.floor(rows), math.floor(other_rows)
+    return fisher(round(own * hits / rows), own, round(others * other_hits / other_rows), others)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -9,7 +9,7 @@ from amlfast.errors import OptionError
 from amlfast.messages import Message
 from amlfast.scoring.statistics.bootstrap import Bootstrap
 from amlfast.scoring.statistics.rates import ClassCounts, Rates
-from amlfast.scoring.statistics.significance import binomial
+from amlfast.scoring.statistics.significance import at_least, binomial
 
 # Every size of two significant digits, from 10 to 9,900,000.
 _SIZES = [digits * 10**power for power in range(6) for digits in range(10, 100)]
@@ -23,7 +23,7 @@ def rows_for_margin(rate: float, margin: float, assurance: float, level: float) 
         # A single rate needs no draws: a Clopper-Pearson bound is where the outcome becomes unlikely.
         return all(
             (edge := count / outcome.rows - margin) <= 0
-            or binomial(outcome.rows, edge)[count:].sum() <= (1 - level) / 2
+            or at_least(count, outcome.rows, edge) <= (1 - level) / 2
             for count in (outcome.flagged, outcome.cleared)
         )
 
@@ -50,10 +50,11 @@ def negatives_for_factor(
 def _smallest(rate: float, narrow: Callable[[ClassCounts], bool], assurance: float, advice: Message) -> int:
     def enough(rows: int) -> bool:
         # Evenly spaced quantiles stand for all the counts that a sample could give.
-        hits = np.searchsorted(binomial(rows, rate).cumsum(), (np.arange(_OUTCOMES) + 0.5) / _OUTCOMES)
+        counts, chances = binomial(rows, rate)
+        hits = counts[np.searchsorted(chances.cumsum(), (np.arange(_OUTCOMES) + 0.5) / _OUTCOMES)]
         failures = 0
         for count, times in zip(*np.unique(hits, return_counts=True), strict=True):
-            failures += 0 if narrow(ClassCounts(int(count), rows - int(count))) else times
+            failures += 0 if narrow(ClassCounts.of(int(count), rows - int(count))) else times
             if _OUTCOMES - failures < assurance * _OUTCOMES:
                 return False
         return True

@@ -1,0 +1,62 @@
+"""The rows that a judge got wrong."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+
+from amlfast.sampling.sample import LABELS
+from amlfast.scan.batch import Batch, Row
+from amlfast.scoring.inputs.reader import Reader
+from amlfast.scoring.inputs.rows import FLAGGED, Floats, Integers
+from amlfast.scoring.inputs.truth import Held, Scanned, Truth
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    """Those of one class, in their order: all of rows in memory, and the first of a source."""
+
+    positive: bool
+    positions: Integers
+    scores: Floats | None
+    replies: Mapping[int, str]
+    # Where their cells are.
+    cells: Held | list[Row]
+
+    @classmethod
+    def of(cls, truth: Truth, reader: Reader, kept: list[Batch], *, positive: bool) -> Self:
+        judge = reader.judges[0]
+        if isinstance(truth, Scanned):
+            records = [row | {"label": LABELS[positive]} for batch in kept for row in truth.records(batch)]
+            positions = np.concatenate([np.zeros(0, np.int64), *(batch.row_ids - 1 for batch in kept)])
+            parts = [reader.scores(batch)[0] for batch in kept if judge.scores is not None]
+            return cls(positive, positions, np.concatenate(parts) if parts else None, judge.replies, records)
+        assert isinstance(truth, Held)
+        positions = np.zeros(0, np.int64)
+        if (answers := judge.held_answers) is not None:
+            positions = np.flatnonzero((truth.labels == positive) & (answers == FLAGGED - positive))
+        scores = judge.scores[positions] if isinstance(judge.scores, np.ndarray) else None
+        return cls(positive, positions, scores, judge.replies, truth)
+
+    def rows(self, limit: int | None = None) -> list[Row]:
+        """New dicts, each with `predicted`, and with `score` and `reply` where the judge gave those."""
+        positions = self.positions[:limit].tolist()
+        cells = self.cells.rows(positions) if isinstance(self.cells, Held) else self.cells[:limit]
+        rows = [row | {"predicted": LABELS[not self.positive]} for row in cells]
+        for at, (row, position) in enumerate(zip(rows, positions, strict=True)):
+            if self.scores is not None:
+                row["score"] = None if np.isnan(self.scores[at]) else float(self.scores[at])
+            if position in self.replies:
+                row["reply"] = self.replies[position]
+        return rows
+
+    def ids(self, limit: int) -> list[int | str]:
+        """Their ids, or their positions where there are none."""
+        positions: list[int] = self.positions[:limit].tolist()
+        if isinstance(self.cells, Held):
+            ids = [self.cells.ids[at] for at in positions] if self.cells.ids else positions
+        else:
+            ids = [row.get("id", position) for row, position in zip(self.cells, positions, strict=False)]
+        return [int(each) if isinstance(each, Integral) else str(each) for each in ids]

@@ -1,0 +1,160 @@
+"""Counting rows into small tables, from which every figure and interval follows.
+
+The positives are known first. A negative's score then matters only by where it falls among theirs, so any
+number of negatives can be counted a batch at a time, and no figure is approximate.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amlfast.scoring.inputs.rows import FLAGGED, UNANSWERED, Floats, Integers, Rows
+from amlfast.scoring.statistics.clusters import UNITS, units_of
+from amlfast.scoring.statistics.levels import Levels, overall_levels, search
+
+ALL = "all"
+RELIABILITY_BINS = 10
+# With more slices than this, each gets coarser tables.
+_MANY_SLICES, _FEWER_UNITS = 50, 64
+_CUTS, _FEWER_CUTS = 48, 16
+
+
+class Histogram:
+    """Counts, or sums of weights, by cell. A batch's cells are only listed, and added up when merged."""
+
+    def __init__(self, size: int, cells: Integers, weights: Floats | None = None) -> None:
+        self._size, self._cells, self._weights = size, cells, weights
+        self._totals: NDArray[Any] | None = None
+
+    @property
+    def totals(self) -> NDArray[Any]:
+        if self._totals is None:
+            self._totals = np.zeros(self._size, np.uint32 if self._weights is None else float)
+            self._add_listed_to(self._totals)
+            self._cells, self._weights = np.zeros(0, np.int64), None
+        return self._totals
+
+    def add(self, other: "Histogram") -> None:
+        if other._totals is None:
+            other._add_listed_to(self.totals)
+        else:
+            self._totals = self.totals + other._totals
+
+    def _add_listed_to(self, totals: NDArray[Any]) -> None:
+        np.add.at(totals, self._cells, np.uint32(1) if self._weights is None else self._weights)
+
+    def __getstate__(self) -> dict[str, object]:
+        """What travels from an executor is the shorter of the two forms."""
+        if len(self._cells) > self._size:
+            self.add(Histogram(self._size, self._cells[:0]))
+        return vars(self)
+
+
+class TableName(NamedTuple):
+    division: str
+    kind: str
+    judge: int = 0
+
+
+Tables = dict[TableName, Histogram]
+
+
+class Division:
+    """One way to divide the rows into slices: by group, by period, or not at all."""
+
+    def __init__(self, name: str, keys: NDArray[Any], positives: Rows) -> None:
+        """`keys` are those of all slices, sorted."""
+        self.name, self.keys = name, keys
+        many = len(keys) > _MANY_SLICES
+        self.units = _FEWER_UNITS if many else UNITS
+        slices = self.slices_of(positives)
+        self.levels = {
+            judge: Levels(scores, slices, len(keys), _FEWER_CUTS if many else _CUTS)
+            for judge, scores in positives.scores.items()
+        }
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def slices_of(self, rows: Rows) -> Integers:
+        if self.name == ALL:
+            return np.zeros(len(rows), np.int64)
+        return search(self.keys, getattr(rows, self.name))
+
+
+@dataclass(frozen=True)
+class TableCounter:
+    """Counts rows of one class. The tables of each division are:
+
+    answers  by slice, unit, and what each judge said: flagged, cleared or unanswered
+    levels   for each judge with scores, by level
+    bins     the same by bin and unit
+    errors   for each judge with probabilities, the sum of squared errors by slice and unit
+    """
+
+    divisions: Mapping[str, Division]
+    judges: int
+    # The judges whose scores for the positives are all between 0 and 1.
+    probable: frozenset[int]
+
+    @classmethod
+    def of(cls, positives: Rows, slices: Mapping[str, NDArray[Any]], judges: int) -> "TableCounter":
+        keys = {ALL: np.zeros(1), **slices}
+        probable = (judge for judge, scores in positives.scores.items() if not _outside(scores).any())
+        return cls(
+            {name: Division(name, each, positives) for name, each in keys.items()},
+            judges,
+            frozenset(probable),
+        )
+
+    def summarise(self, rows: Rows) -> Tables:
+        units, answers = units_of(rows), np.zeros(len(rows), np.int8)
+        for judge in range(self.judges):
+            answers = 3 * answers + (FLAGGED - rows.answers.get(judge, np.int8(UNANSWERED)))
+        overall = {
+            judge: overall_levels(levels.values, rows.scores[judge])
+            for judge, levels in self.divisions[ALL].levels.items()
+        }
+        errors = {judge: np.fmax((rows.scores[judge] - rows.labels) ** 2, 0) for judge in self.probable}
+        tables: Tables = {}
+        for name, division in self.divisions.items():
+            slices, own_units = division.slices_of(rows), units & (division.units - 1)
+            places, size = slices * division.units + own_units, len(division) * division.units
+            tables[TableName(name, "answers")] = Histogram(
+                size * 3**self.judges, places * 3**self.judges + answers
+            )
+            for judge, levels in division.levels.items():
+                found = levels.within_slices(overall[judge], slices)
+                tables[TableName(name, "levels", judge)] = Histogram(len(levels.bins), found)
+                tables[TableName(name, "bins", judge)] = Histogram(
+                    levels.bin_starts[-1] * division.units,
+                    levels.bins.take(found) * division.units + own_units,
+                )
+            for judge, squares in errors.items():
+                tables[TableName(name, "errors", judge)] = Histogram(size, places, squares)
+        for judge in self.probable:
+            tables |= _reliability(rows.scores[judge], judge)
+        return tables
+
+    def merge(self, tables: Tables, later: Tables) -> Tables:
+        for name, histogram in tables.items():
+            histogram.add(later[name])
+        return tables
+
+
+def _outside(scores: Floats) -> NDArray[np.bool_]:
+    return (scores < 0) | (scores > 1)
+
+
+def _reliability(scores: Floats, judge: int) -> Tables:
+    """The rows and their summed scores in each tenth. One more cell has those that are no probability."""
+    scores = scores[~np.isnan(scores)]
+    tenths = (scores.clip(0, 1 - 1e-12) * RELIABILITY_BINS).astype(np.int64)
+    tenths[_outside(scores)] = RELIABILITY_BINS
+    return {
+        TableName(ALL, "tenths", judge): Histogram(RELIABILITY_BINS + 1, tenths),
+        TableName(ALL, "scores", judge): Histogram(RELIABILITY_BINS + 1, tenths, scores),
+    }
