@@ -29,8 +29,6 @@ def transactions(tmp_path, monkeypatch):
 def follow_recipe(url, model, sample_flags="", judge_flags=""):
     for line in re.findall(r"^amlfast (.*)", PAGE, re.MULTILINE):
         line = line.replace("http://localhost:11434/v1", f"{url} {judge_flags}").replace("llama3.1", model)
-        if line.startswith("evaluate"):
-            continue
         assert main(shlex.split(f"{line} {sample_flags}" if line.startswith("sample") else line)) == 0
     return amlfast.open_answers("run.jsonl")
 
@@ -41,6 +39,7 @@ def test_the_commands_ask_blind_cases_once(server, capsys):
     shown = capsys.readouterr().out
     assert "3 calls to make" in shown
     assert "17 unanswered" in shown
+    assert Path("report.html").exists()
     assert main(["judge", "cases.json", "small", "run.jsonl", "--base-url", server.url, "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert [answer["id"] for answer in printed["answers"]] == amlfast.load("cases.json").blind_ids
@@ -71,4 +70,5 @@ def test_the_inspect_example(transactions, form):
     answers = amlfast.open_answers(names["log"].location).only(drawn.blind_ids)
     flagged = [answer.verdict == "suspicious" for answer in answers.values()]
     assert flagged == [row["payment_format"] == "ACH" for row in drawn]
+    assert amlfast.evaluate(drawn, names["log"].location).recall == amlfast.evaluate(drawn, flagged).recall
     assert (answers.causes, answers.prompt) == ({}, "{case}\nAnswer in one word: suspicious or normal.")
