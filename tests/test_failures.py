@@ -8,8 +8,8 @@ import pytest
 import amlfast
 from amlfast import engine
 from amlfast.cli import main
-from processes import python, run
-from specimens import amlworld, dump, labels
+from processes import output_of, python, run
+from specimens import HEADER_LINE, NORMAL, SUSPICIOUS, amlworld, dump, labels
 
 
 @pytest.fixture
@@ -24,7 +24,9 @@ def panicking(monkeypatch):
     """Has the core index past an array's end, which no input can make it do."""
     monkeypatch.setenv("AMLFAST_BACKEND", "rust")
     gather = engine.gather
-    monkeypatch.setattr(engine, "gather", lambda data, ends, rows, ending: gather(data, b"", b"\1" * 4, ending))
+    monkeypatch.setattr(
+        engine, "gather", lambda data, ends, rows, ending: gather(data, b"", b"\1" * 4, ending)
+    )
 
 
 @pytest.mark.usefixtures("panicking")
@@ -67,6 +69,42 @@ def test_running_out_of_memory(source):
     assert (done.returncode, done.stdout) == (5, "True\n")
     assert done.stderr.startswith("amlfast: error: There is not enough memory")
     assert done.stderr.count("\n") == 1
+
+
+CAPPED_SCAN = """
+import re, resource, sys, amlfast
+amlfast.sample("in.csv", 1, 5, threads=2)
+used = int(re.search(r"VmData:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+resource.setrlimit(resource.RLIMIT_DATA, (used + (20 << 20), -1))
+try:
+    amlfast.sample("large.csv", 1, 1_000_000, threads=2)
+except amlfast.OutOfMemoryError:
+    resource.setrlimit(resource.RLIMIT_DATA, (-1, -1))
+    print(len(amlfast.sample("in.csv", 1, 5)))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses /proc and Linux's resource limits")
+def test_the_core_running_out_of_memory_does_not_end_the_process(source, monkeypatch):
+    monkeypatch.setenv("AMLFAST_BACKEND", "rust")
+    source.with_name("large.csv").write_bytes(HEADER_LINE + (NORMAL + SUSPICIOUS) * 400_000)
+    assert output_of(python(CAPPED_SCAN)) == "10\n"
+
+
+CLOSED = """
+import amlfast, distributed
+client = distributed.Client(n_workers=0, host="127.0.0.1", dashboard_address=None)
+client.close()
+for function in (amlfast.check, amlfast.profile):
+    try:
+        function("in.csv", executor=client)
+    except amlfast.AmlfastError as error:
+        print(error)
+"""
+
+
+def test_a_closed_dask_client(source):
+    assert output_of(python(CLOSED)).count("may be closed") == 2
 
 
 def test_public_functions_can_be_sent_to_other_processes():

@@ -207,7 +207,7 @@ class _Maker:
 
 
 def _parse_size(text: str) -> int:
-    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([KMGT]?)B?", text.upper())
+    match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]+)?) ?([KMGT]?)B?", text.upper())
     if not match:
         raise ValueError("give a size such as 300MB or 3GB")
     return int(float(match[1]) * 1000 ** ["", "K", "M", "G", "T"].index(match[2]))

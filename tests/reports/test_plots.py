@@ -52,7 +52,9 @@ def test_labels_sort_by_their_numbers():
     assert [each.text for each in texts(plot) if each.get("text-anchor") == "end"] == labels
 
 
-@pytest.mark.parametrize("name", ["W" * 300, "a long name " * 30, "日本語" * 50, ""], ids=lambda name: name[:5])
+@pytest.mark.parametrize(
+    "name", ["W" * 300, "a long name " * 30, "日本語" * 50, ""], ids=lambda name: name[:5]
+)
 def test_no_text_is_clipped_and_no_series_is_lost(name):
     names = [f"{name} #{number}" for number in range(12)]
     for plot in (
@@ -64,7 +66,9 @@ def test_no_text_is_clipped_and_no_series_is_lost(name):
         shown = texts(plot)
         for text in shown:
             width = text_width(text.text or "")
-            left = float(text.get("x")) - width * {"start": 0, "middle": 0.5, "end": 1}[text.get("text-anchor")]
+            left = (
+                float(text.get("x")) - width * {"start": 0, "middle": 0.5, "end": 1}[text.get("text-anchor")]
+            )
             assert 0 <= left <= float(size["width"]) - width
             assert 10 <= float(text.get("y")) <= float(size["height"]) - 3
         assert all(any((text.text or "").endswith(f"#{number}") for text in shown) for number in range(12))

@@ -128,7 +128,7 @@ class Flag:
         if Mapping in self.kinds and (text.startswith("{") or self.kinds == {Mapping}):
             try:
                 return json.loads(text)
-            except ValueError:
+            except (ValueError, RecursionError):
                 # A path may start with a brace, as may a template.
                 if not may_be_text or text.startswith('{"'):
                     raise ValueError("this is not JSON") from None

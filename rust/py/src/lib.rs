@@ -3,6 +3,7 @@
 mod census;
 mod keys;
 mod plan;
+mod reserve;
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -32,7 +33,10 @@ fn raise(error: Error) -> PyErr {
 
 /// Runs `job` without the GIL. Not even a panic leaves it as anything but a Python error.
 fn detached<T: Send>(py: Python, job: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
-    py.detach(|| catch_unwind(AssertUnwindSafe(job))).unwrap_or(Err(Error::Panic)).map_err(raise)
+    let memory = reserve::Watch::start()?;
+    let result = py.detach(|| catch_unwind(AssertUnwindSafe(job)));
+    memory.check()?;
+    result.unwrap_or(Err(Error::Panic)).map_err(raise)
 }
 
 fn call_python(call: impl FnOnce(Python) -> PyResult<()>) -> Result<(), HostError> {
@@ -91,9 +95,14 @@ impl Scan {
             })
             .inspect_err(|_| stopped.store(true, Relaxed))
         };
+        let memory = reserve::Watch::start()?;
         let mut tick = |done| {
-            call_python(|py| py.check_signals().and_then(|()| tick.call1(py, (done,)).map(drop)))
-                .inspect_err(|_| stopped.store(true, Relaxed))
+            call_python(|py| {
+                memory.check()?;
+                py.check_signals()?;
+                tick.call1(py, (done,)).map(drop)
+            })
+            .inspect_err(|_| stopped.store(true, Relaxed))
         };
         let scan = || match file {
             Some((path, size)) => {
