@@ -14,29 +14,10 @@ from amlfast.parameters import parameters_of
 
 # These may still fall short. The list only shrinks.
 NOT_YET_DONE = """
-Audit
-Bin
-Category
-ColumnProfile
-Common
-Counts
-Figure
-Figures
-Finding
 Origin
-Part
-Period
-Profile
-Rule
 Sample
-Side
-Spelling
-Split
 Table
-audit
-profile
 schema
-split
 """.split()  # noqa: SIM905
 
 EXPORTS = [getattr(amlfast, name) for name in amlfast.__all__]

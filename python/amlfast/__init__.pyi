@@ -1,7 +1,9 @@
 # Every public name, once. Type checkers read this file, and so does __init__.py.
 
 from .auditing.audit import audit as audit
+from .auditing.findings import AuditFinding as AuditFinding
 from .auditing.result import Audit as Audit
+from .auditing.sides import AuditSide as AuditSide
 from .engine import backend as backend
 from .engine import mulberry32 as mulberry32
 from .errors import AmlfastError as AmlfastError
@@ -25,8 +27,18 @@ from .judging.replies import Reading as Reading
 from .judging.replies import read_reply as read_reply
 from .messages import Message as Message
 from .messages import Place as Place
+from .profiling.figures import Bin as Bin
+from .profiling.figures import Category as Category
+from .profiling.figures import ColumnProfile as ColumnProfile
+from .profiling.figures import ColumnStats as ColumnStats
+from .profiling.figures import CommonValue as CommonValue
+from .profiling.figures import Figure as Figure
+from .profiling.findings import ProfileFinding as ProfileFinding
+from .profiling.periods import Period as Period
 from .profiling.profile import Profile as Profile
 from .profiling.profile import profile as profile
+from .profiling.rules import CellFormat as CellFormat
+from .profiling.rules import Rule as Rule
 from .sampling.checking import Check as Check
 from .sampling.checking import check as check
 from .sampling.drawing import sample as sample
@@ -66,7 +78,9 @@ from .scoring.statistics.scorecard import SampleMetrics as SampleMetrics
 from .scoring.statistics.scorecard import Scorecard as Scorecard
 from .scoring.summary import summarize as summarize
 from .scoring.thresholds import choose_threshold as choose_threshold
+from .splitting.result import ClassCounts as ClassCounts
 from .splitting.result import Split as Split
+from .splitting.result import SplitPart as SplitPart
 from .splitting.split import split as split
 from .synthetic import Synthetic as Synthetic
 from .synthetic import synth as synth

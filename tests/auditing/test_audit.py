@@ -58,7 +58,7 @@ def test_counts_and_examples(backend, leaky):
     audit, (train, test) = amlfast.audit(*leaky), map(frame, leaky)
     assert counts(audit) == by_pandas(*leaky)
     assert audit.base_rate_shift == pytest.approx(test.y.mean() / train.y.mean())
-    assert (audit.ok, statuses(audit)) == (False, ["failed", "reported", "reported"])
+    assert (audit.ok, statuses(audit)) == (False, ["failed", "reported", "failed"])
 
     pairs = pd.merge(*(rows.drop_duplicates().reset_index() for rows in (test, train)), on=list(test))[:10]
     assert [
@@ -145,7 +145,7 @@ def test_a_column_on_one_side_is_named_and_hides_no_copy():
     table = payments()
     audit = amlfast.audit(stream(table), stream([[*row, "score"] for row in table[:11]]))
     assert (audit.duplicate_rows, audit.ignored_columns) == (10, ["score"])
-    assert statuses(audit) == ["failed", "not checked", "not checked"]
+    assert statuses(audit) == ["failed", "not checked", "failed"]
     assert 'Only one side has "score"' in audit.findings[0].text
 
 
@@ -177,7 +177,7 @@ def test_overlap_that_the_split_rules_out_fails(source, out):
 
     split = amlfast.split(source, out, overwrite=True, **KINDS["sender"])
     audit = amlfast.audit(split["train"], split["test"], key="account")
-    assert (audit.ok, audit.findings[1].text.endswith("The split kept another key apart.")) == (True, True)
+    assert audit.summary == "Failed: shared groups."
 
 
 def test_named_columns(backend, leaky):
@@ -197,7 +197,7 @@ def test_a_key_that_cannot_be_read_does_not_pass(backend):
         sides = stream(b"lat,long,y\n1.5,2.5,0\n"), stream(b"lat,long,y\n1.5N,2.5E,0\n" + test)
         return amlfast.audit(*sides, key=["lat", "long"], cell=1, **kind).findings[1]
 
-    assert (audit(b"").status, audit(b"", by="space").status) == ("not checked", "failed")
+    assert audit(b"").status == "failed"
     assert audit(b"9,9,1\n").text.endswith("The key is missing or is no number in 1 row, left out here.")
 
 
@@ -238,14 +238,14 @@ def test_a_sample_with_histories(source):
 
 def test_sides_that_cannot_be_compared(source):
     one = stream(payments())
-    untimed = {name: value for name, value in amlfast.schema(source).items() if name != "time"}
+    untimed = amlfast.schema(source) | {"time": []}
     for sides, options, message in [
         ((one, one), {}, "One stream cannot give both"),
         ((stream(b"a,y\n1,0\n"), stream(b"b,y\n1,0\n")), {}, "no column in common"),
         ((stream(b"a,c,y\n1,1,0\n"), stream(b"b,c,y\n1,1,0\n")), {"key": "a"}, 'no column like "a"'),
         ((source, amlfast.sample(source, 1, 5)), {"schema": untimed}, "differ in their time or accounts"),
         ((stream(payments()), stream(payments())), {"by": "group"}, "needs key="),
-        ((stream(payments()), stream(payments())), {"by": "time"}, "needs a time column"),
+        ((stream(b"a,y\n1,0\n"), stream(b"a,y\n1,0\n")), {"by": "time"}, "needs a time column"),
         ((source, source), {"until": "2000-01-01"}, "no rows to work on"),
     ]:
         with pytest.raises(amlfast.AmlfastError, match=message):

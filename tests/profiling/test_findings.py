@@ -206,3 +206,19 @@ def test_baselines_that_cannot_be_used(profiled, transactions, tmp_path):
     (tmp_path / "profile.json").write_text('{"report": "profile", "best_rule": {}}')
     with pytest.raises(amlfast.SourceError, match="is damaged"):
         amlfast.evaluate(rows, baseline=tmp_path / "profile.json")
+
+
+@pytest.mark.parametrize("text", ["score is at least 0.9", "branch is north", None])
+def test_labels_that_exist_only_for_some_rows(profiled, text):
+    frame, random = labelled(6000, 0.2)
+    frame = frame.assign(score=random.random(6000).round(3), branch=random.choice(["north", *"abc"], 6000))
+    reviewed = {"score is at least 0.9": frame.score >= 0.9, "branch is north": frame.branch == "north"}
+    has_label = reviewed.get(text, random.random(6000) < 0.1)
+    schema = {"fields": [{"name": "label"}], "label": {"field": "label", "unlabelled": ["?"]}}
+    found = profiled(frame.assign(label=frame.label.astype(str).where(has_label, "?")), schema=schema)
+    assert (found.labelled_where and str(found.labelled_where)) == text
+    assert found.findings[0].text.startswith(
+        f"{(1 - has_label.mean()) * 100:.3g}% of the rows have no label."
+    )
+    if text:
+        assert f'"{text}" holds for 100% of the labelled rows and 0% of the others' in found.findings[0].text

@@ -79,9 +79,10 @@ def test_the_seed_changes_all_but_a_split_by_time(source, tmp_path, kind):
 
 
 def test_the_default_is_time_where_there_is_a_time_column(source, tmp_path):
-    timed, other = amlfast.split(source, tmp_path / "a"), amlfast.split(stream(payments()), tmp_path / "b")
+    untimed = stream([row[2:] for row in payments()])
+    timed, other = amlfast.split(source, tmp_path / "a"), amlfast.split(untimed, tmp_path / "b")
     assert (timed.by, other.by) == ("time", "stratified")
-    assert "names no time column" in other.why[-1]
+    assert "there is no time column" in other.why[-1]
 
 
 @pytest.mark.parametrize("size", [{}, {"shares": (85, 15)}, {"folds": 7}])

@@ -302,7 +302,7 @@ def test_overwrite_replaces_an_earlier_split_and_nothing_else(source, out):
 )
 def test_options_that_make_no_sense(out, options, message):
     with pytest.raises(amlfast.OptionError, match=message):
-        amlfast.split(stream(payments()), out, **options)
+        amlfast.split(stream([[row[0], *row[2:]] for row in payments()]), out, **options)
     assert not os.listdir(out.parent)
 
 

@@ -41,7 +41,7 @@ def test_every_view_of_a_split(source, out, options):
 def test_every_view_of_an_audit(source, tmp_path):
     audit = amlfast.audit(source, stream(ledger()[:8]))
     assert all("Failed: duplicate rows" in text and "7 of 7 test rows" in text for text in views(audit))
-    assert ledger()[1][2] in audit.to_html()
+    assert ledger()[1][2] in audit.to_html(identifiers=True)
     audit.save(tmp_path / "audit.json")
     assert json.loads((tmp_path / "audit.json").read_text())["duplicate_rows"] == 7
 
@@ -66,7 +66,7 @@ def test_an_evaluation_reports_the_audit_and_the_split(source, out):
     assert (record["shared_groups"], record["covers_sample"]) == (audit.shared_groups, True)
     assert "examples" not in record
     assert result.split == amlfast.evaluate(drawn, large, split=split).split == "by time, 60/20/20"
-    assert "Passed: no test row stands among the training rows" in result.to_markdown()
+    assert "Passed the check for duplicate rows" in result.to_markdown()
 
 
 def test_a_failed_audit_leads_the_advice(source):
@@ -133,7 +133,7 @@ def test_exit_codes(cli):
 
     assert cli("audit parts/train.csv parts/validation.csv parts/test.csv")[0] == 0
     assert cli("audit parts/train.csv parts/test.csv --by time")[0] == 1
-    code, out, _ = cli("audit ledger.csv parts/test.csv --json -o audit.json")
+    code, out, _ = cli("audit ledger.csv parts/test.csv --json -o audit.json --identifiers")
     assert (code, json.loads(out)["duplicate_rows"], Path("audit.json").read_text()) == (1, 120, out)
 
     drawn = amlfast.sample("parts/test.csv", 1, 10)

@@ -1,5 +1,5 @@
 """Looking for leaks between training and test rows.
 
-`sides` opens files and samples alike, `overlap` finds the keys that both have, `audit` runs the
-passes, and `result` says what the counts mean.
+`sides` opens files and samples alike, `passes` reads their keys, `overlap` finds the keys that both
+have, `copies` decides which rows are duplicates, and `findings` says what the counts mean.
 """

@@ -1,28 +1,28 @@
 """`audit`: count what the test rows share with the training rows.
 
-One pass over each side keeps the whole key of every group, and for every row a hash that equal rows
+One pass over each side keeps the whole key of every group, and for every row a hash that copies
 share. Rows whose hashes meet are read again and compared whole, so a collision costs time and never
 changes a count.
 """
 
 import contextlib
-from typing import Unpack
+from typing import Any, Unpack
 
 from amlfast import engine
-from amlfast.auditing.overlap import overlap
-from amlfast.auditing.passes import first_pass, read_examples, whole_rows
+from amlfast.auditing.copies import CopySearch, bookkeeping
+from amlfast.auditing.overlap import Match, overlap
+from amlfast.auditing.passes import KeyRequest, SideKeys, rows_by_id
 from amlfast.auditing.result import Audit
 from amlfast.auditing.sides import OpenSide, open_sides
-from amlfast.errors import OptionError, SchemaError
-from amlfast.messages import Message
+from amlfast.errors import SchemaError
 from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.sampling.sample import Sample
 from amlfast.scan.batch import time_value
-from amlfast.scan.keys import ACCOUNT, GroupKey, KeyNames, key_choices, roles
+from amlfast.scan.keys import ACCOUNT, GroupKey, KeyNames, roles
 from amlfast.scan.scratch import Scratch
-from amlfast.schemas.layout import Needs, export_name
+from amlfast.schemas.layout import Needs
 from amlfast.sources.shards import Source
-from amlfast.splitting.kinds import By, check_kind, need_time
+from amlfast.splitting.kinds import By, check_kind, key_is_needed, need_time
 from amlfast.splitting.manifest import split_of
 from amlfast.wording import listed
 
@@ -39,71 +39,107 @@ def audit(
     cell: float | None = None,
     **options: Unpack[ReadKeywords],
 ) -> Audit:
-    """Count duplicate rows, shared groups and overlap in time between two sets of rows. A leak never raises.
+    """Count duplicate rows, shared groups and overlap in time between two sets of rows.
 
-    Each side is a source, a `Sample` or the path of a saved one. `key` and `cell` name the groups as
-    for `split`; the default is the schema's accounts, on either side of a payment. `by` is the kind of
-    split, which decides whether an overlap fails the audit or is only reported. For the parts of one
-    split, its manifest gives all three.
+    A leak never raises: the result's `ok` is False. For the parts of one split, its manifest gives
+    `by`, `key` and `cell`.
+
+    Args:
+        train: The training rows: a source, a sample or the path of a saved one.
+        test: The test rows, likewise.
+        by: The kind of split. An overlap in time fails, unless this names another kind than time.
+        key: The groups that must be on one side only, as for a split. Without it, the schema's
+            accounts on both sides are only counted.
+        cell: The edge of a grid cell, if the key is two coordinate columns.
+
+    Example:
+        result = amlfast.audit("train.csv", "test.csv", key="customer_id")
+        print(result.ok, result.summary)
     """
     check_kind(by, key, cell)
     settings = ReadOptions.of(options)
     threads = settings.threads or engine.default_threads()
-    with open_sides(train, test, settings, Needs(undeclared_numbers=cell is not None)) as sides:
-        layout, where = sides[0].dataset.layout, sides[0].dataset.name
+    with open_sides(train, test, settings, Needs(undeclared_numbers=cell is not None), by) as sides:
+        training, testing = (side.dataset for side in sides)
+        layout, where = training.layout, training.name
         columns, ignored = _columns(sides)
-        record = split_of([*sides[0].dataset.shards, *sides[1].dataset.shards])
-        splits_key = GroupKey.of(record.key, record.cell, layout, where) if record and record.key else None
-        group_key = splits_key or roles(layout).get(ACCOUNT)
+        record = split_of([*training.shards, *testing.shards])
+        keeps_groups_apart = key is not None or by in ("group", "space")
+        group_key = roles(layout).get(ACCOUNT)
         if key is not None:
             group_key = GroupKey.of(key, cell, layout, where)
+        elif record and record.key:
+            group_key = GroupKey.of(record.key, record.cell, layout, where)
+            keeps_groups_apart |= by is None
         if by == "time":
             need_time(layout, where)
         if by == "group" and group_key is None:
-            raise OptionError(
-                Message(
-                    '{where}: {by:"group"} needs {key}. {choices}', where=where, choices=key_choices(layout)
-                )
-            )
+            raise key_is_needed(layout, where)
         _need_on_both(sides, group_key, ignored)
 
+        # With accounts and a time, the hash is of those alone, and no other column can hide a copy.
+        hiding = (
+            None if layout.schema.entities and layout.schema.time else bookkeeping(training, testing, columns)
+        )
+        hashed = [name for name in columns if not (hiding and name in hiding[-1])]
         with contextlib.closing(Scratch(_MEMORY)) as scratch:
-            earlier, train_keys = first_pass(sides[0].dataset, columns, group_key, None, scratch)
-            later, test_keys = first_pass(sides[1].dataset, columns, group_key, earlier.last, scratch)
-            last_ids = [side.dataset.population.last_id for side in sides]
-            duplicates = overlap(train_keys.rows, test_keys.rows, last_ids, threads)
-            groups = overlap(train_keys.groups, test_keys.groups, last_ids, threads) if group_key else None
-        if duplicates.keys:
-            with contextlib.closing(Scratch(_MEMORY)) as scratch:
-                marks = (duplicates.train_marks, duplicates.test_marks)
-                whole = [
-                    whole_rows(side.dataset, own, columns, scratch)
-                    for side, own in zip(sides, marks, strict=True)
-                ]
-                duplicates = overlap(whole[0], whole[1], last_ids, threads)
-        examples, positives = read_examples(sides, duplicates, groups, group_key, later.early_ids)
+            earlier, later = SideKeys(scratch), SideKeys(scratch, keeps_times=True)
+            later.read(testing, KeyRequest(hashed, group_key))
+            period = later.period if set(layout.time_keys) <= set(hashed) else None
+            earlier.read(training, KeyRequest(hashed, group_key, period))
+            early, early_ids = later.until(earlier.period[1]) if earlier.period else (None, [])
+            last_ids = training.population.last_id, testing.population.last_id
+            candidates = overlap(earlier.rows, later.rows, last_ids, threads)
+            groups = overlap(earlier.groups, later.groups, last_ids, threads) if group_key else None
+            keyless, periods = (earlier.keyless, later.keyless), (earlier.period, later.period)
+        del earlier, later
+        copies = CopySearch(training, testing, columns, candidates, _MEMORY, threads).run(hiding)
+        shared = groups.examples if groups else []
+        examples = _examples(sides, copies.overlap.examples, shared, group_key, early_ids)
 
-    timed = earlier.last is not None
     return Audit(
         train=sides[0].describe(),
         test=sides[1].describe(),
         by=by or (record.by if record else None),
         split=record.summary if record else None,
-        duplicate_rows=duplicates.test_rows,
-        duplicate_positives=positives,
-        columns=columns,
+        duplicate_rows=copies.overlap.test_rows,
+        duplicate_positives=copies.positives,
+        lookalike_rows=copies.lookalikes,
+        columns=[name for name in columns if name not in copies.differing],
+        differing_columns=copies.differing,
         ignored_columns=ignored,
         key=group_key,
-        keeps_groups_apart=by in ("group", "space") if by else group_key == splits_key is not None,
+        keeps_groups_apart=keeps_groups_apart,
         shared_groups=groups.keys if groups else None,
         shared_group_rows=groups.test_rows if groups else None,
-        keyless_rows=(earlier.keyless, later.keyless),
-        time_overlap=later.early if timed else None,
-        train_ends=None if earlier.last is None else time_value(earlier.last),
-        test_starts=None if later.first is None else time_value(later.first),
+        keyless_rows=keyless,
+        time_overlap=early,
+        train_ends=time_value(periods[0][1]) if periods[0] else None,
+        test_starts=time_value(periods[1][0]) if periods[1] else None,
         examples=examples,
+        _schema=layout.schema,
         protected_paths=[*sides[0].files, *sides[1].files, *([record.sidecar.path] if record else [])],
     )
+
+
+def _examples(
+    sides: list[OpenSide], copies: list[Match], shared: list[Match], key: GroupKey | None, early: list[int]
+) -> dict[str, list[dict[str, Any]]]:
+    train, test = sides
+    rows = rows_by_id(test.dataset, [*(match.test_id for match in (*copies, *shared)), *early])
+
+    def ids(match: Match) -> dict[str, int]:
+        return {"test_id": test.source_id(match.test_id), "train_id": train.source_id(match.train_id)}
+
+    def group(match: Match) -> dict[str, object]:
+        assert key
+        return {name: rows[match.test_id][name] for name in key.sides[match.test_side]}
+
+    return {
+        "duplicate_rows": [{**ids(match), "row": rows[match.test_id]} for match in copies],
+        "shared_groups": [{**ids(match), "group": group(match)} for match in shared],
+        "time_overlap": [{"test_id": test.source_id(row_id), "row": rows[row_id]} for row_id in early],
+    }
 
 
 def _need_on_both(sides: list[OpenSide], key: GroupKey | None, ignored: list[str]) -> None:
@@ -113,7 +149,7 @@ def _need_on_both(sides: list[OpenSide], key: GroupKey | None, ignored: list[str
             f"The schemas of {' and '.join(names)} differ in their time or accounts. Read both with one."
         )
     keys = [*roles(one).values(), *([key] if key else [])]
-    needed = {*map(export_name, one.schema.time), *(name for each in keys for name in each.columns)}
+    needed = {*one.time_keys, *(name for each in keys for name in each.columns)}
     if lacking := [name for name in ignored if name in needed]:
         raise SchemaError(f"{names[1]} has no column like {listed(lacking)} of {names[0]}.")
 

@@ -4,11 +4,12 @@ Keys are spread over buckets in a `Scratch`, so that equal keys meet in one. Onl
 keys of one bucket are held at a time by each thread.
 """
 
-import heapq
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +40,9 @@ class Keys:
         self._held = 0
         self._stored: list[list[Kept]] = [[] for _ in range(BUCKETS)]
 
-    def add(self, buckets: list[bytes]) -> None:
+    def add(self, buckets: list[bytes] | None) -> None:
+        if buckets is None:
+            return
         self._waiting.append(buckets)
         self._held += sum(map(len, buckets))
         if self._held >= _WAITING_BYTES:
@@ -54,12 +57,15 @@ class Keys:
     def bucket(self, index: int) -> Iterator[bytes]:
         return map(self.scratch.get, self._stored[index])
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._held or any(self._stored))
+
     def clear(self) -> None:
         self._stored.clear()
 
 
-@dataclass(frozen=True, order=True)
-class Meeting:
+class Match(NamedTuple):
     """The first test row with a shared key, and the first training row with it."""
 
     test_id: int
@@ -73,7 +79,7 @@ class Overlap:
     # By id, whether a row has a key that the other side has too.
     train_marks: Array
     test_marks: Array
-    examples: list[Meeting]
+    examples: list[Match]
 
     @property
     def test_rows(self) -> int:
@@ -92,8 +98,10 @@ def overlap(train: Keys, test: Keys, last_ids: Sequence[int], threads: int) -> O
     train.flush()
     test.flush()
     train_marks, test_marks = (_marks(last_id, train.scratch) for last_id in last_ids)
+    if train.is_empty:
+        return Overlap(0, train_marks, test_marks, [])
 
-    def meet(bucket: int) -> tuple[int, list[Meeting]]:
+    def meet(bucket: int) -> tuple[int, list[Match]]:
         index = engine.new_key_index()
 
         def known(keys: Keys) -> Iterator[tuple[Array, Array]]:
@@ -114,7 +122,7 @@ def overlap(train: Keys, test: Keys, last_ids: Sequence[int], threads: int) -> O
             test_marks[tags[is_shared[numbers]] >> 1] = True
         first_train, first_test = first_train[is_shared], first_test[is_shared]
         return len(first_test), [
-            Meeting(*divmod(int(first_test[at]), 2), int(first_train[at]) >> 1)
+            Match(*divmod(int(first_test[at]), 2), int(first_train[at]) >> 1)
             for at in np.argsort(first_test)[:EXAMPLES]
         ]
 
@@ -125,4 +133,16 @@ def overlap(train: Keys, test: Keys, last_ids: Sequence[int], threads: int) -> O
         pool.shutdown(cancel_futures=True)
     train.clear()
     test.clear()
-    return Overlap(sum(counts), train_marks, test_marks, list(heapq.merge(*examples))[:EXAMPLES])
+    return Overlap(sum(counts), train_marks, test_marks, sorted(chain(*examples))[:EXAMPLES])
+
+
+def repeated(keys: Keys) -> int:
+    """How many rows have a key that another has too."""
+    keys.flush()
+    total = 0
+    for bucket in range(BUCKETS):
+        index = engine.new_key_index()
+        numbers = b"".join(index.number(data, True)[1] for data in keys.bucket(bucket))
+        counts = np.bincount(np.frombuffer(numbers, np.int64))
+        total += int(counts[counts > 1].sum())
+    return total

@@ -1,149 +1,171 @@
-"""The reducers of an audit: every row's keys, the whole of the rows that may be copies, and examples."""
+"""The passes of an audit: every row's keys, the keys of chosen rows, and examples."""
 
+import contextlib
 import functools
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from amlfast.auditing.overlap import EXAMPLES, Keys, Overlap, packed
-from amlfast.auditing.sides import OpenSide
+from amlfast.auditing.overlap import EXAMPLES, Keys, packed
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import POSITIVE
 from amlfast.scan.batch import Batch, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import ACCOUNT, GroupKey, Key, read_key, roles
-from amlfast.scan.reducer import ForEach
-from amlfast.scan.scratch import Scratch
+from amlfast.scan.reducer import ForEach, Item
+from amlfast.scan.scratch import Kept, Scratch
 from amlfast.scan.table import Table
 from amlfast.splitting.kinds import require_rows
 
 Time = int | float
 
 
-@dataclass
-class Seen:
-    """The counts of some rows of one side."""
-
-    # The rows that belong to no group.
-    keyless: int = 0
-    first: Time | None = None
-    last: Time | None = None
-    # The rows that are no later than the end of training, and the first of their ids.
-    early: int = 0
-    early_ids: list[int] = field(default_factory=list)
-
-    def add(self, later: "Seen") -> None:
-        times = [time for time in (self.first, self.last, later.first, later.last) if time is not None]
-        self.first, self.last = min(times, default=None), max(times, default=None)
-        self.keyless += later.keyless
-        self.early += later.early
-        self.early_ids = (self.early_ids + later.early_ids)[:EXAMPLES]
-
-
 @dataclass(frozen=True)
-class SideKeys:
-    # A hash that equal rows share, and the whole key of each group.
-    rows: Keys
-    groups: Keys
+class KeyRequest:
+    """What the first pass reads of each row."""
+
+    # The columns in which copies are equal.
+    columns: Sequence[str]
+    key: GroupKey | None
+    # For the training rows, the test's first and last time. No row outside them has a copy there.
+    test_period: tuple[Time, Time] | None = None
 
 
 @dataclass(frozen=True)
 class _BatchKeys:
-    seen: Seen
-    rows: list[bytes]
+    ids: Array
+    times: Array | None
+    keyless: int
+    rows: list[bytes] | None
     # For each side of the group's key.
     groups: list[list[bytes]]
 
 
-def _read_keys(
-    columns: list[str], key: GroupKey | None, training_ends: Time | None, source: str, batch: Batch
-) -> _BatchKeys:
-    ids, accounts, seen = batch.row_ids, roles(batch.layout).get(ACCOUNT), Seen()
+def _read_keys(request: KeyRequest, source: str, batch: Batch) -> _BatchKeys:
+    ids, accounts = batch.row_ids, roles(batch.layout).get(ACCOUNT)
     # Whatever the key, this refuses destroyed accounts: strangers' rows would pass for duplicates.
-    read = {each: each.read(batch, source) for each in {key, accounts} if each}
+    read = {each: each.read(batch, source) for each in {request.key, accounts} if each}
     times = batch.times() if batch.layout.schema.time else None
-    if accounts and times is not None:
-        # Few rows share both their time and their accounts, so the other cells can wait.
-        telling = Key.joined([*read[accounts], Key([("hash", (times + 0).tobytes())], [], len(batch))])
-    else:
-        telling = read_key(batch, columns)
-    if times is not None:
-        seen.first, seen.last = times.min().item(), times.max().item()
-        if training_ends is not None:
-            early = ids[times <= training_ends]
-            seen.early, seen.early_ids = len(early), early[:EXAMPLES].tolist()
-    sides = read[key] if key else []
+    wanted, rows = np.ones(len(batch), bool), None
+    if times is not None and request.test_period:
+        wanted = (times >= request.test_period[0]) & (times <= request.test_period[1])
+    if wanted.any():
+        if accounts and times is not None:
+            # Few rows share both their time and their accounts, so the other cells can wait.
+            telling = Key.joined([*read[accounts], Key([("hash", (times + 0).tobytes())], [], len(batch))])
+        else:
+            telling = read_key(batch, request.columns)
+        rows = packed([("hash", telling.hashes().tobytes())], ids, wanted)
+    sides = read[request.key] if request.key else []
     missing = [side.missing() for side in sides]
-    seen.keyless = int(np.count_nonzero(np.all(missing, axis=0))) if sides else 0
+    keyless = int(np.count_nonzero(np.all(missing, axis=0))) if sides else 0
     groups = [packed(side.exact, ids, ~missing[index], index) for index, side in enumerate(sides)]
-    return _BatchKeys(seen, packed([("hash", telling.hashes().tobytes())], ids), groups)
+    return _BatchKeys(ids, times, keyless, rows, groups)
 
 
-def first_pass(
-    dataset: Dataset, columns: list[str], key: GroupKey | None, training_ends: Time | None, scratch: Scratch
-) -> tuple[Seen, SideKeys]:
-    seen, keys = Seen(), SideKeys(Keys(scratch), Keys(scratch))
+class SideKeys:
+    """What the first pass finds on one side."""
 
-    def keep(found: _BatchKeys) -> None:
-        seen.add(found.seen)
-        keys.rows.add(found.rows)
+    def __init__(self, scratch: Scratch, *, keeps_times: bool = False) -> None:
+        # A hash that copies share, and the whole key of each group.
+        self.rows, self.groups = Keys(scratch), Keys(scratch)
+        # The rows that belong to no group.
+        self.keyless = 0
+        self.period: tuple[Time, Time] | None = None
+        self._scratch, self._keeps_times = scratch, keeps_times
+        # The ids and times of each batch.
+        self._times: list[tuple[Kept, Kept]] = []
+
+    def read(self, dataset: Dataset, request: KeyRequest) -> None:
+        dataset.run(ForEach(functools.partial(_read_keys, request, dataset.name), self._add))
+        require_rows(dataset)
+        self.rows.flush()
+        self.groups.flush()
+
+    def _add(self, found: _BatchKeys) -> None:
+        self.keyless += found.keyless
+        self.rows.add(found.rows)
         for buckets in found.groups:
-            keys.groups.add(buckets)
+            self.groups.add(buckets)
+        if found.times is not None:
+            ends = (found.times.min().item(), found.times.max().item(), *(self.period or ()))
+            self.period = min(ends), max(ends)
+            if self._keeps_times:
+                put = self._scratch.put
+                self._times.append((put(found.ids.tobytes()), put(found.times.tobytes())))
 
-    dataset.run(ForEach(functools.partial(_read_keys, columns, key, training_ends, dataset.name), keep))
-    require_rows(dataset)
-    keys.rows.flush()
-    keys.groups.flush()
-    return seen, keys
+    def until(self, end: Time) -> tuple[int, list[int]]:
+        """How many rows are no later than `end`, and the first of their ids."""
+        count, first_ids = 0, list[int]()
+        for ids, times in self._times:
+            is_early = np.frombuffer(self._scratch.get(times), type(end)) <= end
+            early = np.frombuffer(self._scratch.get(ids), np.int64)[is_early]
+            count += len(early)
+            first_ids += early[: EXAMPLES - len(first_ids)].tolist()
+        return count, first_ids
 
 
-def _read_marked(marks: Array, columns: list[str], batch: Batch) -> list[bytes] | None:
-    marked = batch.take(np.flatnonzero(marks.take(batch.row_ids, mode="clip")))
-    return packed(read_key(marked, columns).exact, marked.row_ids) if len(marked) else None
+def _marked(marks: Array, batch: Batch) -> Array:
+    return marks.take(batch.row_ids, mode="clip")
 
 
-def whole_rows(dataset: Dataset, marks: Array, columns: list[str], scratch: Scratch) -> Keys:
+def _read_marked(marks: Array, columns: Sequence[str], batch: Batch) -> list[bytes] | None:
+    places = np.flatnonzero(_marked(marks, batch))
+    if not len(places):
+        return None
+    marked = batch if len(places) == len(batch) else batch.take(places)
+    return packed(read_key(marked, columns).exact, marked.row_ids)
+
+
+def whole_rows(dataset: Dataset, marks: Array, columns: Sequence[str], scratch: Scratch) -> Keys:
     """The marked rows, each as one key."""
     keys = Keys(scratch)
-    work = functools.partial(_read_marked, marks, columns)
-    dataset.run(ForEach(work, lambda buckets: keys.add(buckets) if buckets else None))
+    dataset.run(ForEach(functools.partial(_read_marked, marks, columns), keys.add))
     return keys
 
 
-def _pick(wanted: list[int], duplicates: Array, batch: Batch) -> tuple[dict[int, Row], int]:
-    ids, rows = batch.row_ids, {}
-    if ids[0] <= max(wanted) and len(picked := batch.take(np.flatnonzero(np.isin(ids, wanted)))):
-        rows = dict(zip(picked.row_ids.tolist(), Table.of([picked]), strict=True))
-    return rows, int(np.count_nonzero(duplicates.take(ids, mode="clip") & (batch.classes == POSITIVE)))
+def _count_positives(marks: Array, batch: Batch) -> int:
+    return int(np.count_nonzero(_marked(marks, batch) & (batch.classes == POSITIVE)))
 
 
-def read_examples(
-    sides: list[OpenSide], duplicates: Overlap, groups: Overlap | None, key: GroupKey | None, early: list[int]
-) -> tuple[dict[str, list[dict[str, Any]]], int]:
-    """The examples, and how many of the duplicates are suspicious."""
-    train, test = sides
-    shared = groups.examples if groups else []
-    wanted = [*(meeting.test_id for meeting in (*duplicates.examples, *shared)), *early]
-    picked: list[tuple[dict[int, Row], int]] = []
-    if wanted:
-        test.dataset.run(ForEach(functools.partial(_pick, wanted, duplicates.test_marks), picked.append))
-    rows = {row_id: row for found, _ in picked for row_id, row in found.items()}
+def marked_positives(dataset: Dataset, marks: Array) -> int:
+    counts: list[int] = []
+    if marks.any():
+        dataset.run(ForEach(functools.partial(_count_positives, marks), counts.append))
+    return sum(counts)
 
-    def pair(test_id: int, train_id: int) -> dict[str, int]:
-        return {"test_id": test.source_id(test_id), "train_id": train.source_id(train_id)}
 
-    return {
-        "duplicate_rows": [
-            {**pair(each.test_id, each.train_id), "row": rows[each.test_id]} for each in duplicates.examples
-        ],
-        "shared_groups": [
-            {
-                **pair(each.test_id, each.train_id),
-                "group": {name: rows[each.test_id][name] for name in key.sides[each.test_side]},
-            }
-            for each in shared
-            if key
-        ],
-        "time_overlap": [{"test_id": test.source_id(row_id), "row": rows[row_id]} for row_id in early],
-    }, sum(positives for _, positives in picked)
+class _Enough(Exception):
+    """Ends a pass that has what it came for."""
+
+
+def _collect(dataset: Dataset, work: Callable[[Batch], list[Item]], count: int) -> list[Item]:
+    """What `work` finds in the batches, up to the one that brings it to `count` items."""
+    items: list[Item] = []
+
+    def take(found: list[Item]) -> None:
+        items.extend(found)
+        if len(items) >= count:
+            raise _Enough
+
+    with contextlib.suppress(_Enough):
+        dataset.run(ForEach(work, take))
+    return items[:count]
+
+
+def _leading(count: int, batch: Batch) -> list[Row]:
+    return list(Table.of([batch.take(range(min(count, len(batch))))]))
+
+
+def first_rows(dataset: Dataset, count: int) -> list[Row]:
+    return _collect(dataset, functools.partial(_leading, count), count)
+
+
+def _pick(ids: list[int], batch: Batch) -> list[tuple[int, Row]]:
+    picked = batch.take(np.flatnonzero(np.isin(batch.row_ids, ids)))
+    return list(zip(picked.row_ids.tolist(), Table.of([picked]), strict=True)) if len(picked) else []
+
+
+def rows_by_id(dataset: Dataset, ids: list[int]) -> dict[int, Row]:
+    return dict(_collect(dataset, functools.partial(_pick, ids), len(set(ids)))) if ids else {}

@@ -1,5 +1,5 @@
 """`profile`: one pass that summarises every column, and what the summaries say.
 
 `reducer` has the engine's `Census` summarise each batch. `columns`, `search`, `periods` and `findings`
-read the merged summary, and `pages` writes the report.
+read the merged summary, `pages` writes the report, and `masking` keeps people out of a saved one.
 """

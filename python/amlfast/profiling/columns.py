@@ -12,11 +12,19 @@ import numpy as np
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import CLASSES, NEGATIVE, POSITIVE
 from amlfast.engine.summaries import frequencies, moments
-from amlfast.engine.summaries.buckets import NO_BUCKETS
+from amlfast.engine.summaries.buckets import NO_BUCKETS, Buckets
 from amlfast.engine.summaries.frequencies import Frequencies, Sketch
 from amlfast.engine.summaries.moments import Numbers
 from amlfast.profiling.distributions import Distribution, bin_edges
-from amlfast.profiling.figures import Category, ColumnProfile, Common, Figure, Figures, Value, rounded
+from amlfast.profiling.figures import (
+    Category,
+    ColumnProfile,
+    ColumnStats,
+    CommonValue,
+    Figure,
+    Value,
+    rounded,
+)
 from amlfast.profiling.reducer import Subject, Summary
 from amlfast.profiling.values import Values
 from amlfast.scan.batch import moment_text
@@ -36,7 +44,7 @@ class Cells:
     """The cells that are not missing, in one class of one column or in all. There is at least one."""
 
     count: int
-    tally: Frequencies
+    frequencies: Frequencies
     # For dates and times, only what `moments.time_range` reads.
     numbers: Numbers | None
 
@@ -50,17 +58,23 @@ def cells_of(summary: Summary) -> Iterator[tuple[list[Cells | None], Cells | Non
         found = [(place, label) for label in labels if (place, label) in counts.tallies]
         if not found:
             return None
-        tally = functools.reduce(
+        merged = functools.reduce(
             lambda a, b: frequencies.merge(a, b, roomy), (counts.tallies[at] for at in found)
         )
         parts = (counts.buckets.get(at, NO_BUCKETS) for at in found)
         buckets = functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts)
         count, least, most, mean, squares, whole = sums
         numbers = Numbers(int(count), least, most, mean, squares, bool(whole), buckets) if count else None
-        return Cells(tally.rows, tally, numbers)
+        return Cells(merged.rows, merged, numbers)
 
     for place, (classes, whole) in enumerate(zip(summary.moments.tolist(), pooled.tolist(), strict=True)):
         yield [cells(place, [label], classes[label]) for label in CLASSES], cells(place, CLASSES, whole)
+
+
+def buckets_of(classes: Sequence[Cells | None]) -> Buckets | None:
+    """The numbers of some classes together."""
+    parts = [part.numbers.buckets for part in classes if part and part.numbers]
+    return functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts) if parts else None
 
 
 def describe(
@@ -78,16 +92,16 @@ def describe(
         numbers = None
     edges = bin_edges(numbers) if numbers else None
 
-    def figures(part: Cells | None, members: list[int]) -> Figures:
+    def figures(part: Cells | None, members: list[int]) -> ColumnStats:
         total, present = sum(rows[label] for label in members), part.count if part else 0
         counts, errors = values.counts[members].sum(0), values.errors[members].sum(0)
-        found = Figures(
+        found = ColumnStats(
             rows=total,
             missing=total - present,
             missing_rate=(total - present) / total if total else None,
             distinct=_distinct(part, counts),
             commonest=tuple(
-                Common(values.values[at], Figure(int(counts[at]), int(errors[at])))
+                CommonValue(values.values[at], Figure(int(counts[at]), int(errors[at])))
                 for at in values.commonest(members)[:_COMMONEST].tolist()
             ),
         )
@@ -117,13 +131,13 @@ def describe(
 
 
 def _distinct(part: Cells | None, counts: Array) -> Figure:
-    if not part or not isinstance(part.tally, Sketch):
+    if not part or not isinstance(part.frequencies, Sketch):
         return Figure(int(np.count_nonzero(counts)))
-    estimate, error = part.tally.distinct()
+    estimate, error = part.frequencies.distinct()
     return Figure(min(round(estimate), part.count), math.ceil(error))
 
 
-def _with_numbers(found: Figures, numbers: Numbers, edges: list[float]) -> Figures:
+def _with_numbers(found: ColumnStats, numbers: Numbers, edges: list[float]) -> ColumnStats:
     distribution = Distribution.of(numbers)
     spread = math.sqrt(numbers.squares / (numbers.count - 1)) if numbers.count > 1 else math.nan
     # A mean near zero is what is left after large sums cancel, so its digits count from the spread.
@@ -141,7 +155,7 @@ def _with_numbers(found: Figures, numbers: Numbers, edges: list[float]) -> Figur
     )
 
 
-def _is_identifier(key: str, normal: Figures, suspicious: Figures, numbers: Numbers | None) -> bool:
+def _is_identifier(key: str, normal: ColumnStats, suspicious: ColumnStats, numbers: Numbers | None) -> bool:
     # Oversampling repeats the ids of the smaller class, so the larger one decides.
     larger = max(normal, suspicious, key=lambda figures: figures.rows - figures.missing)
     present = larger.rows - larger.missing
@@ -158,7 +172,7 @@ def _is_identifier(key: str, normal: Figures, suspicious: Figures, numbers: Numb
     return numbers.whole and (close or bool(_ID_NAME.search(key)))
 
 
-def _categories(values: Values, normal: Figures, suspicious: Figures) -> tuple[Category, ...]:
+def _categories(values: Values, normal: ColumnStats, suspicious: ColumnStats) -> tuple[Category, ...]:
     labelled = [NEGATIVE, POSITIVE]
     places = values.commonest(labelled)
     names: list[Value | None] = [values.values[at] for at in places.tolist()]

@@ -9,7 +9,16 @@ CLASSES = ("normal", "suspicious", "unlabelled")
 
 @dataclass(frozen=True, slots=True)
 class Figure:
-    """A figure that may be approximate: the true one lies within `error` of `value`."""
+    """A figure that may be approximate: the true one lies within `error` of `value`.
+
+    Attributes:
+        value: The likeliest value.
+        error: How far off it can be.
+        exact: Whether the error is 0.
+
+    Example:
+        print(amlfast.profile("transactions.csv").columns["amount_paid"].all.distinct)
+    """
 
     value: float
     error: float = 0
@@ -26,14 +35,33 @@ class Figure:
 
 
 @dataclass(frozen=True, slots=True)
-class Common:
+class CommonValue:
+    """One of a column's commonest values.
+
+    Attributes:
+        value: The value.
+        rows: The rows that have it.
+
+    Example:
+        print(amlfast.profile("transactions.csv").columns["amount_paid"].all.commonest[0].value)
+    """
+
     value: Value
     rows: Figure
 
 
 @dataclass(frozen=True, slots=True)
 class Bin:
-    """The exact count of `low <= x < high`. The last bin also holds its `high`, the column's maximum."""
+    """One bar of a histogram.
+
+    Attributes:
+        low: Its least number.
+        high: The number at which the next begins. The last bin holds its own, the column's maximum.
+        rows: The exact count of its numbers.
+
+    Example:
+        print(amlfast.profile("transactions.csv").columns["amount_paid"].all.histogram[0].rows)
+    """
 
     low: float
     high: float
@@ -41,31 +69,56 @@ class Bin:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
-    """One column in one class, or in all rows."""
+class ColumnStats:
+    """One column in one class, or in all rows.
+
+    Attributes:
+        rows: The rows.
+        missing: Those with no value.
+        missing_rate: Their share.
+        distinct: How many different values there are.
+        commonest: Up to ten values, commonest first.
+        numbers: The cells that the figures below are about. It is 0 in a column that is not numeric.
+        minimum: The least number. For dates and times it is ISO text.
+        maximum: The greatest, likewise.
+        mean: The mean.
+        deviation: The sample standard deviation, with n - 1.
+        quantiles: By their shares, from 0.01 to 0.99.
+        histogram: Its bins, which are the same in every class.
+        outliers: The numbers more than 1.5 interquartile ranges outside the quartiles.
+
+    Example:
+        print(amlfast.profile("transactions.csv").columns["amount_paid"].suspicious.quantiles[0.5])
+    """
 
     rows: int
     missing: int
     missing_rate: float | None
     distinct: Figure
-    commonest: tuple[Common, ...] = ()
+    commonest: tuple[CommonValue, ...] = ()
     numbers: int = 0
-    """The cells that the figures below are about. It is 0 in a column that is not numeric."""
     minimum: float | str | None = None
-    """For dates and times, this and `maximum` are ISO text."""
     maximum: float | str | None = None
     mean: float | None = None
     deviation: float | None = None
-    """The sample standard deviation, with n - 1."""
     quantiles: dict[float, Figure] | None = None
     histogram: tuple[Bin, ...] | None = None
     outliers: Figure | None = None
-    """Numbers more than 1.5 interquartile ranges outside the quartiles."""
 
 
 @dataclass(frozen=True, slots=True)
 class Category:
-    """The labelled rows that have one value. The value None stands for a missing cell."""
+    """The labelled rows that have one value.
+
+    Attributes:
+        value: The value. None stands for a missing cell.
+        rows: The labelled rows that have it.
+        positives: The suspicious ones.
+        rate: Their share.
+
+    Example:
+        print(amlfast.profile("transactions.csv").columns["payment_format"].categories[0].rate)
+    """
 
     value: Value | None
     rows: Figure
@@ -75,23 +128,40 @@ class Category:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnProfile:
+    """All that a profile says about one column.
+
+    Attributes:
+        key: Its key in a sampled row.
+        title: Its name in the header.
+        kind: The schema's kind. An undeclared column is "text" or, if most cells are numbers, "number".
+        declared: Whether the schema declares it.
+        identifier: Whether nearly every row has a value of its own, which is no measurement.
+        all: Its figures over all rows.
+        normal: Over the normal rows.
+        suspicious: Over the suspicious rows.
+        unlabelled: Over the unlabelled rows, if there are any.
+        classes: Those figures by their names.
+        categories: The label rate of each value, commonest first. Of too many values, only the commonest.
+        label_correlation: Pearson's r between its numbers and the label.
+
+    Example:
+        print(amlfast.profile("transactions.csv").columns["amount_paid"].normal.mean)
+    """
+
     key: str
     title: str
     kind: str
-    """The schema's kind. That of an undeclared column is "text" or, if most cells are numbers, "number"."""
     declared: bool
     identifier: bool
-    """Whether nearly every row has a value of its own, which is no measurement."""
-    all: Figures
-    normal: Figures
-    suspicious: Figures
-    unlabelled: Figures | None
+    all: ColumnStats
+    normal: ColumnStats
+    suspicious: ColumnStats
+    unlabelled: ColumnStats | None
     categories: tuple[Category, ...]
-    """Commonest first. Of a column with too many values, only the commonest."""
     label_correlation: float | None
 
     @property
-    def classes(self) -> dict[str, Figures]:
+    def classes(self) -> dict[str, ColumnStats]:
         return {name: figures for name in ("all", *CLASSES) if (figures := getattr(self, name))}
 
 

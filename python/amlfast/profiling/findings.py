@@ -1,6 +1,6 @@
 """What a reader should know before anything else, in plain words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,16 +11,35 @@ from amlfast.scan.result import Population
 from amlfast.wording import counted, listed, percent, quoted
 
 Kind = Literal[
-    "one_class", "leak", "rule", "no_rule", "period", "order", "identifier", "constant", "not_numbers"
+    "one_class",
+    "unlabelled",
+    "leak",
+    "rule",
+    "no_rule",
+    "period",
+    "order",
+    "identifier",
+    "constant",
+    "not_numbers",
 ]
 _PERIODS_NAMED = 3
-_NEARLY_ALL = 0.95
 # An identifier whose size reaches this balanced accuracy is worth a warning.
 _TELLING = 0.6
 
 
 @dataclass(frozen=True)
-class Finding:
+class ProfileFinding:
+    """Something in a file that could mislead a model, a judge or their reader.
+
+    Attributes:
+        kind: What it is about, such as "leak", "rule" or "unlabelled".
+        text: The finding in words.
+        columns: The keys of the columns that it concerns.
+
+    Example:
+        print([each.text for each in amlfast.profile("transactions.csv").findings if each.kind == "leak"])
+    """
+
     kind: Kind
     text: str
     columns: tuple[str, ...] = ()
@@ -33,12 +52,6 @@ def share(figure: Figure) -> str:
     return percent(figure.value) if figure.exact else f"~{percent(figure.value)} ±{percent(figure.error)}"
 
 
-def gives_label_away(rule: Rule, people: Population) -> bool:
-    """Whether it flags nearly all suspicious rows and hardly any other."""
-    right, wrong = rule.recall.value * people.positives, rule.fpr.value * people.negatives
-    return min(rule.recall.value, 1 - rule.fpr.value, right / (right + wrong)) >= _NEARLY_ALL
-
-
 def _said(rule: Rule) -> str:
     return f"({rule})" if '"' in str(rule) else f'"{rule}"'
 
@@ -47,70 +60,89 @@ def _flags(rule: Rule) -> str:
     return f"flags {share(rule.recall)} of suspicious rows and {share(rule.fpr)} of normal ones"
 
 
+def about_labels(population: Population, rule: Rule | None) -> Iterator[ProfileFinding]:
+    """`rule` is the one that best tells the labelled rows from the others."""
+    if not (population.unlabelled and population.rows):
+        return
+    part = population.unlabelled / (population.rows + population.unlabelled)
+    text = f"{percent(part)} of the rows have no label."
+    if rule:
+        text += (
+            f" Labels are not spread at random: {_said(rule)} holds for {share(rule.recall)} of the labelled "
+            f"rows and {share(rule.fpr)} of the others."
+        )
+    advice = (
+        "The base rate and the rules here are those of the labelled rows alone. Review a sample of the rest."
+    )
+    yield ProfileFinding("unlabelled", f"{text} {advice}", (rule.column,) if rule else ())
+
+
 def about_rules(
-    people: Population, best: Rule | None, leaks: Sequence[Rule], revealing: Sequence[ColumnProfile]
-) -> Iterator[Finding]:
+    population: Population, best: Rule | None, leaks: Sequence[Rule], revealing: Sequence[ColumnProfile]
+) -> Iterator[ProfileFinding]:
     for rule in leaks:
         text = f"{quoted(rule.title)} gives the label away: the rule {_said(rule)} {_flags(rule)}."
-        yield Finding("leak", f"{text} Keep it from models and judges.", (rule.column,))
+        yield ProfileFinding("leak", f"{text} Keep it from models and judges.", (rule.column,))
     for column in revealing:
         if all(rule.column != column.key for rule in leaks):
             text = f"The schema marks {quoted(column.title)} as revealing the label."
-            yield Finding("leak", f"{text} Keep it from models and judges.", (column.key,))
-    other = " on the other columns" * bool(leaks or revealing)
-    if not (people.positives and people.negatives):
-        absent = "labelled" if not people.rows else "normal" if people.positives else "suspicious"
+            yield ProfileFinding("leak", f"{text} Keep it from models and judges.", (column.key,))
+    other = " on the other columns" if leaks or revealing else ""
+    if not (population.positives and population.negatives):
+        absent = "labelled" if not population.rows else "normal" if population.positives else "suspicious"
         text = f"There is no {absent} row, so the classes cannot be compared."
-        yield Finding("one_class", f"{text} Check the label column and its values.")
+        yield ProfileFinding("one_class", f"{text} Check the label column and its values.")
     elif best:
         text = f"The best one-column rule{other} is {_said(best)}: "
         text += f"balanced accuracy {share(best.balanced_accuracy)}."
         advice = "A model or a judge has to beat that, not 50%."
-        yield Finding("rule", f"{text} It {_flags(best)}. {advice}", (best.column,))
+        yield ProfileFinding("rule", f"{text} It {_flags(best)}. {advice}", (best.column,))
     else:
-        fewer = min((people.positives, "suspicious row"), (people.negatives, "normal row"))
-        caveat = f" With {counted(*fewer)}, only a very strong one could show." * (fewer[0] < 30)
-        yield Finding("no_rule", f"No one-column rule{other} does better than chance can explain.{caveat}")
+        fewer = min((population.positives, "suspicious row"), (population.negatives, "normal row"))
+        caveat = f" With {counted(*fewer)}, only a very strong one could show." if fewer[0] < 30 else ""
+        yield ProfileFinding(
+            "no_rule", f"No one-column rule{other} does better than chance can explain.{caveat}"
+        )
 
 
 def about_time(
-    people: Population, odd: Sequence[Period], steps_back: int | None, time: Sequence[ColumnProfile]
-) -> Iterator[Finding]:
+    population: Population, odd: Sequence[Period], steps_back: int | None, time: Sequence[ColumnProfile]
+) -> Iterator[ProfileFinding]:
     keys = tuple(column.key for column in time)
     for period in odd[:_PERIODS_NAMED]:
         when = f"{'On' if period.first == period.last else 'From'} {period}"
         if isinstance(period.first, int):
             when = f"Where {quoted(time[0].title)} is {period}"
-        elsewhere = (people.positives - period.positives) / (people.rows - period.rows)
+        elsewhere = (population.positives - period.positives) / (population.rows - period.rows)
         text = (
             f"{when}, {percent(period.rate)} of rows are suspicious ({period.positives:,} of "
             f"{period.rows:,}), against {percent(elsewhere)} at other times."
         )
         advice = " A model may learn the date, and a split by time will differ in base rate."
-        yield Finding("period", text + advice * (period is odd[0]), keys)
+        yield ProfileFinding("period", text + advice if period is odd[0] else text, keys)
     if len(odd) > _PERIODS_NAMED:
-        yield Finding(
+        yield ProfileFinding(
             "period", f"The rate is far off in {counted(len(odd) - _PERIODS_NAMED, 'more period')}.", keys
         )
     if steps_back:
         text = f"The rows are not in time order: time steps back at {counted(steps_back, 'row')}."
-        yield Finding("order", f"{text} Split by time, not by position in the file.", keys)
+        yield ProfileFinding("order", f"{text} Split by time, not by position in the file.", keys)
 
 
-def about_columns(columns: Sequence[ColumnProfile], telling_ids: Mapping[str, Rule]) -> Iterator[Finding]:
-    def about(kind: Kind, found: Sequence[ColumnProfile], text: str) -> Iterator[Finding]:
+def about_columns(columns: Sequence[ColumnProfile], id_rules: Sequence[Rule]) -> Iterator[ProfileFinding]:
+    def about(kind: Kind, found: Sequence[ColumnProfile], text: str) -> Iterator[ProfileFinding]:
         if found:
             names = listed([column.title for column in found], 5)
-            yield Finding(kind, f"{text}: {names}.", tuple(column.key for column in found))
+            yield ProfileFinding(kind, f"{text}: {names}.", tuple(column.key for column in found))
 
-    telling = {key: rule for key, rule in telling_ids.items() if rule.balanced_accuracy.value >= _TELLING}
+    telling = {rule.column: rule for rule in id_rules if rule.balanced_accuracy.value >= _TELLING}
     for key, rule in telling.items():
         text = (
             f"{quoted(rule.title)} looks like an identifier, yet its size goes with the label: {_said(rule)} "
             f"reaches a balanced accuracy of {share(rule.balanced_accuracy)}. That tells how the file was "
             "put together. Keep it from models and judges."
         )
-        yield Finding("identifier", text, (key,))
+        yield ProfileFinding("identifier", text, (key,))
     ids = [column for column in columns if column.identifier and column.key not in telling]
     yield from about("identifier", ids, "Taken for identifiers, since nearly every value differs")
     constant = [

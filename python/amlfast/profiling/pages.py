@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
 from amlfast.profiling.distributions import QUANTILES
-from amlfast.profiling.figures import ColumnProfile, Figure, Figures, written
+from amlfast.profiling.figures import ColumnProfile, ColumnStats, Figure, written
 from amlfast.profiling.findings import share
 from amlfast.profiling.periods import Period
 from amlfast.profiling.result import Facts
 from amlfast.profiling.rules import shown
-from amlfast.reports import document
 from amlfast.reports.document import (
     Block,
     Bullets,
     Document,
+    Figures,
     Line,
     LinePlot,
     MatrixPlot,
@@ -38,12 +38,12 @@ _APPROXIMATE = (
 
 
 def profile_document(facts: Facts, source: str, rejected: Sequence[str]) -> Document:
-    people, columns = facts.population, _by_interest(facts)
+    population, columns = facts.population, _by_interest(facts)
     balance = ""
-    if people.positives and people.negatives >= 2 * people.positives:
-        balance = f" That is one suspicious row in {people.rows / people.positives:,.0f}."
+    if population.positives and population.negatives >= 2 * population.positives:
+        balance = f" That is one suspicious row in {population.rows / population.positives:,.0f}."
     sections = [
-        Section("", [Paragraph(f"{people}.{balance}", prominent=True), *map(Paragraph, rejected)]),
+        Section("", [Paragraph(f"{population}.{balance}", prominent=True), *map(Paragraph, rejected)]),
         Section("Findings", [Bullets([finding.text for finding in facts.findings])]),
         Section("One-column rules", list(_rules(facts))),
         Section("Columns", list(_overview(facts, columns))),
@@ -94,13 +94,15 @@ def _overview(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterator[Bl
     if not columns:
         return
 
-    def typical(figures: Figures) -> str:
+    def typical(figures: ColumnStats) -> str:
         if figures.minimum is not None:
             return f"{_cell(figures.minimum)} to {_cell(figures.maximum)}"
         if not figures.commonest:
             return _NONE
         top = figures.commonest[0]
-        part = "~" * (not top.rows.exact) + percent(top.rows.value / figures.rows)
+        part = percent(top.rows.value / figures.rows)
+        if not top.rows.exact:
+            part = f"~{part}"
         return f"{shortened(shown(top.value), _WIDTH)} ({part})"
 
     yield Table(
@@ -135,7 +137,7 @@ def _overview(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterator[Bl
         yield Paragraph(_APPROXIMATE)
 
 
-def _quantile(at: float) -> Callable[[Figures], Figure | None]:
+def _quantile(at: float) -> Callable[[ColumnStats], Figure | None]:
     return lambda figures: figures.quantiles[at] if figures.quantiles else None
 
 
@@ -156,7 +158,7 @@ def _periods(periods: Sequence[Period]) -> Iterator[Block]:
             for each in x
         ]
         rates, rows = [period.rate * 100 for period in periods], [period.rows for period in periods]
-        yield document.Figures(
+        yield Figures(
             [
                 LinePlot("Label rate", x_label, "Suspicious, %", [Line("Suspicious rows", at, rates)]),
                 LinePlot("Rows", x_label, "Rows", [Line("Labelled rows", at, rows)]),
@@ -179,7 +181,7 @@ def _correlations(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterato
     yield Table(
         ["Column", "Column", "Pearson's r"],
         [[title[a], title[b], _correlation(r)] for a, b, r in strongest],
-        caption=f"The strongest of {counted(len(pairs), 'pair')}" * (len(pairs) > _PAIRS),
+        caption=f"The strongest of {counted(len(pairs), 'pair')}" if len(pairs) > _PAIRS else "",
     )
     keys = [c.key for c in _in_order(facts, [c for c in by_interest if c.key in table][:_MATRIX])]
     if len(keys) > 2:
@@ -191,12 +193,12 @@ def _correlations(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterato
             [[_NONE if r is None else f"{round(r, 2) + 0.0:.2f}" for r in row] for row in grid],
             [[abs(r or 0) for r in row] for row in grid],
         )
-        yield document.Figures([matrix])
+        yield Figures([matrix])
 
 
 def _detail(column: ColumnProfile, plotted: bool) -> Iterator[Block]:
     classes = column.classes
-    lines: dict[str, Callable[[Figures], Figure | float | str | None]] = {
+    lines: dict[str, Callable[[ColumnStats], Figure | float | str | None]] = {
         "Rows": lambda figures: figures.rows,
         "Missing": lambda figures: _rate(figures.missing_rate),
         "Distinct": lambda figures: figures.distinct,
@@ -218,7 +220,7 @@ def _detail(column: ColumnProfile, plotted: bool) -> Iterator[Block]:
     sizes = [abs(edge) for each in column.all.histogram or () for edge in (each.low, each.high) if edge]
     drawable = all(1 / _VAST < size < _VAST for size in sizes)
     if plotted and drawable and column.all.minimum != column.all.maximum:
-        yield document.Figures([_histogram(column)])
+        yield Figures([_histogram(column)])
     if categories := column.categories[:_CATEGORIES]:
         yield Table(
             ["Value", "Rows", "Suspicious", "Rate"],
@@ -246,7 +248,7 @@ def _histogram(column: ColumnProfile) -> LinePlot:
         Line(
             name.capitalize(),
             steps,
-            [each.rows / figures.numbers * 100 for each in figures.histogram for _ in "ab"],
+            [each.rows / figures.numbers * 100 for each in figures.histogram for _ in range(2)],
         )
         for name, figures in column.classes.items()
         if figures.histogram and name != "all"

@@ -54,7 +54,18 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Period:
-    """The labelled rows from `first` to `last`, inclusive: ISO dates, or whole units of a numeric time."""
+    """The labelled rows of a stretch of time.
+
+    Attributes:
+        first: Its first day as an ISO date, or its first whole unit of a time that is a number.
+        last: Its last, likewise.
+        rows: The labelled rows.
+        positives: The suspicious ones.
+        rate: Their share.
+
+    Example:
+        print(amlfast.profile("transactions.csv").periods[0].rate)
+    """
 
     first: str | int
     last: str | int

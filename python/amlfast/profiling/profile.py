@@ -22,27 +22,45 @@ from amlfast.sources.shards import Source
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Profile(Report, Facts):
+    """What is in a file, and what in it could mislead. `evaluate` takes it as `baseline=`.
+
+    Attributes:
+        source: The source's name.
+        rejects: The rows that failed a check, which are in no figure.
+
+    Example:
+        found = amlfast.profile("transactions.csv")
+        print(found.best_rule, found.leaks)
+        found.save("profile.html")
+    """
+
     source: str
     rejects: Rejects
     protected_paths: Sequence[StrPath]
 
     def document(self) -> Document:
-        return profile_document(self, self.source, list(map(str, self.rejects.first_rows()[:1])))
+        return profile_document(self._as_shown(), self.source, list(map(str, self.rejects.first_rows()[:1])))
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "report": "profile",
             "source": self.source,
-            **Facts.to_dict(self),
+            **Facts.to_dict(self._as_shown()),
             "rejects": self.rejects.causes(),
         }
 
 
 def profile(path: Source, **options: Unpack[ReadKeywords]) -> Profile:
-    """Describe every column of a labelled CSV file by class, in one pass and bounded memory.
+    """Describe every column of a labelled table by class, in one pass and bounded memory.
 
     Print the result for its findings: the best one-column rule, columns that give the label away, and
     periods whose label rate is far off. `evaluate` takes it, or its `best_rule`, as `baseline=`.
+
+    Args:
+        path: The source: a file, folder, glob or URL, or a list of them.
+
+    Example:
+        print(amlfast.profile("transactions.csv"))
     """
     with Dataset.open(path, ReadOptions.of(options), Needs(undeclared_numbers=True)) as dataset:
         layout = dataset.layout

@@ -1,9 +1,10 @@
 """A `Rule`: flag a row by one of its cells."""
 
 import functools
+import hashlib
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Kind, Plan
 from amlfast.errors import DataError
 from amlfast.profiling.figures import Figure, Value
+from amlfast.reports.masking import HIDDEN
 from amlfast.scan.keys import key_value
 from amlfast.schemas.binding import folded
 from amlfast.schemas.schema import TRUE_WORDS
@@ -21,19 +23,30 @@ _BOOLEAN = (bool, np.bool_)
 
 
 @dataclass(frozen=True)
-class Spelling:
-    """How the file writes a column's cells, since a row may hold them as text."""
+class CellFormat:
+    """How the file writes a column's cells, since a row may hold them as text.
+
+    Attributes:
+        missing: The texts that stand for no value.
+        decimal: The decimal mark.
+        thousands: Whether numbers may have thousands separators.
+        symbols: Whether numbers may have currency symbols.
+        true: The texts that stand for true.
+        digits: Whether leading zeros do not count.
+
+    Example:
+        print(amlfast.profile("transactions.csv").best_rule.cell_format.decimal)
+    """
 
     missing: tuple[str, ...] = ()
     decimal: str = "."
     thousands: bool = False
     symbols: bool = False
     true: tuple[str, ...] = TRUE_WORDS
-    # Whether leading zeros do not count.
     digits: bool = False
 
     @classmethod
-    def of(cls, plan: Plan, index: int) -> "Spelling":
+    def of(cls, plan: Plan, index: int) -> "CellFormat":
         column = plan.columns[index]
         return cls(
             plan.missing,
@@ -61,13 +74,30 @@ class Spelling:
     def same(self, cell: Any, value: Value) -> bool:
         """A data frame may have read the text `010` as 10, or kept the number 1.5 as text."""
         if isinstance(cell, str) and isinstance(value, str):
-            kind: Kind = "digits" if self.digits else "text"
-            return key_value(cell, kind) == key_value(value, kind)
+            return self._text(cell) == self._text(value)
         if type(value) is int and (type(cell) is int or (isinstance(cell, str) and cell.isdecimal())):
             return int(cell) == value
         if isinstance(cell, _BOOLEAN) or isinstance(value, _BOOLEAN):
             return self._is_true(cell) == self._is_true(value)
         return (number := self.number(cell)) is not None and number == self.number(value)
+
+    def digests(self, cell: Any) -> list[str]:
+        """One of these equals the digest of each value that `cell` is the same as."""
+        if not isinstance(cell, str):
+            return [_digest(kind, key_value(cell)) for kind in ("number", "numeral")]
+        return [_digest("text", self._text(cell)), _digest("number", self._exact_number(cell))]
+
+    def digests_of_value(self, value: Value) -> list[str]:
+        if not isinstance(value, str):
+            return [_digest("number", key_value(value))]
+        return [_digest("text", self._text(value)), _digest("numeral", self._exact_number(value))]
+
+    def _exact_number(self, text: str) -> object:
+        return int(text) if text.isdecimal() and len(text) < 100 else key_value(self.number(text))
+
+    def _text(self, text: str) -> object:
+        kind: Kind = "digits" if self.digits else "text"
+        return key_value(text, kind)
 
     def _is_true(self, cell: Any) -> bool:
         # A data frame holds 1 as 1.0 in a column with gaps.
@@ -80,19 +110,36 @@ class Rule:
     """Call it with a row to learn whether it flags that row. `evaluate` takes it as `baseline=`.
 
     A rule has either `values` or a range, from `at_least` to `below`, of which one end may be open.
+
+    Attributes:
+        column: The column's key in a sampled row.
+        title: Its name in the header.
+        values: The values that it flags.
+        negated: Whether it flags all values but those.
+        at_least: The least number that it flags.
+        below: The number below which it flags.
+        flags_missing: Whether it flags a missing cell.
+        recall: The share of the suspicious rows that it flags.
+        fpr: The share of the normal rows that it flags.
+        cell_format: How the column's cells are written.
+        digests: In a saved profile whose `values` are masked, short hashes by which it still knows them.
+
+    Example:
+        rule = amlfast.profile("transactions.csv").best_rule
+        print(rule, rule({"payment_format": "ACH"}))
     """
 
     column: str
     title: str
     values: tuple[Value, ...] | None = None
     negated: bool = False
-    """Whether it flags all values but `values`."""
     at_least: float | None = None
     below: float | None = None
     flags_missing: bool = False
     recall: Figure
     fpr: Figure
-    spelling: Spelling = Spelling()
+    cell_format: CellFormat = CellFormat()
+    digests: tuple[str, ...] = ()
 
     @property
     def balanced_accuracy(self) -> Figure:
@@ -103,16 +150,23 @@ class Rule:
         cell = self._cell(row)
         if isinstance(cell, str):
             cell = unicodedata.normalize("NFC", cell.strip(" \t"))
-        if self.spelling.is_missing(cell):
+        if self.cell_format.is_missing(cell):
             return self.flags_missing
+        if self.digests:
+            return any(each in self.digests for each in self.cell_format.digests(cell)) != self.negated
         if self.values is not None:
-            return any(self.spelling.same(cell, value) for value in self.values) != self.negated
-        number = self.spelling.number(cell)
+            return any(self.cell_format.same(cell, value) for value in self.values) != self.negated
+        number = self.cell_format.number(cell)
         return not (
             number is None
             or (self.at_least is not None and number < self.at_least)
             or (self.below is not None and number >= self.below)
         )
+
+    def hiding(self, stand_ins: tuple[Value, ...]) -> "Rule":
+        """The same rule, showing `stand_ins` for its values."""
+        digests = (each for value in self.values or () for each in self.cell_format.digests_of_value(value))
+        return replace(self, values=stand_ins, digests=tuple(filter(None, digests)))
 
     def _cell(self, row: Mapping[str, Any]) -> Any:
         if self.column in row:
@@ -136,9 +190,13 @@ class Rule:
         elif not self.values:
             test = "not missing" if self.negated else ""
         else:
-            more = f" and {len(self.values) - 5:,} more" * (len(self.values) > 5)
-            test = "not " * self.negated + "one of " * (len(self.values) > 1)
-            test += ", ".join(map(shown, self.values[:5])) + more
+            test = ", ".join(map(shown, self.values[:5]))
+            if len(self.values) > 5:
+                test += f" and {len(self.values) - 5:,} more"
+            if len(self.values) > 1:
+                test = f"one of {test}"
+            if self.negated:
+                test = f"not {test}"
         if self.negated and self.values:
             test = test if self.flags_missing else f"given and {test}"
         elif self.flags_missing:
@@ -146,7 +204,9 @@ class Rule:
         return f"{printable(self.title)} is {test}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"text": str(self), "balanced_accuracy": asdict(self.balanced_accuracy), **asdict(self)}
+        saved = {"text": str(self), "balanced_accuracy": asdict(self.balanced_accuracy), **asdict(self)}
+        saved["spelling"] = saved.pop("cell_format")
+        return saved
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Rule":
@@ -163,7 +223,8 @@ class Rule:
             flags_missing=bool(saved["flags_missing"]),
             recall=Figure(**saved["recall"]),
             fpr=Figure(**saved["fpr"]),
-            spelling=Spelling(
+            digests=tuple(saved.get("digests", ())),
+            cell_format=CellFormat(
                 tuple(spelling["missing"]),
                 str(spelling["decimal"]),
                 bool(spelling["thousands"]),
@@ -172,6 +233,11 @@ class Rule:
                 bool(spelling.get("digits")),
             ),
         )
+
+
+def _digest(kind: str, value: object) -> str:
+    """Three bytes tell a rule's few values from others, and fit too many card numbers to give one away."""
+    return "" if value is None else hashlib.blake2b(f"{kind} {value}".encode(), digest_size=3).hexdigest()
 
 
 @functools.cache
@@ -187,5 +253,5 @@ def shown(value: Value | None) -> str:
         return str(value).lower()
     if isinstance(value, str):
         plain = value.replace("_", "").replace("-", "").replace(" ", "", 1).isalnum() and len(value) < 30
-        return value if plain else quoted(value, 40)
+        return value if plain or value == HIDDEN else quoted(value, 40)
     return f"{value:,}".removesuffix(".0")

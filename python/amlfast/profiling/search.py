@@ -1,4 +1,4 @@
-"""Finding the best rule on one column, among those that chance cannot explain.
+"""ProfileFinding the best rule on one column, among those that chance cannot explain.
 
 Picking from many rules flatters the winner: with a value for every row, any labels can be matched.
 So a rule counts only if its evidence, a log-likelihood ratio, exceeds the log of the number of rules
@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from amlfast.engine.numeric import Array
-from amlfast.engine.summaries.buckets import side_by_side
+from amlfast.engine.summaries.buckets import Buckets, side_by_side
 from amlfast.engine.summaries.moments import Numbers
 from amlfast.profiling.chance import evidence, surprise
 from amlfast.profiling.distributions import bounds
 from amlfast.profiling.figures import ColumnProfile, Figure
-from amlfast.profiling.rules import Rule, Spelling
+from amlfast.profiling.rules import CellFormat, Rule
 from amlfast.profiling.values import Shortened, Values
 
 # At most this share of files with no pattern at all should get a rule.
@@ -32,7 +32,7 @@ class Search:
     """Arrays of counts have a row for the normal class and one for the suspicious class."""
 
     column: ColumnProfile
-    spelling: Spelling
+    cell_format: CellFormat
     # How many columns are searched.
     rivals: int
 
@@ -56,27 +56,27 @@ class Search:
         if self._gain(worst) > 0 and self._evidence(worst) > choices + math.log(self.rivals / _RISK):
             fpr, recall = map(Figure, (flagged / self._totals).tolist(), (errors / self._totals).tolist())
             key, title = self.column.key, self.column.title
-            yield Rule(column=key, title=title, recall=recall, fpr=fpr, spelling=self.spelling, **test)
+            yield Rule(column=key, title=title, recall=recall, fpr=fpr, cell_format=self.cell_format, **test)
 
-    def best(self, rules: Sequence[Rule]) -> Rule | None:
-        """Of rules that come simplest first, a later one has to be better by more than noise."""
+    def best(self, rules: Sequence[Rule]) -> list[Rule]:
+        """One rule or none. They come simplest first, and a later one has to be better by more than noise."""
         best = None
         for rule in rules:
             rates = np.array([rule.fpr.value, rule.recall.value])
             noise = math.sqrt((rates * (1 - rates) / self._totals).sum()) + rule.balanced_accuracy.error
             if best is None or rule.balanced_accuracy.value > best.balanced_accuracy.value + noise:
                 best = rule
-        return best
+        return [best] if best else []
 
     def by_presence(self) -> Iterator[Rule]:
         yield from self._rule(self._missing, 0, values=(), flags_missing=True)
         yield from self._rule(self._totals - self._missing, 0, values=(), negated=True)
 
-    def by_range(self, classes: Sequence[Numbers | None], whole: Numbers) -> Iterator[Rule]:
+    def by_range(self, classes: Sequence[Buckets | None], whole: Numbers) -> Iterator[Rule]:
         """Ends lie between buckets, so the counts are exact."""
-        if not any(classes):
+        if all(part is None for part in classes):
             return
-        buckets = side_by_side([part.buckets if part else None for part in classes])
+        buckets = side_by_side(classes)
         lows, highs = bounds(buckets, whole)
         before = np.concatenate((np.zeros((2, 1), np.int64), buckets.counts.cumsum(1)), 1)
         gains, last = self._gain(before), len(lows)
@@ -98,7 +98,9 @@ class Search:
                     **{name: _roundest(float(highs[at - 1]), float(lows[at])) for name, at in cuts.items()},
                 )
 
-    def by_value(self, values: Values) -> Iterator[Rule]:
+    def by_value(self, values: Values | None) -> Iterator[Rule]:
+        if values is None:
+            return
         seen = np.flatnonzero(values.counts[:2].any(0)).tolist()
         places = [at for at in seen if not isinstance(values.values[at], Shortened)]
         counts, errors = values.counts[:2, places], values.errors[:2, places]

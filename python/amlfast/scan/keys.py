@@ -176,11 +176,9 @@ def _is_normalised(batch: Batch, name: str, texts: bytes) -> bool:
 def _is_missing(column: KeyColumn) -> Array | bool:
     reading, data = column
     if reading in ("text", "code"):
-        if STOP * 2 not in data and not data.startswith(STOP):
-            return False
         stops = np.frombuffer(STOP + data, np.uint8) == STOP[0]
-        empty: Array = (stops[1:] & stops[:-1])[stops[1:]]
-        return empty
+        empty: Array = stops[1:] & stops[:-1]
+        return empty[stops[1:]] if empty.any() else False
     missing: Array = (
         np.isnan(np.frombuffer(data)) if reading == "number" else np.frombuffer(data, np.int64) == NO_MOMENT
     )
@@ -245,6 +243,11 @@ class GroupKey:
         if len(self.kinds) > 1:
             return " or ".join(map(printable, dict.fromkeys(self.kinds)))
         return self.names[0] if self.kinds else f"value of {listed(self.names)}"
+
+    @property
+    def lacking(self) -> str:
+        """How a report says that a row has no key."""
+        return "The key is missing or is no number" if self.cell else "The key is missing"
 
     @property
     def columns(self) -> list[str]:

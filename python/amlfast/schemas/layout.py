@@ -19,6 +19,7 @@ from amlfast.schemas.binding import bind, choose_schema, familiarity, folded, gi
 from amlfast.schemas.conventions import Cell, Marks, day_order, may_show_marks, number_marks, numeric_cells
 from amlfast.schemas.header import FITS, Header, find_header, given_header, used
 from amlfast.schemas.schema import NO_SCHEMA, Schema
+from amlfast.schemas.times import with_plain_time
 from amlfast.sources.content import Content
 from amlfast.wording import listed, printable
 
@@ -87,6 +88,8 @@ class Needs:
     label: bool = True
     # Whether numbers are read from columns that no schema declares. They then settle the decimal mark.
     undeclared_numbers: bool = False
+    # Whether a column that plainly holds the time is taken for it, where the schema names none.
+    plain_time: bool = False
     # A line with any of these names is the header.
     known_names: tuple[str, ...] = ()
     # The columns of a file that has no header line.
@@ -115,6 +118,8 @@ class Layouts:
         else:
             first_rows, labelled = header.rows(head), self._needs.label
             schema = choose_schema(header.names, first_rows, self._given, options, where, labelled=labelled)
+            if self._needs.plain_time:
+                schema = with_plain_time(schema, header.names, header.rows(head), where)
         places = bind(schema, header.names, where)
 
         for_width, for_marks, for_dates = tee(header.rows(head), 3)

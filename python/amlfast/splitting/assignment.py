@@ -1,7 +1,7 @@
-"""Seeded lots of exact sizes, drawn row by row without a list of the rows.
+"""Assigning rows at random to parts of exact sizes, row by row and without a list of the rows.
 
-The n-th row holds the n-th output of SplitMix64 as its ticket. No two tickets are equal, so cutting
-their sorted order gives exact sizes. Nothing depends on numpy's generators, which may change.
+The n-th row gets the n-th output of SplitMix64. No two outputs are equal, so cutting their sorted
+order gives exact sizes. Nothing depends on numpy's generators, which may change.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ def _splitmix(values: Array) -> Array:
 
 
 class Assignment:
-    """Puts `sizes[lot]` of `sum(sizes)` rows into each lot. Each `stream` of a seed draws afresh."""
+    """Puts `sizes[part]` of `sum(sizes)` rows into each part. Each `stream` of a seed draws afresh."""
 
     def __init__(self, sizes: Sequence[int], seed: int, stream: int) -> None:
         self._seed, self._first, self._drawn = seed, stream << 56, 0
@@ -43,22 +43,22 @@ class Assignment:
         homes = np.searchsorted(counts.cumsum(), ranks, "right")
         wanted = np.zeros(_BINS, bool)
         wanted[homes] = True
-        near = [tickets[wanted[bins]] for tickets, bins in self._binned(total)]
+        near = [randoms[wanted[bins]] for randoms, bins in self._binned(total)]
         passed_over = np.where(wanted, 0, counts).cumsum()[homes]
         self._cuts = np.sort(np.concatenate([np.empty(0, np.uint64), *near]))[ranks - passed_over]
 
-    def _tickets(self, start: int, count: int) -> Array:
+    def _random(self, start: int, count: int) -> Array:
         return scrambled(np.arange(count, dtype=np.uint64) + np.uint64(self._first + start), self._seed)
 
     def _binned(self, total: int) -> Iterator[tuple[Array, Array]]:
         for start in range(0, total, _CHUNK):
-            tickets = self._tickets(start, min(_CHUNK, total - start))
-            yield tickets, (tickets >> _BIN_SHIFT).view(np.int64)
+            randoms = self._random(start, min(_CHUNK, total - start))
+            yield randoms, (randoms >> _BIN_SHIFT).view(np.int64)
 
     def draw(self, count: int) -> Array:
-        """The lots of the next `count` rows."""
+        """The parts of the next `count` rows."""
         self._drawn += count
-        return parts_by_cuts(self._tickets(self._drawn - count, count), self._cuts)
+        return parts_by_cuts(self._random(self._drawn - count, count), self._cuts)
 
 
 def parts_by_cuts(values: Array, cuts: Array) -> Array:

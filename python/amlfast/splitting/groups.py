@@ -73,9 +73,9 @@ def fit(sizes: Array, wanted: Array, seed: int) -> tuple[Array, Array]:
     order, rest = np.argsort(-sizes, kind="stable"), wanted.sum() - sizes.sum()
     best: tuple[float, Array, Array] | None = None
     for attempt in range(_ATTEMPTS):
-        tickets = scrambled(np.arange(len(sizes), dtype=np.uint64) + np.uint64(attempt << 32), seed)
+        randoms = scrambled(np.arange(len(sizes), dtype=np.uint64) + np.uint64(attempt << 32), seed)
         homes, room = np.zeros(len(sizes), np.uint8), wanted.copy()
-        for group, chance in zip(order, (tickets >> np.uint64(11)) / 2**53, strict=True):
+        for group, chance in zip(order, (randoms >> np.uint64(11)) / 2**53, strict=True):
             # Every other attempt lets a group overfill a part a little. The last is plain greedy.
             odds = np.where(room >= sizes[group] * (1 - attempt % 2 / 2), room, 0).cumsum()
             drawn = odds[-1] > 0 and attempt < _ATTEMPTS - 1

@@ -6,6 +6,7 @@ from amlfast.arguments import one_of
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
 from amlfast.scan.dataset import Dataset
+from amlfast.scan.keys import key_choices
 from amlfast.scan.result import Population
 from amlfast.schemas.layout import Layout
 
@@ -35,8 +36,12 @@ def need_time(layout: Layout, where: str) -> None:
     if not layout.schema.time:
         raise OptionError(
             Message(
-                '{where}: {by:"time"} needs a time column. Draft a schema with `amlfast schema`, '
-                'name the column under "time", and pass it as {schema}.',
+                "{where}: a split by time needs a time column. Name it with {time}.",
                 where=where,
             )
         )
+
+
+def key_is_needed(layout: Layout, where: str) -> OptionError:
+    choices = key_choices(layout)
+    return OptionError(Message('{where}: {by:"group"} needs {key}. {choices}', where=where, choices=choices))

@@ -9,7 +9,7 @@ import numpy as np
 
 from amlfast.engine.numeric import Array, from_ordinals, ordinals
 from amlfast.messages import Message
-from amlfast.scan.batch import Batch, time_readings, time_value
+from amlfast.scan.batch import Batch, time_value
 from amlfast.scan.dataset import Dataset, changed_between_passes
 from amlfast.scan.keys import GroupKey
 from amlfast.scan.reducer import ForEach
@@ -18,11 +18,14 @@ from amlfast.splitting.assignment import Assignment, parts_by_cuts, scrambled
 from amlfast.splitting.groups import Networks, fit
 from amlfast.splitting.key_counts import CLASSES, ClassKeys, KeyCounts, count_keys
 from amlfast.splitting.kinds import require_rows
+from amlfast.splitting.periods import is_numeric
 from amlfast.wording import counted
 
 # The first and the last time in a part.
 TimeRange = tuple[str | int | float, str | int | float]
 
+# In place of a part, for a row in a gap between two.
+NO_PART = 255
 # A group with at least one in this many rows is placed by itself. The rest are cut in a seeded order.
 _LARGE = 1024
 
@@ -30,6 +33,8 @@ _LARGE = 1024
 class Placement(abc.ABC):
     # The rows of each part and class.
     counts: Array
+    # The rows of each class in the gap before each part but the first. Empty if there is no gap.
+    gaps: Sequence[Sequence[int]] = ()
     # Empty unless the parts are periods.
     periods: Sequence[TimeRange] = ()
     # Why the parts may miss their shares.
@@ -96,29 +101,61 @@ class _ByKey(Placement):
 
 
 class ByTime(_ByKey):
+    """Cuts at `times`, or else by `shares`. A gap ends at each cut, so it is taken from the earlier part."""
+
     obstacle = "Rows with the same time stay together, and too many share one."
 
-    def __init__(self, source: Dataset, shares: Sequence[Fraction], scratch: Scratch) -> None:
+    def __init__(
+        self,
+        source: Dataset,
+        shares: Sequence[Fraction],
+        scratch: Scratch,
+        times: Sequence[int | float],
+        gap: int | float,
+    ) -> None:
         super().__init__(source, scratch)
-        key_counts = self._key_counts
-        source.run(
-            ForEach(
-                lambda batch: self._keep(batch.row_ids[0], _in_order(batch.times()), batch.classes),
-                key_counts.add,
-            )
-        )
+        key_counts, self._numeric = self._key_counts, is_numeric(source.layout)
+
+        def work(batch: Batch) -> ClassKeys:
+            return self._keep(batch.row_ids[0], self._keys(batch.times()), batch.classes)
+
+        source.run(ForEach(work, key_counts.add))
         require_rows(source)
-        goals = [float(key_counts.rows * share) for share in accumulate(shares[:-1])]
-        self._cuts = key_counts.cuts(key_counts.below, goals)
-        self.counts = _between(key_counts.below, key_counts, self._cuts)
-        extents = np.array(key_counts.extents([key_counts.low, *self._cuts.tolist(), key_counts.high]))
-        if [reading for _, reading in time_readings(source.layout)] == ["number"]:
-            extents = from_ordinals(extents)
-        self.periods = [(time_value(first), time_value(last)) for first, last in extents.tolist()]
+        low, high = key_counts.low, key_counts.high
+        self.span = self._period(low, high - 1)
+        if times:
+            cuts = self._keys(np.array(times))
+        else:
+            goals = [float(key_counts.rows * share) for share in accumulate(shares[:-1])]
+            cuts = key_counts.cuts(key_counts.below, goals)
+        self._cuts, self._has_gaps = cuts, bool(gap)
+        if gap:
+            if not times:
+                # A cut by shares lies anywhere between two rows. The gap counts back from the later one.
+                cuts = np.array([first for first, _ in key_counts.extents([*cuts.tolist(), high])])
+            starts = self._keys(self._times(cuts) - gap)
+            self._cuts = np.maximum.accumulate(np.column_stack([starts, cuts]).ravel())
+        self._cuts = self._cuts.clip(low, high)
+        counts = _between(key_counts.below, key_counts, self._cuts)
+        extents = key_counts.extents([low, *self._cuts.tolist(), high])
+        if gap:
+            self.gaps, counts, extents = counts[1::2].tolist(), counts[::2], extents[::2]
+        self.counts = counts
+        self.periods = [self._period(first, last) for first, last in extents if first <= last]
 
+    def _keys(self, times: Array) -> Array:
+        return ordinals(times) if self._numeric else times
 
-def _in_order(moments: Array) -> Array:
-    return ordinals(moments) if moments.dtype == np.float64 else moments
+    def _times(self, keys: Array) -> Array:
+        return from_ordinals(keys) if self._numeric else keys
+
+    def _period(self, first: int, last: int) -> TimeRange:
+        start, end = self._times(np.array([first, last])).tolist()
+        return time_value(start), time_value(end)
+
+    def _parts(self, keys: Array) -> Array:
+        stretches = parts_by_cuts(keys, self._cuts)
+        return np.where(stretches % 2, NO_PART, stretches // 2) if self._has_gaps else stretches
 
 
 class ByGroup(_ByKey):
@@ -152,8 +189,8 @@ class ByGroup(_ByKey):
     def _explain(self, large: Array, rows: int) -> None:
         if self._missing:
             self.notes = [
-                f"The key is missing{' or is no number' * bool(self._key.cell)} in "
-                f"{counted(self._missing, 'row')}. That counts as one value, so those rows stay together."
+                f"{self._key.lacking} in {counted(self._missing, 'row')}. That counts as one value, so "
+                "those rows stay together."
             ]
         if len(large):
             group = "network of accounts that pay each other" if self._linked else self._key

@@ -16,13 +16,25 @@ from amlfast.scan.result import Population
 from amlfast.schemas.sidecar import FORMAT_VERSION, MANIFEST_NAME
 from amlfast.splitting.placement import TimeRange
 from amlfast.version import __version__
-from amlfast.wording import counted, percent
+from amlfast.wording import counted, listed, percent
 
 _SOURCES_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Counts:
+class ClassCounts:
+    """How many rows of each class there are.
+
+    Attributes:
+        negatives: The normal rows.
+        positives: The suspicious rows.
+        unlabelled: The rows of neither class.
+        rows: All of them.
+
+    Example:
+        print(amlfast.split("transactions.csv", "parts", gap="1d").gaps[0].positives)
+    """
+
     negatives: int
     positives: int
     unlabelled: int
@@ -46,15 +58,30 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Part(Counts):
-    """One file, counted as it was written. It can stand wherever a path can."""
+class SplitPart(ClassCounts):
+    """One file of a split, counted as it was written. It can stand wherever a path can.
+
+    Attributes:
+        path: The file.
+        name: "train", "validation" or "test", or "fold_1" and so on.
+        wanted_share: The share that was asked for. With named cuts it is `share`.
+        share: Its share of the rows in all parts, before any resampling.
+        before_balancing: Its rows before resampling. None if it was not resampled.
+        rebalanced: Whether resampling, in this split or an earlier one, has changed its class ratio.
+        base_rate: The suspicious share of its labelled rows. None if it is rebalanced.
+        period: In a split by time, its first and last time.
+        bytes: The file's size.
+        crc32: The CRC-32 of its content.
+
+    Example:
+        test = amlfast.split("transactions.csv", "parts")["test"]
+        print(test.period, amlfast.sample(test, 42))
+    """
 
     path: Path
     wanted_share: float
-    # Its share of the rows, before any resampling.
     share: float
-    before_balancing: Counts | None
-    # Whether resampling, in this split or an earlier one, has changed its class ratio.
+    before_balancing: ClassCounts | None
     rebalanced: bool
     period: TimeRange | None
     bytes: int
@@ -89,28 +116,61 @@ class Part(Counts):
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Split(Report):
+    """The parts of a split, and how they were made. As JSON it is the manifest.
+
+    Attributes:
+        folder: The folder that holds the parts.
+        manifest_path: The manifest in it.
+        parts: Each part by its name. `split["train"]` gives one too.
+        by: The kind of split.
+        by_default: Whether that kind was not asked for.
+        key: What names the groups that were kept apart.
+        folds: The count of folds, if the parts are folds.
+        time: The columns that gave a row's time, in a split by time.
+        at: The named times at which the parts after the first begin.
+        gap: The time that was left out before each part after the first.
+        gaps: The rows in each of those gaps, which are in no part.
+        seed: The seed.
+        balance_train: How the training rows were resampled.
+        summary: The split in one line.
+        why: What this kind of split ensures, and what it does not.
+        notes: What a reader of the parts must not overlook, such as a part with no positives.
+        source: The source's name.
+        sources: The name, size and CRC-32 of each of its shards.
+        population: The counts of the whole source.
+        rejects: Its rows that failed a check.
+        options: The reading options that were given.
+        reading: The reading options under which the parts give the values that the source did.
+        created: When it was made, in UTC.
+
+    Example:
+        parts = amlfast.split("transactions.csv", "parts")
+        print(parts["train"].rows, parts.class_weights, parts.notes)
+    """
+
     folder: Path
-    # By name: "train", "validation" and "test", or "fold_1" and so on.
-    parts: Mapping[str, Part]
+    parts: Mapping[str, SplitPart]
     by: str
     by_default: bool
     key: GroupKey | None
     folds: int | None
+    time: Sequence[str]
+    at: Sequence[str | int | float]
+    gap: str | None
+    gaps: Sequence[ClassCounts]
     seed: int
     balance_train: str | None
-    # What a reader of the parts must not overlook, such as a part with no positives.
     notes: Sequence[str]
     source: str
     sources: Sequence[Origin]
     population: Population
     rejects: Rejects
     options: Mapping[str, Any]
-    # The reading options under which the parts give the values that the source did.
     reading: Mapping[str, Any]
     created: str
     protected_paths: Sequence[Path]
 
-    def __getitem__(self, name: str) -> Part:
+    def __getitem__(self, name: str) -> SplitPart:
         return self.parts[name]
 
     @property
@@ -126,22 +186,29 @@ class Split(Report):
     def summary(self) -> str:
         how = {"time": "by time", "stratified": "stratified by class"}.get(self.by, f"by {self.key}")
         shares = "/".join(f"{part.wanted_share * 100:.3g}" for part in self.parts.values())
-        seeded = self.by != "time" or self.balance_train
-        return (
-            f"{how}, {f'{self.folds} folds' if self.folds else shares}"
-            + f", training rows {self.balance_train}d" * bool(self.balance_train)
-            + f", seed {self.seed}" * bool(seeded)
-        )
+        words = [how, f"{self.folds} folds" if self.folds else shares]
+        if self.at:
+            words[1] = f"cut at {' and '.join(map(str, self.at))}"
+        if self.gap:
+            words.append(f"gap {self.gap}")
+        if self.balance_train:
+            words.append(f"training rows {self.balance_train}d")
+        if self.by != "time" or self.balance_train:
+            words.append(f"seed {self.seed}")
+        return ", ".join(words)
 
     @property
     def why(self) -> list[str]:
         if self.by == "time":
             reasons = [
                 "Every row of a part is later than every row of the parts before it, so a model is tested "
-                "on what it will meet: the future. Rows with the same time are in the same part."
-                + " For walk-forward validation, train on the folds before the one that is scored."
-                * bool(self.folds)
+                f"on what it will meet: the future. Rows with the same {listed(self.time)} are "
+                "in the same part."
             ]
+            if self.folds:
+                reasons.append(
+                    "For walk-forward validation, train on the folds before the one that is scored."
+                )
         elif self.by == "stratified":
             reasons = [
                 "Each class was dealt out at random, in shares that are exact to a row. That suits "
@@ -154,7 +221,7 @@ class Split(Report):
             ]
         if self.by_default:
             has = "a" if self.by == "time" else "no"
-            reasons.append(f"This kind of split is the default where the schema names {has} time column.")
+            reasons.append(f"This kind of split is the default where there is {has} time column.")
         if self.balance_train:
             done = (
                 "commoner class were dropped"
@@ -181,6 +248,9 @@ class Split(Report):
             "key": self.key and list(self.key.names),
             "cell": self.key and self.key.cell,
             "folds": self.folds,
+            "at": list(self.at) or None,
+            "gap": self.gap,
+            "gaps": [asdict(each) for each in self.gaps],
             "seed": self.seed,
             "balance_train": self.balance_train,
             "class_weights": None if self.folds else self.parts["train"].to_dict()["class_weights"],
@@ -230,7 +300,7 @@ class Split(Report):
         )
 
     def _table(self) -> Table:
-        def line(name: str, counts: Counts, part: Part | None) -> dict[str, str]:
+        def line(name: str, counts: ClassCounts, part: SplitPart | None) -> dict[str, str]:
             """`part` is None for the rows as resampling left them."""
             labelled = counts.positives + counts.negatives
             period = part.period if part and part.period else ("", "")
@@ -240,7 +310,7 @@ class Split(Report):
                 "Share": f"{part.share:.1%}" if part else "",
                 "Suspicious": f"{counts.positives:,}",
                 "Rate": percent(counts.positives / labelled) if labelled else "",
-                "Unlabelled": f"{counts.unlabelled:,}" * bool(self.population.unlabelled),
+                "Unlabelled": f"{counts.unlabelled:,}" if self.population.unlabelled else "",
                 "First": str(period[0]),
                 "Last": str(period[1]),
             }

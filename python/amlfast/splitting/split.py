@@ -8,7 +8,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Unpack, get_args
+from typing import Annotated, Any, Unpack, get_args
 
 from amlfast import limits
 from amlfast.arguments import one_of, whole_number, wrong_value
@@ -16,9 +16,11 @@ from amlfast.errors import DataError, OptionError, ShortClassWarning, warn
 from amlfast.messages import Message, Option
 from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import StrPath
+from amlfast.parameters import About
+from amlfast.scan.batch import time_value
 from amlfast.scan.csv_dataset import CsvDataset
 from amlfast.scan.dataset import input_files
-from amlfast.scan.keys import GroupKey, KeyNames, key_choices
+from amlfast.scan.keys import GroupKey, KeyNames
 from amlfast.scan.origins import recorded_options
 from amlfast.scan.result import Population
 from amlfast.scan.scratch import Scratch
@@ -26,9 +28,10 @@ from amlfast.schemas.layout import Needs
 from amlfast.schemas.sidecar import MANIFEST_NAME
 from amlfast.sources.shards import Source, find_shards
 from amlfast.splitting.folder import atomic_folder
-from amlfast.splitting.kinds import By, check_kind, need_time
+from amlfast.splitting.kinds import By, check_kind, key_is_needed, need_time
+from amlfast.splitting.periods import Cuts, Gap, cut_times, gap_length, listed_cuts
 from amlfast.splitting.placement import ByGroup, ByTime, Placement, Stratified
-from amlfast.splitting.result import Counts, Part, Split
+from amlfast.splitting.result import ClassCounts, Split, SplitPart
 from amlfast.splitting.writing import Balance, Rebalancer, shared_day_order, write_parts
 from amlfast.wording import counted, printable
 
@@ -44,6 +47,8 @@ def split(
     *,
     shares: Sequence[float] | None = None,
     folds: int | None = None,
+    at: Annotated[Cuts | None, About(metavar="TIME")] = None,
+    gap: Annotated[Gap | None, About(metavar="LENGTH")] = None,
     key: KeyNames | None = None,
     cell: float | None = None,
     balance_train: Balance | None = None,
@@ -54,15 +59,32 @@ def split(
 ) -> Split:
     """Write train.csv, validation.csv, test.csv and manifest.json into a new `folder`.
 
-    `by` is "time" (the default where the schema names a time column), "stratified" (the default
-    elsewhere), "group" or "space". For groups, `key` is a column, a list of columns, "sender",
-    "receiver" or "account". For space it is two coordinate columns, and `cell` is the edge of a cell.
-    Groups that leave a part further than `tolerance` of its wanted size from it raise `DataError`.
+    Args:
+        path: The source: a file, folder, glob or URL, or a list of them.
+        folder: A new or empty folder for the parts.
+        by: The kind of split. The default is time where there is a time column, and stratified elsewhere.
+        shares: Those of train, validation and test, or of train and test. The default is 60, 20, 20.
+        folds: Make this many equal parts instead.
+        at: Cut at these times instead, such as 2022-09-08. One starts the test part, two start validation
+            and test, and more make folds.
+        gap: Leave out the rows of this long before each cut, whose labels would not yet be known, such as
+            30d or 12h. For a time that is a number, give a number.
+        key: The groups to keep apart: a column or several, or sender, receiver or account. For a split by
+            space, two coordinate columns.
+        cell: The edge of a grid cell, in the unit of the coordinates.
+        balance_train: Resample the training rows after the split, until the classes are equal.
+        seed: The same rows and seed give the same parts.
+        tolerance: How far groups may leave a part from its wanted size, as a share of that size.
+        overwrite: Replace an earlier split, even if it has been changed.
 
-    `shares` are those of train, validation and test (0.6, 0.2, 0.2), or of train and test. `folds`
-    asks for that many equal parts instead. `balance_train` is "undersample" or "oversample", and acts
-    on the training rows after the split. `overwrite` replaces an earlier split that has been changed.
+    Example:
+        parts = amlfast.split("transactions.csv", "parts", at="2022-09-08", gap="1d")
+        print(parts["train"].period, parts["test"].period)
     """
+    if by in ("stratified", "group", "space") and (at is not None or gap is not None):
+        raise OptionError(Message('{at} and {gap} cut periods, so they need {by:"time"}.'))
+    if at is not None:
+        folds, shares = _parts_for_cuts(len(listed_cuts(at)), folds, shares)
     _check(by, key, cell, balance_train, folds, tolerance)
     folds = None if folds is None else whole_number("folds", folds, 2, limits.FOLDS)
     wanted, seed = _wanted(shares, folds), whole_number("seed", seed)
@@ -71,37 +93,45 @@ def split(
         raise OptionError(Message("split writes every row from this process, so leave out {executor}."))
     shards = find_shards(path, settings.storage_options)
     inputs = input_files(shards, settings)
+    needs = Needs(undeclared_numbers=by == "space", plain_time=by in (None, "time"))
     target = Path(folder).expanduser().resolve()
 
     with (
         atomic_folder(folder, overwrite, inputs) as draft,
         contextlib.closing(Scratch(_MEMORY, draft)) as scratch,
-        CsvDataset(shards, settings, Needs(undeclared_numbers=by == "space"), scratch) as source,
+        CsvDataset(shards, settings, needs, scratch) as source,
     ):
         layout = source.layout
-        kind = by or ("time" if layout.schema.time else "stratified")
+        kind = by or ("time" if layout.schema.time or at is not None or gap is not None else "stratified")
         group_key, fractions = None, list(wanted.values())
         placement: Placement
+        times: list[int | float] = []
         if kind == "time":
             need_time(layout, source.name)
-            placement = ByTime(source, fractions, scratch)
+            times = [] if at is None else cut_times(at, layout)
+            placement = ByTime(
+                source, fractions, scratch, times, 0 if gap is None else gap_length(gap, layout)
+            )
+            if times or placement.gaps:
+                _refuse_empty_periods(source.name, placement, list(wanted))
         elif kind == "stratified":
             placement = Stratified(source, fractions, seed)
         elif key is None:
-            raise OptionError(
-                Message(
-                    '{name}: {by:"group"} needs {key}. {choices}',
-                    name=source.name,
-                    choices=key_choices(layout),
-                )
-            )
+            raise key_is_needed(layout, source.name)
         else:
             group_key = GroupKey.of(key, cell, layout, source.name)
             placement = ByGroup(source, fractions, scratch, group_key, seed)
 
         dayfirst = shared_day_order(source)
-        counts = [Counts(*each) for each in placement.counts.tolist()]
-        off_shares = _judge_shares(source.name, placement, wanted, tolerance, strict=group_key is not None)
+        counts = [ClassCounts(*each) for each in placement.counts.tolist()]
+        gaps, placed = [ClassCounts(*each) for each in placement.gaps], sum(each.rows for each in counts)
+        off_shares = []
+        if times:
+            wanted = {name: Fraction(each.rows, placed) for name, each in zip(wanted, counts, strict=True)}
+        else:
+            off_shares = _judge_shares(
+                source.name, placement, wanted, tolerance, strict=group_key is not None
+            )
         rebalancer = balance_train and Rebalancer(balance_train, placement.counts[0].tolist(), seed)
         paths = [draft / f"{name}.csv" for name in wanted]
         files = write_parts(source, placement, rebalancer, paths, printable(str(folder)))
@@ -115,11 +145,11 @@ def split(
         parts = {}
         for index, (name, file) in enumerate(zip(wanted, files, strict=True)):
             resampled = bool(rebalancer) and index == 0
-            parts[name] = Part(
-                **asdict(Counts(*file.counts.tolist())),
+            parts[name] = SplitPart(
+                **asdict(ClassCounts(*file.counts.tolist())),
                 path=target / paths[index].name,
                 wanted_share=float(wanted[name]),
-                share=counts[index].rows / (population.rows + population.unlabelled),
+                share=counts[index].rows / placed,
                 before_balancing=counts[index] if resampled else None,
                 rebalanced=resampled or population.rebalanced,
                 period=placement.periods[index] if placement.periods else None,
@@ -134,9 +164,13 @@ def split(
             by_default=by is None,
             key=group_key,
             folds=folds,
+            time=list(layout.time_keys) if kind == "time" else [],
+            at=list(map(time_value, times)),
+            gap=str(gap) if gaps else None,
+            gaps=gaps,
             seed=seed,
             balance_train=balance_train,
-            notes=[*one_class, *off_shares, *placement.notes, *_about_source(population)],
+            notes=[*one_class, *off_shares, *placement.notes, *_about_gaps(gaps), *_about_source(population)],
             source=source.name,
             sources=source.first.origins,
             population=population,
@@ -197,15 +231,47 @@ def _wanted(shares: Any, folds: int | None) -> dict[str, Fraction]:
     return {name: share / sum(exact) for name, share in zip(_NAMES[len(exact)], exact, strict=True) if share}
 
 
+def _parts_for_cuts(cuts: int, folds: object, shares: object) -> tuple[int | None, list[float] | None]:
+    """The folds or shares that name the parts around so many named cuts."""
+    if folds is not None or shares is not None:
+        raise OptionError(Message("{at} settles the size of each part, so leave out {shares} and {folds}."))
+    if not 0 < cuts < limits.FOLDS:
+        raise OptionError(Message("{at} needs from 1 to {most} times.", most=limits.FOLDS - 1))
+    return (None, [1 / (cuts + 1)] * (cuts + 1)) if cuts + 1 in _NAMES else (cuts + 1, None)
+
+
+def _refuse_empty_periods(where: str, placement: ByTime, names: list[str]) -> None:
+    if empty := [f"{name}.csv" for name, rows in zip(names, placement.counts, strict=True) if not rows.any()]:
+        raise DataError(
+            Message(
+                "{where} runs from {first} to {last}, so {empty} would be empty. Choose other times for "
+                "{at}, or a shorter {gap}.",
+                where=where,
+                first=placement.span[0],
+                last=placement.span[1],
+                empty=" and ".join(empty),
+            )
+        )
+
+
+def _about_gaps(gaps: Sequence[ClassCounts]) -> Iterator[str]:
+    if gaps:
+        rows, positives = sum(each.rows for each in gaps), sum(each.positives for each in gaps)
+        yield f"{counted(rows, 'row')}, {positives:,} of them suspicious, fell in a gap and are in no part."
+
+
 def _judge_shares(
     where: str, placement: Placement, wanted: dict[str, Fraction], tolerance: float, *, strict: bool
 ) -> list[str]:
     """A note if the parts miss their shares. If `strict`, or if a part is empty, that is an error."""
     sizes = placement.counts.sum(axis=1).tolist()
+    # The cuts give the shares, and each gap is then taken from the part before it.
+    for index, in_gap in enumerate(placement.gaps):
+        sizes[index] += sum(in_gap)
     total, pairs = sum(sizes), list(zip(sizes, wanted.values(), strict=True))
     # Less than a row is no miss, however small the file.
     misses = [
-        float(gap / (total * share)) for size, share in pairs if (gap := abs(size - total * share)) >= 1
+        float(off / (total * share)) for size, share in pairs if (off := abs(size - total * share)) >= 1
     ]
     if all(sizes) and max(misses, default=0) <= tolerance:
         return []
@@ -221,7 +287,7 @@ def _judge_shares(
     raise DataError(Message.join("\n", [Message.join(" ", [problem, way_out]), placement.obstacle]))
 
 
-def _lacking_a_class(parts: dict[str, Part]) -> Iterator[str]:
+def _lacking_a_class(parts: dict[str, SplitPart]) -> Iterator[str]:
     for name, kind, rate in (("positives", "suspicious", "recall"), ("negatives", "normal", "false alarms")):
         if files := [part.path.name for part in parts.values() if not getattr(part, name)]:
             yield (

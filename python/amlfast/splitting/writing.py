@@ -24,7 +24,7 @@ from amlfast.schemas.layout import Layout
 from amlfast.splitting.assignment import Assignment
 from amlfast.splitting.folder import cannot_write
 from amlfast.splitting.key_counts import CLASSES
-from amlfast.splitting.placement import Placement
+from amlfast.splitting.placement import NO_PART, Placement
 
 Balance = Literal["undersample", "oversample"]
 
@@ -115,10 +115,10 @@ def write_parts(
 
     def deal(batch: CsvBatch, places: Array) -> None:
         classes, least, most = batch.classes, int(places.min()), int(places.max())
-        if least == most and ending == b"\n" and not (rebalancer and least == 0):
+        if least == most != NO_PART and ending == b"\n" and not (rebalancer and least == 0):
             parts[least].add(batch.data, classes)
             return
-        for place in range(least, most + 1):
+        for place in range(least, min(most + 1, len(parts))):
             rows = np.flatnonzero(places == place).astype(np.uint32)
             pieces: Iterable[Array] = [rows]
             if rebalancer and place == 0:

@@ -1,0 +1,57 @@
+"""Finding the time column where no schema names one, since a split or an audit that ignores it leaks."""
+
+from collections.abc import Iterable, Sequence
+
+from amlfast.errors import SchemaError
+from amlfast.messages import Message
+from amlfast.options import ReadOptions
+from amlfast.schemas import guessing
+from amlfast.schemas.roles import Editor, set_roles
+from amlfast.schemas.schema import Schema, parse_schema
+from amlfast.wording import listed
+
+_ROWS_SEEN = 200
+# A date that more rows lack, such as that of a dispute, is not the time of the row.
+_LEAST_FILLED = 0.9
+_TIME_WORDS = {"time", "timestamp", "datetime", "date", "ts", "epoch", "unixtime", "at"}
+# Seconds since 1970 have at least so many digits, as has 20220901. A duration has fewer.
+_DIGITS = 8
+
+
+def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[str]], where: str) -> Schema:
+    """`schema`, with the one column that plainly holds the time. `rows` are the first rows, as text."""
+    if "time" in schema.document:
+        return schema
+    editor = Editor(schema, names, rows, where)
+    filled = _LEAST_FILLED * len(editor.texts(editor.places[schema.label])) if schema.label else 1
+    found: dict[str | None, list[str]] = {"datetime": [], "date": [], "time": [], "number": [], None: []}
+    for index, name in enumerate(names):
+        if name and len(texts := editor.texts(index)) >= filled:
+            found[_kind(name, texts[:_ROWS_SEEN])].append(name)
+    choices = found["datetime"] + found["date"] + found["number"]
+    if len(choices) > 1:
+        raise SchemaError(
+            Message(
+                '{place}: the time could be any of {names}. Name it with {time}, or pass {by:"stratified"} '
+                "if the order of the rows does not matter.",
+                place=editor.place,
+                names=listed(choices),
+            ),
+            kind="several_times",
+        )
+    if not choices:
+        return schema
+    if found["date"] and len(found["time"]) == 1:
+        choices += found["time"]
+    set_roles(editor, ReadOptions.of({"time": choices}))
+    return parse_schema(editor.document)
+
+
+def _kind(name: str, texts: list[str]) -> str | None:
+    if typed := guessing.moment_type(texts):
+        return str(typed["type"])
+    words = guessing.words_of(name)
+    if not _TIME_WORDS.intersection(words) or not guessing.number_type(texts):
+        return None
+    is_long = all(len(text.partition(".")[0]) >= _DIGITS for text in texts)
+    return "number" if is_long or words in (["time"], ["timestamp"]) else None
