@@ -22,7 +22,6 @@ NOT_YET_CONVERTED = """
 schemas/conventions.py
 schemas/header.py
 schemas/layout.py
-schemas/schema.py
 sources/archives.py
 sources/content.py
 sources/remote.py

@@ -3,7 +3,9 @@
 import csv
 import io
 import random
+from array import array
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 from hypothesis import given, settings
@@ -12,10 +14,12 @@ from hypothesis import strategies as st
 from amlfast.engine import _native
 from amlfast.engine.plan import Column, Plan
 from amlfast.engine.protocol import Fault
+from amlfast.engine.pure import columns as pure_columns
 from amlfast.engine.pure import scan as pure
 from engine.files import CELLS, columns, files, plans, write_rows
 
 KERNELS = _native.kernels()
+PATTERNS = ["%m/%d/%y %H:%M", "%Y%m%d%H%M%S", "%a %b %d %I:%M:%S.%f %p %z %Y", "%A, %d %B %Y", "%d%b%y"]
 TEXT_AND_LABEL = Plan(
     *(",", (Column("text", True), Column("label", True)), 0, 1, (("0",), ("1",), ()), ()),
     *(".", False, None, (), None, None, "a,b", 1 << 20),
@@ -69,6 +73,28 @@ def test_any_mix_of_quotes_and_line_breaks(text, block, limit):
     assert_equal_everywhere(replace(TEXT_AND_LABEL, max_record=limit), text.encode(), [block, 64])
 
 
+@settings(max_examples=max(settings().max_examples, 400))
+@given(st.text('01,,\n\n\r""\\\\ \ta', max_size=40), st.integers(1, 9), st.sampled_from(",\t"), st.booleans())
+def test_any_mix_of_escapes(text, block, delimiter, labelled):
+    plan = replace(TEXT_AND_LABEL, escape="\\", delimiter=delimiter)
+    if not labelled:
+        plan = replace(plan, columns=(Column(),) * 2, label=None, verdict=1)
+    assert_equal_everywhere(plan, f"{text}\n".replace(",", delimiter).encode(), [block, 64])
+
+
+@given(st.datetimes(datetime(1969, 1, 1), datetime(2068, 1, 1)), st.sampled_from(PATTERNS))
+def test_a_pattern_reads_what_strptime_reads(moment, pattern):
+    text = moment.replace(tzinfo=timezone(timedelta(hours=2))).strftime(pattern)
+    expected = datetime.strptime(text, pattern)
+    expected = expected if expected.tzinfo else expected.replace(tzinfo=UTC)
+    micros = (expected - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+    plan = Plan(";", (Column("datetime", pattern=pattern),))
+    for engine in (_native, pure_columns):
+        assert engine.columns(plan, f"{text}\n".encode(), 1, [(0, "moment")]) == [
+            array("q", [micros]).tobytes()
+        ]
+
+
 @given(st.text('01,,\n"" ab', max_size=40), st.integers(1, 9), st.booleans())
 def test_a_range_that_ends_within_its_file_and_a_file_with_no_label(text, block, labelled):
     plan = TEXT_AND_LABEL if labelled else replace(TEXT_AND_LABEL, columns=(Column(),) * 2, label=None)
@@ -88,23 +114,23 @@ def test_each_cell_with_each_small_slip(plan, column, random):
     for text in CELLS[column.kind] * 30:
         at = random.randint(0, len(text))
         slips.append(
-            text[:at] + random.choice([*"0123569.,eE-+ :/TZ$'", ""]) + text[at + random.randint(0, 1) :]
+            text[:at] + random.choice([*"0123569.,eE-+ :/TZ$'()", ""]) + text[at + random.randint(0, 1) :]
         )
-    rows = [f'"{text}"{plan.delimiter}0\n' for text in slips if not set(text) & set('"\r\n')]
+    rows = [f'"{text}"{plan.delimiter}0\n' for text in slips if not set(text) & set('"\r\n\\')]
     result = assert_equal_everywhere(replace(plan, max_record=1000), "".join(rows).encode(), [1 << 16])
     assert sum(result[3]) == len(rows)
 
 
 @given(plans(), st.randoms(use_true_random=True), st.integers(0, 400))
 def test_accepted_plus_rejected_is_every_record(plan, random, count):
-    plan = replace(plan, max_record=1 << 20)
+    plan = replace(plan, max_record=1 << 20, escape="")
     plain_text = tuple(Column() if column.kind == "text" else column for column in plan.columns)
     data = write_rows(plan, random, count, 0.1)
     *_, counts, rejects, _ = assert_equal_everywhere(replace(plan, columns=plain_text), data, [5000, 1 << 18])
     records = csv.reader(
         io.StringIO(data.decode(), newline=""), delimiter=plan.delimiter, skipinitialspace=True
     )
-    assert sum(counts) == count == sum(map(bool, records))
+    assert sum(counts) == sum(any(map(str.strip, record)) for record in records)
     assert len(rejects) == counts[-1]
 
 

@@ -53,7 +53,7 @@ def test_every_cell_is_checked(index, column, reason, texts):
     ("index", "text", "advice"),
     [
         (TIME, "44805.25", "serial numbers"),
-        (TIME, "1 Sep 2022 10:00", "month names"),
+        (TIME, "Sep 1 2022 10:00", "month names"),
         (TIME, "01/09/22 10:00", "four-digit years"),
         (TIME, "01/09/2022 10:00", "dayfirst=True"),
         (FROM_BANK, "1.2E+05", "saved as a number"),

@@ -17,6 +17,7 @@ CLASSES = (NEGATIVE, POSITIVE, UNLABELLED)
 class Column:
     kind: Kind = "text"
     required: bool = False
+    # Those of an integer are ints, which are compared exactly.
     minimum: float | None = None
     maximum: float | None = None
     min_length: int | None = None
@@ -25,6 +26,9 @@ class Column:
     symbols: bool = False
     # Those of a boolean's choices that mean true.
     true: tuple[str, ...] = ()
+    zero_fraction: bool = False
+    pattern: str = ""
+    missing: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,3 +51,11 @@ class Plan:
     # A hint, which the twin ignores.
     watch: tuple[int, ...] = ()
     watched: tuple[str, ...] = ()
+    # A backslash, or empty.
+    escape: str = ""
+    verdict: int = UNLABELLED
+    unsettled_marks: str = ""
+
+    def missing_in(self, column: Column) -> tuple[str, ...]:
+        """The texts that stand for no value in `column`, besides the empty one."""
+        return self.missing if column.missing is None else column.missing

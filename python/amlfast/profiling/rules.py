@@ -49,7 +49,7 @@ class CellFormat:
     def of(cls, plan: Plan, index: int) -> "CellFormat":
         column = plan.columns[index]
         return cls(
-            plan.missing,
+            plan.missing_in(column),
             plan.decimal,
             plan.thousands,
             column.symbols,

@@ -224,6 +224,7 @@ def decode(layout: Layout, key: str, data: bytes) -> list[Any]:
         return list(map(functools.cache(grammar.reader(column, plan)), split_texts(data)))
     cells = unicodedata.normalize("NFC", data.decode(errors="surrogateescape")).split("\udcff")[:-1]
     # The schema's missing values do not reach a column that it leaves out: there `NA` is text.
-    if plan.missing and not column.required and key in layout.declared:
-        return [None if text in plan.missing else text for text in cells]
+    missing = plan.missing_in(column)
+    if missing and not column.required and key in layout.declared:
+        return [None if text in missing else text for text in cells]
     return cells

@@ -161,7 +161,7 @@ def _is_normalised(batch: Batch, name: str, texts: bytes) -> bool:
     """A quick proof for the usual column, which spares making its values."""
     plan = batch.layout.plan
     column = plan.columns[batch.layout.exports[name]]
-    if not column.required and any(text.encode() + STOP in texts for text in plan.missing):
+    if not column.required and any(text.encode() + STOP in texts for text in plan.missing_in(column)):
         return False
     if column.kind in ("integer", "number"):
         return not texts.translate(None, b"-0123456789" + STOP) and b"-0" not in texts

@@ -26,6 +26,7 @@ _PROBLEMS = {
     "digits": "is not made of digits alone",
     "integer": "is not a whole number",
     "number": "is not a number",
+    "ambiguous": "has a mark that could be decimal or separate thousands",
     "time": "is not a real date or time",
     "choice": "is not among the allowed values",
     "minimum": "is below the minimum",

@@ -5,17 +5,21 @@ Whatever a document asks for is either enforced or refused by name.
 
 import functools
 import json
+import math
 import os
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any, NoReturn
 
 from amlfast.engine.grammar import word
 from amlfast.engine.plan import Column, Kind
 from amlfast.errors import SchemaError
+from amlfast.messages import Message
 from amlfast.options import SchemaSource
+from amlfast.schemas.date_patterns import expanded, pattern_problem
 from amlfast.wording import listed, printable, quoted
 
 FALSE_WORDS, TRUE_WORDS = ("0", "false", "no"), ("1", "true", "yes")
@@ -38,12 +42,16 @@ _CONSTRAINTS = {
     "integer": {"enum", "minimum", "maximum"},
     "number": {"enum", "minimum", "maximum"},
 }
-_PROPERTIES = {"integer": {"bareNumber"}, "number": {"bareNumber"}, "boolean": {"trueValues", "falseValues"}}
-_ADVICE = {
-    "format": "Dates are read in all usual forms; dayfirst= settles the order of day and month.",
-    "decimalChar": "The file's head, or decimal=, settles the decimal mark.",
-    "groupChar": "The file's head, or decimal=, settles the marks in numbers.",
+_PROPERTIES = {
+    "text": {"zeroFraction"},
+    "integer": {"bareNumber"},
+    "number": {"bareNumber"},
+    "boolean": {"trueValues", "falseValues"},
+    "date": {"format"},
+    "time": {"format"},
+    "datetime": {"format"},
 }
+_LARGEST_INTEGER = 10**38
 _TIME_KINDS = [
     *(["datetime"], ["date"], ["number"], ["integer"], ["date", "time"]),
     *(["integer"] * 3, ["integer"] * 3 + ["time"]),
@@ -130,7 +138,7 @@ def load_schema(source: SchemaSource) -> Schema:
     except OSError as error:
         raise SchemaError(f"{shown}: {error.strerror}. The presets are {', '.join(PRESETS)}.") from error
     except SchemaError as error:
-        raise SchemaError(f"{shown}: {error}") from None
+        raise SchemaError(Message.join(": ", [shown, error.message]), kind=error.kind) from None
     except (ValueError, RecursionError) as error:
         raise SchemaError(f"{shown} is not a JSON document: {error}.") from error
 
@@ -143,8 +151,8 @@ class _Part:
             raise SchemaError(f"{where} must be a JSON object.")
         self.members, self.where = members, where
 
-    def refuse(self, what: str) -> NoReturn:
-        raise SchemaError(f"{self.where} {what}")
+    def refuse(self, what: Message | str) -> NoReturn:
+        raise SchemaError(Message.join(" ", [self.where, what]), kind="schema_document")
 
     def allow(self, keys: Collection[str]) -> None:
         for key, value in self.members.items():
@@ -152,8 +160,11 @@ class _Part:
                 value is False or value in ([], None) or (key == "format" and value in ("default", "any"))
             )
             if key not in keys and not asks_nothing:
-                advice = _ADVICE.get(key, f"Allowed here: {', '.join(sorted(set(keys) - _NOTES))}.")
-                self.refuse(f"has {quoted(str(key))}, which amlfast does not enforce. Remove it. {advice}")
+                advice: Message | str = f"Allowed here: {', '.join(sorted(set(keys) - _NOTES))}."
+                if key in ("decimalChar", "groupChar"):
+                    advice = Message("The file's head, or {decimal}, settles the marks in numbers.")
+                problem = f"has {quoted(str(key))}, which amlfast does not enforce. Remove it."
+                self.refuse(Message.join(" ", [problem, advice]))
 
     def get(self, key: str, kind: Any, wanted: str, default: Any = None) -> Any:
         value = self.members.get(key)
@@ -161,6 +172,20 @@ class _Part:
         if value is not None and (wrong or (isinstance(value, int | float) and not abs(value) < 1e308)):
             self.refuse(f'needs {wanted} for "{key}".')
         return default if value is None else value
+
+    def number(self, key: str) -> Decimal | None:
+        value = self.members.get(key)
+        return None if value is None else self.as_number(key, value)
+
+    def as_number(self, key: str, value: object) -> Decimal:
+        """The standard lets a number be written as a string too."""
+        try:
+            number = Decimal(str(value))
+        except (InvalidOperation, ValueError):
+            number = Decimal("nan")
+        if not (number.is_finite() and math.isfinite(number)):
+            self.refuse(f'needs a number for "{key}".')
+        return number
 
     def texts(self, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
         """A list of texts. A single one, and numbers, are taken too."""
@@ -192,35 +217,80 @@ def _parse_field(members: Any) -> Field:
         field.refuse(
             f"has the type {quoted(declared)}, which amlfast does not enforce. Use {listed(_KINDS)}."
         )
-    field.allow({*_NOTES, "type", "constraints", "aliases", "beside", *_PROPERTIES.get(kind, ())})
+    common = {*_NOTES, "type", "constraints", "missingValues", "aliases", "beside"}
+    field.allow({*common, *_PROPERTIES.get(kind, ())})
     rules = _Part(members.get("constraints", {}), f"{field.where}, in its constraints,")
     rules.allow({"required", *_CONSTRAINTS.get(kind, ())})
 
+    column = Column(kind, required=rules.get("required", bool, "true or false", False))
+    if members.get("missingValues") is not None:
+        column = replace(column, missing=tuple(filter(None, _missing_values(field))))
+    if kind == "text":
+        column = _text_column(column, field, rules)
+    elif kind == "boolean":
+        column = _boolean_column(column, field)
+    elif kind in ("integer", "number"):
+        column = _number_column(column, field, rules)
+    elif (pattern := field.get("format", str, "a text", "default")) not in ("default", "any"):
+        # Early versions of the standard put `fmt:` before a pattern.
+        pattern = pattern.removeprefix("fmt:")
+        if problem := pattern_problem(pattern, kind):
+            field.refuse(f'has a "format" that {problem}.')
+        column = replace(column, pattern=expanded(pattern))
+    return Field(name, column, field.texts("aliases"), field.get("beside", str, "a field's name"))
+
+
+def _missing_values(part: _Part) -> tuple[str, ...]:
+    """Each is a text, or an object with a "value" and a "label"."""
+    entries = part.members.get("missingValues")
+    if isinstance(entries, list):
+        entries = [each.get("value") if isinstance(each, Mapping) else each for each in entries]
+    return _Part({"missingValues": entries}, part.where).texts("missingValues", ("",))
+
+
+def _text_column(column: Column, field: _Part, rules: _Part) -> Column:
     if (pattern := rules.get("pattern", str, "a text")) is not None:
         if pattern.removeprefix("^").removesuffix("$") not in ("[0-9]+", r"\d+"):
             rules.refuse('has a "pattern" other than "[0-9]+", the only one that amlfast enforces.')
-        kind = "digits"
-    choices = _spellings(rules.texts("enum"), fold=False)
-    true: tuple[str, ...] = ()
-    if kind in ("integer", "number") and choices:
-        values = rules.get("enum", list, "a list of numbers")
-        if not all(type(value) in (int, float) and abs(value) < 1e308 for value in values):
-            rules.refuse('needs a list of numbers for "enum".')
-        choices = tuple(repr(float(value)) for value in values)
-    if kind == "boolean":
-        true = _spellings(field.texts("trueValues", TRUE_WORDS), fold=True)
-        choices = true + _spellings(field.texts("falseValues", FALSE_WORDS), fold=True)
-        if len(set(choices)) < len(choices):
-            field.refuse('has a value among both its "trueValues" and its "falseValues".')
-    lengths = [rules.get(key, int, "a whole number") for key in ("minLength", "maxLength")]
-    if any(length is not None and not 0 <= length < 2**31 for length in lengths):
+        zero_fraction = field.get("zeroFraction", bool, "true or false", False)
+        column = replace(column, kind="digits", zero_fraction=zero_fraction)
+    lengths = [rules.number(key) for key in ("minLength", "maxLength")]
+    if any(length is not None and not (0 <= length < 2**31 and length % 1 == 0) for length in lengths):
         rules.refuse("has a length out of range.")
-    bounds = [rules.get(key, int | float, "a number") for key in ("minimum", "maximum")]
-    minimum, maximum = (None if bound is None else float(bound) for bound in bounds)
-    required = rules.get("required", bool, "true or false", False)
-    symbols = not field.get("bareNumber", bool, "true or false", True)
-    column = Column(kind, required, minimum, maximum, lengths[0], lengths[1], choices, symbols, true)
-    return Field(name, column, field.texts("aliases"), field.get("beside", str, "a field's name"))
+    least, most = (None if length is None else int(length) for length in lengths)
+    choices = _spellings(rules.texts("enum"), fold=False)
+    return replace(column, min_length=least, max_length=most, choices=choices)
+
+
+def _boolean_column(column: Column, field: _Part) -> Column:
+    true = _spellings(field.texts("trueValues", TRUE_WORDS), fold=True)
+    choices = true + _spellings(field.texts("falseValues", FALSE_WORDS), fold=True)
+    if len(set(choices)) < len(choices):
+        field.refuse('has a value among both its "trueValues" and its "falseValues".')
+    return replace(column, choices=choices, true=true)
+
+
+def _number_column(column: Column, field: _Part, rules: _Part) -> Column:
+    least, most = rules.number("minimum"), rules.number("maximum")
+    choices = [rules.as_number("enum", each) for each in rules.get("enum", list, "a list of numbers", [])]
+    column = replace(column, symbols=not field.get("bareNumber", bool, "true or false", True))
+    if column.kind == "number":
+        return replace(
+            column,
+            minimum=None if least is None else float(least),
+            maximum=None if most is None else float(most),
+            choices=tuple(repr(float(each)) for each in choices),
+        )
+    if any(each and abs(int(each)) > _LARGEST_INTEGER for each in (least, most, *choices)):
+        rules.refuse("has an integer of more than 38 digits.")
+    if any(each != int(each) for each in choices):
+        rules.refuse('needs whole numbers for "enum".')
+    return replace(
+        column,
+        minimum=None if least is None else math.ceil(least),
+        maximum=None if most is None else math.floor(most),
+        choices=tuple(str(int(each)) for each in choices),
+    )
 
 
 def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...], ...]:
@@ -231,8 +301,8 @@ def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...
         defaults |= {"negative": declared.choices[len(declared.true) :], "positive": declared.true}
     labels = tuple(_spellings(label.texts(key, default), fold=True) for key, default in defaults.items())
     words = [each for group in labels for each in group]
-    if "" in words or not labels[0] or not labels[1]:
-        label.refuse("needs a value for each class, and none may be empty.")
+    if not labels[0] or not labels[1]:
+        label.refuse("needs a value for each class.")
     if twice := {each for each in words if words.count(each) > 1}:
         label.refuse(f"has {listed(sorted(twice))} in two classes.")
     return labels
@@ -264,7 +334,7 @@ def parse_schema(document: Any) -> Schema:
     fields = {field.name: field for field in map(_parse_field, top.get("fields", list, "a list", []))}
     if not fields or len(fields) < len(document["fields"]):
         top.refuse('needs "fields", each with a name of its own.')
-    missing = top.texts("missingValues", ("",))
+    missing = _missing_values(top)
     if "" not in missing:
         top.refuse('must have "" among its "missingValues": an empty cell is always missing.')
 

@@ -1,6 +1,7 @@
 //! The scalar checker: the one place that rejects a row and says why.
 
 use std::ops::Range;
+use std::str::FromStr;
 
 use crate::moment::{self, Form};
 use crate::number;
@@ -27,6 +28,7 @@ pub enum Reason {
     Digits,
     Integer,
     Number,
+    Ambiguous,
     Time,
     Choice,
     Minimum,
@@ -44,6 +46,7 @@ impl Reason {
             Self::Digits => "digits",
             Self::Integer => "integer",
             Self::Number => "number",
+            Self::Ambiguous => "ambiguous",
             Self::Time => "time",
             Self::Choice => "choice",
             Self::Minimum => "minimum",
@@ -91,41 +94,96 @@ fn is_word(text: &[u8], words: &[String]) -> bool {
     words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word))
 }
 
-fn class_of(text: &[u8], plan: &Plan) -> Option<Verdict> {
+pub fn class_of(text: &[u8], plan: &Plan) -> Option<Verdict> {
     let classes = [Verdict::Negative, Verdict::Positive, Verdict::Unlabelled];
     classes.into_iter().find(|&class| is_word(text, &plan.labels[class as usize]))
 }
 
+#[inline(always)]
+pub fn is_among(text: &[u8], texts: &[String]) -> bool {
+    texts.iter().any(|known| known.as_bytes() == text)
+}
+
+/// Checks a number against its least and greatest value, and its choices.
+fn within<T: PartialOrd + FromStr>(
+    value: T,
+    [least, most]: [Option<T>; 2],
+    choices: &[String],
+) -> Result<(), Reason> {
+    if least.is_some_and(|least| value < least) {
+        Err(Reason::Minimum)
+    } else if most.is_some_and(|most| value > most) {
+        Err(Reason::Maximum)
+    } else if choices.is_empty()
+        || choices.iter().any(|text| text.parse().is_ok_and(|choice: T| choice == value))
+    {
+        Ok(())
+    } else {
+        Err(Reason::Choice)
+    }
+}
+
+/// `10` for `10.0`, if the column allows that.
+pub fn without_zero_fraction<'a>(text: &'a [u8], column: &Column, plan: &Plan) -> &'a [u8] {
+    let digits = || text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match text.split_at(if column.zero_fraction { digits() } else { 0 }) {
+        (whole @ [_, ..], [mark, zeros @ ..])
+            if *mark == plan.decimal && zeros.iter().all(|&byte| byte == b'0') =>
+        {
+            whole
+        }
+        _ => text,
+    }
+}
+
+/// Whether `row` is what a database's client prints after the rows, such as `(60 rows affected)`.
+fn is_footer(row: &[u8], plan: &Plan) -> bool {
+    let Ok(row) = str::from_utf8(row) else { return false };
+    let row = row.trim_matches([' ', '\t', '"', char::from(plan.delimiter)]);
+    let inner = row.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let words: Vec<_> = inner.or(row.strip_suffix('.')).unwrap_or(row).splitn(4, ' ').collect();
+    match words[..] {
+        [count, "row" | "rows" | "row(s)"]
+        | [count, "row" | "rows" | "row(s)", "affected" | "selected" | "returned"] => {
+            !count.is_empty() && count.bytes().all(|byte| byte.is_ascii_digit())
+        }
+        ["Completion", "time:", _] => true,
+        _ => false,
+    }
+}
+
 pub fn cell(text: &[u8], column: &Column, plan: &Plan) -> Result<Value, Reason> {
-    let among = |texts: &[String]| texts.iter().any(|known| known.as_bytes() == text);
     let ensure = |holds: bool, reason| if holds { Ok(Value::Other) } else { Err(reason) };
     if column.kind == Kind::Label {
         return class_of(text, plan).map(Value::Class).ok_or(Reason::Label);
     }
-    if text.is_empty() || among(&plan.missing) {
+    if text.is_empty() || is_among(text, plan.missing_in(column)) {
         return ensure(!column.required, Reason::Missing);
     }
     match column.kind {
         Kind::Integer | Kind::Number => {
             let reason = if column.kind == Kind::Integer { Reason::Integer } else { Reason::Number };
             let value = number::parse(text, text.len(), column, plan).ok_or(reason)?;
-            ensure(column.minimum.is_none_or(|least| value >= least), Reason::Minimum)?;
-            ensure(column.maximum.is_none_or(|most| value <= most), Reason::Maximum)?;
-            let listed = column.choices.iter().any(|choice| choice.parse() == Ok(value));
-            ensure(listed || column.choices.is_empty(), Reason::Choice)?;
+            ensure(!number::is_ambiguous(text, plan), Reason::Ambiguous)?;
+            if column.kind == Kind::Integer {
+                within(number::whole(text, value, plan), column.whole_bounds, &column.choices)?;
+            } else {
+                within(value, [column.minimum, column.maximum], &column.choices)?;
+            }
             Ok(Value::Moment(Moment::Number(value)))
         }
-        Kind::Date | Kind::Time | Kind::DateTime => Form::read(text, 0, column.kind, plan.dayfirst)
+        Kind::Date | Kind::Time | Kind::DateTime => Form::read(text, 0, column, plan.dayfirst)
             .and_then(|form| form.micros(text))
             .map(|micros| Value::Moment(Moment::Micros(micros)))
             .ok_or(Reason::Time),
         Kind::Boolean => ensure(is_word(text, &column.choices), Reason::Choice),
         _ => {
+            let text = without_zero_fraction(text, column, plan);
             ensure(column.kind != Kind::Digits || text.iter().all(u8::is_ascii_digit), Reason::Digits)?;
             let length = || text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
             ensure(column.min_length.is_none_or(|least| length() >= least), Reason::Length)?;
             ensure(column.max_length.is_none_or(|most| length() <= most), Reason::Length)?;
-            ensure(column.choices.is_empty() || among(&column.choices), Reason::Choice)
+            ensure(column.choices.is_empty() || is_among(text, &column.choices), Reason::Choice)
         }
     }
 }
@@ -162,12 +220,12 @@ impl<'a> Checker<'a> {
     /// Cuts the first record of `data`, which `judge` then takes.
     pub fn cut(&mut self, data: &[u8]) -> Record {
         let one_too_many = self.plan.columns.len() + self.plan.trailing + 1;
-        record::cut(data, self.plan.delimiter, one_too_many, &mut self.fields)
+        record::cut(data, self.plan, one_too_many, &mut self.fields)
     }
 
     pub fn judge(&self, data: &[u8], record: &Record) -> Outcome {
         let (plan, row) = (self.plan, &data[..record.len]);
-        let text = |index: usize| record::text(&row[self.fields[index].clone()]);
+        let text = |index: usize| record::text(&row[self.fields[index].clone()], plan);
         let (count, width) = (self.fields.len(), plan.columns.len());
         let blank_from = |first| record.rest_blank && (first..count).all(|index| text(index).is_empty());
         let spans_lines = |column: Option<usize>| {
@@ -176,7 +234,7 @@ impl<'a> Checker<'a> {
         };
         let is_header = || row.strip_prefix("\u{feff}".as_bytes()).unwrap_or(row) == plan.header;
         let reject = |reason, column: Option<usize>, class| {
-            if is_header() {
+            if is_header() || is_footer(row, plan) {
                 Outcome::Blank
             } else if spans_lines(column) {
                 Outcome::Swallowing
@@ -191,7 +249,11 @@ impl<'a> Checker<'a> {
         if blank_from(0) || (plan.label.is_none() && is_header()) {
             return Outcome::Blank;
         }
-        if count != width && !(count == width + plan.trailing && blank_from(width)) {
+        let fits = match count.checked_sub(width) {
+            Some(0) => plan.trailing == 0 || !text(width - 1).is_empty(),
+            more => more == Some(plan.trailing) && blank_from(width),
+        };
+        if !fits {
             return reject(Reason::FieldCount, None, loose_class(row, plan));
         }
 
@@ -219,7 +281,7 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        let class = plan.label.map_or(Some(Verdict::Unlabelled), |label| class_of(&text(label), plan));
+        let class = plan.label.map_or(Some(plan.verdict), |label| class_of(&text(label), plan));
         match (failure, class) {
             (Some((reason, index)), class) => reject(reason, Some(index), class),
             (None, class) => Outcome::Accepted(class.expect("the label passed its check")),
@@ -230,7 +292,9 @@ impl<'a> Checker<'a> {
 /// The likely class of a malformed row: its label's place is counted from each end, heedless of
 /// quotes. Positive wins, since losing those rows unnoticed is the greater harm.
 fn loose_class(row: &[u8], plan: &Plan) -> Option<Verdict> {
-    let label = plan.label?;
+    let Some(label) = plan.label else {
+        return Some(plan.verdict).filter(|&class| class <= Verdict::Positive);
+    };
     let after = plan.columns.len() + plan.trailing - 1 - label;
     let is_delimiter = |byte: &u8| *byte == plan.delimiter;
     let candidates = [row.split(is_delimiter).nth(label), row.rsplit(is_delimiter).nth(after)];

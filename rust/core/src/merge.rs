@@ -8,9 +8,9 @@ use crc32fast::Hasher;
 
 use crate::batch::Batch;
 use crate::error::Error;
+use crate::findings::{Findings, RejectSink};
 use crate::piece::{Cutter, Piece};
 use crate::record::{count_lines, guess_start};
-use crate::tally::{RejectSink, Tally};
 
 #[derive(Default)]
 pub struct Block {
@@ -26,7 +26,7 @@ impl Block {
     pub fn prepare(&mut self, cutter: &mut Cutter) {
         self.crc = Hasher::new();
         self.crc.update(&self.bytes);
-        self.guess = guess_start(&self.bytes, cutter.plan.delimiter);
+        self.guess = guess_start(&self.bytes, cutter.plan);
         cutter.cut(&self.bytes[self.guess..], false, &mut self.piece);
     }
 }
@@ -40,7 +40,7 @@ pub struct Position {
 }
 
 pub struct Merge<'a> {
-    tally: &'a mut Tally,
+    findings: &'a mut Findings,
     sink: &'a RejectSink<'a>,
     /// Its offset and line are those of `carry`; its CRC takes in the carry too.
     position: Position,
@@ -51,8 +51,8 @@ pub struct Merge<'a> {
 }
 
 impl<'a> Merge<'a> {
-    pub fn new(tally: &'a mut Tally, sink: &'a RejectSink<'a>, position: Position) -> Self {
-        Self { tally, sink, position, carry: Vec::new(), after_return: false, seam: Piece::default() }
+    pub fn new(findings: &'a mut Findings, sink: &'a RejectSink<'a>, position: Position) -> Self {
+        Self { findings, sink, position, carry: Vec::new(), after_return: false, seam: Piece::default() }
     }
 
     pub fn add(&mut self, block: &Block, cutter: &mut Cutter) -> Result<(), Error> {
@@ -71,13 +71,13 @@ impl<'a> Merge<'a> {
     }
 
     pub fn take_batches(&mut self) -> Vec<Batch> {
-        self.tally.batcher.as_mut().map(|batcher| std::mem::take(&mut batcher.ready)).unwrap_or_default()
+        self.findings.batcher.as_mut().map(|batcher| std::mem::take(&mut batcher.ready)).unwrap_or_default()
     }
 
     /// Unless the input ends `at_end` of its file, an unfinished record is left, and the position is its start.
     pub fn finish(mut self, at_end: bool, cutter: &mut Cutter) -> Result<Position, Error> {
         self.mend(&[], at_end, cutter)?;
-        if let Some(batcher) = &mut self.tally.batcher {
+        if let Some(batcher) = &mut self.findings.batcher {
             batcher.flush();
             batcher.ready.drain(..).try_for_each(|batch| (batcher.sink)(&batch)).map_err(Error::Host)?;
         }
@@ -105,7 +105,7 @@ impl<'a> Merge<'a> {
             return Err(Error::Fault { fault, line: line + count_lines(&data[..offset]) });
         }
         if piece.end > 0 {
-            self.tally.add(data, piece, (self.position.offset, line), cutter, self.sink)?;
+            self.findings.add(data, piece, (self.position.offset, line), cutter, self.sink)?;
             self.position.offset += piece.end as u64;
             self.position.line = line + piece.lines;
             self.after_return = data[piece.end - 1] == b'\r';

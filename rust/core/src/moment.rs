@@ -3,12 +3,50 @@
 //! Reading has two steps, so that the vector lane can reuse the first for all cells of one shape:
 //! [`Form::read`] finds where each part stands, and [`Form::micros`] checks and adds up the parts.
 
-use crate::plan::Kind;
+use crate::plan::{Column, Kind};
 
 pub const DAY: i64 = 86_400 * SECOND;
 const SECOND: i64 = 1_000_000;
 /// The years 1 to 9999.
 const CALENDAR: std::ops::Range<i64> = -719_162 * DAY..2_932_897 * DAY;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+/// The first two-digit year that is of the 1900s: as Oracle has it, and as strptime does.
+const ORACLE_PIVOT: i64 = 50;
+const STRPTIME_PIVOT: i64 = 69;
+
+/// The number of the month whose name starts `text`, in any case, or else 0.
+#[inline(always)]
+pub fn month_number(text: &[u8]) -> i64 {
+    // The sums of their second and third letters tell the months apart.
+    const BY_SUM: [([u8; 3], u8); 32] = {
+        let (mut table, mut month) = ([([0; 3], 0); 32], 0);
+        while month < 12 {
+            let name = MONTHS[month].as_bytes();
+            month += 1;
+            table[(name[1] + name[2]) as usize % 32] = ([name[0], name[1], name[2]], month as u8);
+        }
+        table
+    };
+    let Some(letters) = text.first_chunk::<3>() else { return 0 };
+    let letters = letters.map(|letter| letter | 0x20);
+    let (name, number) = BY_SUM[usize::from(letters[1].wrapping_add(letters[2])) % 32];
+    if name == letters { number.into() } else { 0 }
+}
 
 /// A run of digits in a cell. It is empty for a part that the cell does not have.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +71,11 @@ impl Part {
 pub struct Form {
     pub year: Part,
     pub month: Part,
+    /// The month's name, in place of `month`. Only one of three letters may vary within a shape.
+    pub month_name: Part,
     pub day: Part,
+    /// Seconds since 1970, in place of all else but `fraction`.
+    pub epoch: Part,
     pub hour: Part,
     pub minute: Part,
     pub second: Part,
@@ -42,6 +84,10 @@ pub struct Form {
     pub afternoon: Option<bool>,
     /// Seconds ahead of UTC.
     zone: i64,
+    /// If the year has two digits, the first that is of the 1900s.
+    pivot: i64,
+    /// Whether the month's name is cut to three letters.
+    pub abbreviated: bool,
 }
 
 struct Reader<'a> {
@@ -73,11 +119,39 @@ impl Reader<'_> {
         (len >= fewest).then_some(Part { at, len })
     }
 
+    /// Takes one of `names`, in any case: whole, or its first three letters.
+    fn name(&mut self, names: &[&str], abbreviated: bool) -> Option<Part> {
+        let (at, rest) = (self.at, &self.text[self.at..]);
+        let mut spellings = names.iter().map(|name| if abbreviated { &name[..3] } else { name });
+        let found = spellings.find(|name| {
+            rest.get(..name.len()).is_some_and(|text| text.eq_ignore_ascii_case(name.as_bytes()))
+        })?;
+        self.at += found.len();
+        Some(Part { at, len: found.len() })
+    }
+
+    fn digits_ahead(&self) -> usize {
+        self.text[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count()
+    }
+
     fn date(&mut self, form: &mut Form, dayfirst: Option<bool>) -> Option<()> {
+        if self.digits_ahead() == 8 {
+            (form.year, form.month, form.day) = (self.digits(4, 4)?, self.digits(2, 2)?, self.digits(2, 2)?);
+            return Some(());
+        }
         let first = self.digits(1, 4)?;
-        let mark = self.one_of(b"-/.")?;
+        let mark = self.one_of(b"-/. ");
+        if first.len <= 2
+            && let Some(name) = self.name(&MONTHS, true)
+        {
+            // Oracle's `01-SEP-22`, or SAS's `01SEP2022`.
+            (self.one_of(b"-/. ") == mark).then_some(())?;
+            (form.day, form.month_name, form.abbreviated) = (first, name, true);
+            (form.year, form.pivot) = (self.digits(2, 4)?, ORACLE_PIVOT);
+            return (form.year.len != 3).then_some(());
+        }
         let second = self.digits(1, 2)?;
-        self.one_of(&[mark])?;
+        self.one_of(&[mark.filter(|&mark| mark != b' ')?])?;
         (form.year, form.month, form.day) = match first.len {
             4 => (first, second, self.digits(1, 2)?),
             3 => return None,
@@ -87,11 +161,12 @@ impl Reader<'_> {
         Some(())
     }
 
+    /// After a month's name, Oracle parts the time with points.
     fn time(&mut self, form: &mut Form) -> Option<()> {
         form.hour = self.digits(1, 2)?;
-        self.one_of(b":")?;
+        let mark = self.one_of(if form.abbreviated { b":." } else { b":" })?;
         form.minute = self.digits(2, 2)?;
-        if self.one_of(b":").is_some() {
+        if self.one_of(&[mark]).is_some() {
             form.second = self.digits(2, 2)?;
             if self.one_of(b".,").is_some() {
                 form.fraction = self.digits(1, 9)?;
@@ -101,15 +176,77 @@ impl Reader<'_> {
         Some(())
     }
 
+    /// Seconds or milliseconds since 1970, from 2001 to 2033. Other runs of digits may be dates.
+    fn epoch(&mut self, form: &mut Form) -> Option<()> {
+        let in_seconds = self.digits_ahead() == 10;
+        form.epoch = self.digits(10, 10)?;
+        if !in_seconds {
+            form.fraction = self.digits(3, 3)?;
+        } else if self.one_of(b".").is_some() {
+            form.fraction = self.digits(1, 9)?;
+        }
+        Some(())
+    }
+
+    fn usual(&mut self, form: &mut Form, kind: Kind, dayfirst: Option<bool>) -> Option<()> {
+        if kind == Kind::DateTime && self.digits_ahead() >= 10 && self.text[self.at] == b'1' {
+            return self.epoch(form);
+        }
+        if kind != Kind::Time {
+            self.date(form, dayfirst)?;
+        }
+        if kind == Kind::DateTime {
+            self.one_of(if form.abbreviated { b"T :" } else { b"T " })?;
+        }
+        if kind != Kind::Date {
+            self.time(form)?;
+        }
+        if kind == Kind::DateTime && self.at < self.text.len() {
+            form.zone = self.zone()?;
+        }
+        Some(())
+    }
+
+    /// Follows a strptime pattern, which the caller has checked.
+    fn patterned(&mut self, form: &mut Form, pattern: &[u8]) -> Option<()> {
+        let mut pattern = pattern.iter().copied();
+        while let Some(byte) = pattern.next() {
+            if byte != b'%' {
+                self.one_of(&[byte])?;
+                continue;
+            }
+            match pattern.next()? {
+                b'Y' => form.year = self.digits(4, 4)?,
+                b'y' => (form.year, form.pivot) = (self.digits(2, 2)?, STRPTIME_PIVOT),
+                b'm' => form.month = self.digits(1, 2)?,
+                b'b' => (form.month_name, form.abbreviated) = (self.name(&MONTHS, true)?, true),
+                b'B' => form.month_name = self.name(&MONTHS, false)?,
+                b'd' => form.day = self.digits(1, 2)?,
+                letter @ (b'a' | b'A') => _ = self.name(&WEEKDAYS, letter == b'a')?,
+                b'H' | b'I' => form.hour = self.digits(1, 2)?,
+                b'M' => form.minute = self.digits(1, 2)?,
+                b'S' => form.second = self.digits(1, 2)?,
+                b'f' => form.fraction = self.digits(1, 9)?,
+                b'p' => {
+                    form.afternoon = Some(self.one_of(b"aApP")? | 0x20 == b'p');
+                    self.one_of(b"mM")?;
+                }
+                b'z' | b'Z' => form.zone = self.zone()?,
+                b's' => form.epoch = self.digits(1, 11)?,
+                other => _ = self.one_of(&[other])?,
+            }
+        }
+        Some(())
+    }
+
     fn zone(&mut self) -> Option<i64> {
-        if self.at == self.text.len() || self.word(b"z") || self.word(b"utc") {
+        if self.word(b"z") || self.word(b"utc") {
             return Some(0);
         }
         let sign = if self.word(b"-") { -1 } else { self.word(b"+").then_some(1)? };
         let hours = self.digits(2, 2)?.value(self.text);
         let mut minutes = 0;
-        if self.at < self.text.len() {
-            self.one_of(b":");
+        if self.one_of(b":").is_some() || self.digits_ahead() > 0 {
             minutes = self.digits(2, 2)?.value(self.text);
         }
         (hours < 24 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60))
@@ -118,21 +255,32 @@ impl Reader<'_> {
 
 impl Form {
     /// Reads `text` from `at` to its end.
-    pub fn read(text: &[u8], at: usize, kind: Kind, dayfirst: Option<bool>) -> Option<Self> {
+    pub fn read(text: &[u8], at: usize, column: &Column, dayfirst: Option<bool>) -> Option<Self> {
         let (mut reader, mut form) = (Reader { text, at }, Self::default());
-        if kind != Kind::Time {
-            reader.date(&mut form, dayfirst)?;
-        }
-        if kind == Kind::DateTime {
-            reader.one_of(b"T ")?;
-        }
-        if kind != Kind::Date {
-            reader.time(&mut form)?;
-        }
-        if kind == Kind::DateTime {
-            form.zone = reader.zone()?;
+        if column.pattern.is_empty() {
+            reader.usual(&mut form, column.kind, dayfirst)?;
+        } else {
+            reader.patterned(&mut form, column.pattern.as_bytes())?;
         }
         (reader.at == text.len()).then_some(form)
+    }
+
+    #[inline(always)]
+    fn whole_year(&self, text: &[u8]) -> i64 {
+        match self.year.value(text) {
+            year if self.year.len == 4 => year,
+            year if year < self.pivot => 2000 + year,
+            year => 1900 + year,
+        }
+    }
+
+    #[inline(always)]
+    fn month_of(&self, text: &[u8]) -> i64 {
+        if self.month_name.len > 0 {
+            month_number(&text[self.month_name.at..])
+        } else {
+            self.month.value(text)
+        }
     }
 
     /// Microseconds since 1970 in UTC, or since midnight for a bare time, if that moment exists.
@@ -140,7 +288,7 @@ impl Form {
     pub fn micros(&self, text: &[u8]) -> Option<i64> {
         let days = match self.year.len {
             0 => 0,
-            _ => days(self.year.value(text), self.month.value(text), self.day.value(text))?,
+            _ => days(self.whole_year(text), self.month_of(text), self.day.value(text))?,
         };
         let mut hour = self.hour.value(text);
         if let Some(afternoon) = self.afternoon {
@@ -149,7 +297,7 @@ impl Form {
         let (minute, second) = (self.minute.value(text), self.second.value(text));
         let fraction = Part { len: self.fraction.len.min(6), ..self.fraction };
         let micros = days * DAY
-            + (hour * 3600 + minute * 60 + second - self.zone) * SECOND
+            + (hour * 3600 + minute * 60 + second + self.epoch.value(text) - self.zone) * SECOND
             + fraction.value(text) * [0, 100_000, 10_000, 1000, 100, 10, 1][fraction.len];
         (hour < 24 && minute < 60 && second < 60 && CALENDAR.contains(&micros)).then_some(micros)
     }

@@ -1,4 +1,4 @@
-//! Reading a number as a file may write it: `-1234.5`, `1.2E3`, `1.234,5`, `$-99.00`.
+//! Reading a number as a file may write it: `-1234.5`, `1.2E3`, `1.234,5`, `$-99.00`, `(99.00)`.
 
 use crate::hash::word;
 use crate::plan::{Column, Kind, Plan};
@@ -115,11 +115,13 @@ fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
         return None;
     }
     let mut reader = Reader { rest: text, plain: [0; LONGEST], len: 0 };
-    let signed = reader.sign();
+    let mut opened = column.symbols && reader.skip(b"(");
+    let mut signed = opened || reader.sign();
     if column.symbols && reader.skip_any(&SYMBOLS) {
         reader.skip(b" ");
         if !signed {
-            reader.sign();
+            opened = reader.skip(b"(");
+            signed = opened || reader.sign();
         }
     }
     let leading_zero = reader.rest.starts_with(b"0");
@@ -136,11 +138,42 @@ fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
         reader.sign();
         reader.digits();
     }
+    let minus_last = column.symbols && !signed && reader.rest.ends_with(b"-");
+    if opened || minus_last {
+        reader.rest = reader.rest.strip_suffix(if opened { b")" } else { b"-" })?;
+    }
     if column.symbols && !reader.rest.is_empty() {
         reader.skip_any(&[" ", "\u{a0}"]);
         reader.skip_any(&SYMBOLS).then_some(())?;
     }
     let value: f64 = str::from_utf8(&reader.plain[..reader.len]).ok()?.parse().ok()?;
     (reader.rest.is_empty() && value.is_finite() && (column.kind == Kind::Number || value.fract() == 0.0))
-        .then_some(value)
+        .then_some(if opened || minus_last { -value } else { value })
+}
+
+/// The integer in `text`, of which `value` is the nearest float. One past the range is its end.
+pub fn whole(text: &[u8], value: f64, plan: &Plan) -> i128 {
+    if value.abs() < (1u64 << 53) as f64 || text.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e')) {
+        return value as i128;
+    }
+    let digits = text.iter().take_while(|&&byte| byte != plan.decimal).filter(|byte| byte.is_ascii_digit());
+    let size = digits.fold(0i128, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()));
+    if value < 0.0 { -size } else { size }
+}
+
+/// Whether the number in `text` is like `1.234`, with a mark that may be decimal or group thousands.
+pub fn is_ambiguous(text: &[u8], plan: &Plan) -> bool {
+    if plan.unsettled_marks.is_empty() {
+        return false;
+    }
+    let is_part = |byte: &u8| byte.is_ascii_digit() || b".,".contains(byte);
+    let mut runs = text.split(|byte| !is_part(byte)).filter(|run| !run.is_empty());
+    match (runs.next(), runs.next()) {
+        (Some([whole @ .., mark, b'0'..=b'9', b'0'..=b'9', b'0'..=b'9']), None) => {
+            let is_group =
+                (1..=3).contains(&whole.len()) && whole[0] != b'0' && whole.iter().all(u8::is_ascii_digit);
+            is_group && plan.unsettled_marks.contains(mark)
+        }
+        _ => false,
+    }
 }

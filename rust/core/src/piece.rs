@@ -51,8 +51,7 @@ pub struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     pub fn new(plan: &'a Plan, kernel: Kernel) -> Self {
-        // The lane relies on the label to tell rows from blank lines and repeats of the header.
-        let lane = kernel.level.filter(|_| plan.label.is_some()).map(|level| Lane::new(plan, level));
+        let lane = kernel.level.map(|level| Lane::new(plan, level));
         Self { plan, checker: Checker::new(plan), lane }
     }
 
@@ -61,11 +60,11 @@ impl<'a> Cutter<'a> {
     pub fn record(&mut self, data: &[u8], piece: &Piece, row: usize) -> Range<usize> {
         let start = piece.starts[row] as usize;
         let mut end = piece.starts.get(row + 1).map_or(piece.end, |&next| next as usize);
-        if piece.has_blanks {
-            end = start + self.checker.cut(&data[start..]).len;
-        }
         while record::is_newline(data[end - 1]) {
             end -= 1;
+        }
+        if piece.has_blanks || Some(data[end - 1]) == self.plan.escape {
+            end = start + self.checker.cut(&data[start..]).len;
         }
         start..end
     }

@@ -2,13 +2,15 @@
 //!
 //! A field is quoted if its first byte other than a space is `"`. It then runs to the first quote
 //! that is not doubled, after which only spaces may follow. Any other quote is text. A record ends
-//! at the first CR or LF outside quotes.
+//! at the first CR or LF outside quotes. An escaped byte is text wherever it stands.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x32};
-use memchr::{memchr, memchr_iter, memchr3};
+use memchr::{memchr_iter, memchr3_iter};
+
+use crate::plan::Plan;
 
 #[inline(always)]
 pub fn is_newline(byte: u8) -> bool {
@@ -20,29 +22,32 @@ pub struct Record {
     /// Without the line break.
     pub len: usize,
     pub terminated: bool,
-    /// Whether a quote never closed, or was followed by text.
+    /// Whether a quote never closed, or was followed by text, or the record ends in an escape.
     pub bad_quote: bool,
     /// Whether all fields past those kept are blank.
     pub rest_blank: bool,
 }
 
 /// Cuts the first record of `data`, leaving the ranges of its first `keep` fields in `fields`.
-pub fn cut(data: &[u8], delimiter: u8, keep: usize, fields: &mut Vec<Range<usize>>) -> Record {
+pub fn cut(data: &[u8], plan: &Plan, keep: usize, fields: &mut Vec<Range<usize>>) -> Record {
     fields.clear();
+    let delimiter = plan.delimiter;
     let (mut start, mut bad_quote, mut rest_blank) = (0, false, true);
     loop {
         let first = start + spaces(&data[start..]);
         let quoted = data.get(first) == Some(&b'"');
-        let closed = if quoted { closing(data, first + 1) } else { Some(start) };
+        let closed = if quoted { closing(data, first + 1, plan) } else { Some(start) };
         let from = closed.unwrap_or(data.len());
-        let end = memchr3(delimiter, b'\n', b'\r', &data[from..]).map_or(data.len(), |at| from + at);
+        let mut ends = memchr3_iter(delimiter, b'\n', b'\r', &data[from..]).map(|at| from + at);
+        let end = ends.find(|&at| data[at] == b'\r' || !follows_escape(data, at, plan)).unwrap_or(data.len());
         bad_quote |= quoted && (closed.is_none() || from + spaces(&data[from..end]) < end);
         if fields.len() < keep {
             fields.push(start..end);
         } else {
-            rest_blank = rest_blank && text(&data[start..end]).is_empty();
+            rest_blank = rest_blank && text(&data[start..end], plan).is_empty();
         }
         if data.get(end) != Some(&delimiter) {
+            bad_quote |= follows_escape(data, end, plan);
             let terminated = end < data.len();
             return Record { len: end, terminated, bad_quote, rest_blank };
         }
@@ -50,14 +55,21 @@ pub fn cut(data: &[u8], delimiter: u8, keep: usize, fields: &mut Vec<Range<usize
     }
 }
 
+/// Whether an odd number of escapes stand before `at`.
+#[inline(always)]
+pub fn follows_escape(data: &[u8], at: usize, plan: &Plan) -> bool {
+    plan.escape
+        .is_some_and(|escape| data[..at].iter().rev().take_while(|&&byte| byte == escape).count() % 2 == 1)
+}
+
 fn spaces(bytes: &[u8]) -> usize {
     bytes.iter().take_while(|&&byte| byte == b' ').count()
 }
 
 /// The position after the quote that closes a field whose text starts at `at`.
-fn closing(data: &[u8], mut at: usize) -> Option<usize> {
+fn closing(data: &[u8], mut at: usize, plan: &Plan) -> Option<usize> {
     loop {
-        at += memchr(b'"', &data[at..])? + 1;
+        at += memchr_iter(b'"', &data[at..]).find(|&ahead| !follows_escape(data, at + ahead, plan))? + 1;
         if data.get(at) != Some(&b'"') {
             return Some(at);
         }
@@ -85,8 +97,11 @@ pub fn unpadded(field: &[u8]) -> &[u8] {
 }
 
 /// The text of a well-formed field: unquoted, and without spaces or tabs around it.
-pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
+pub fn text<'a>(field: &'a [u8], plan: &Plan) -> Cow<'a, [u8]> {
     let padding = |byte| byte == b' ' || byte == b'\t';
+    if has_escape(field, plan) {
+        return Cow::Owned(trim(&unescaped(field, plan), padding).to_vec());
+    }
     let [b'"', inner @ .., b'"'] = trim(field, |byte| byte == b' ') else {
         return Cow::Borrowed(trim(field, padding));
     };
@@ -95,6 +110,35 @@ pub fn text(field: &[u8]) -> Cow<'_, [u8]> {
         return Cow::Borrowed(inner);
     }
     Cow::Owned(dispatch!(Level::new(), simd => single_quotes(simd, inner)))
+}
+
+#[inline(always)]
+pub fn has_escape(field: &[u8], plan: &Plan) -> bool {
+    plan.escape.is_some_and(|escape| field.contains(&escape))
+}
+
+fn unescaped(field: &[u8], plan: &Plan) -> Vec<u8> {
+    let (mut rest, quoted) = match trim(field, |byte| byte == b' ') {
+        [b'"', inner @ .., b'"'] => (inner, true),
+        bare => (bare, false),
+    };
+    let mut text = Vec::with_capacity(rest.len());
+    loop {
+        rest = match rest {
+            [first, next, after @ ..]
+                if (Some(*first) == plan.escape && plan.is_escapable(*next))
+                    || (quoted && *first == b'"') =>
+            {
+                text.push(*next);
+                after
+            }
+            [first, after @ ..] => {
+                text.push(*first);
+                after
+            }
+            [] => return text,
+        };
+    }
 }
 
 /// `text` with each pair of quotes made one. A step copies up to the next quote without a branch.
@@ -117,12 +161,14 @@ fn single_quotes<S: Simd>(simd: S, text: &[u8]) -> Vec<u8> {
 
 /// Calls `take` with bytes that begin with the text of the field `data[..len]`, and that text's length.
 #[inline(always)]
-pub fn with_text<T>(data: &[u8], len: usize, take: impl FnOnce(&[u8], usize) -> T) -> T {
+pub fn with_text<T>(data: &[u8], len: usize, plan: &Plan, take: impl FnOnce(&[u8], usize) -> T) -> T {
     let owned;
     let (text, len) = match data[..len] {
-        [b'#'..=u8::MAX, .., b'#'..=u8::MAX] | [b'#'..=u8::MAX] | [] => (data, len),
+        [b'#'..=u8::MAX, .., b'#'..=u8::MAX] | [b'#'..=u8::MAX] | [] if !has_escape(&data[..len], plan) => {
+            (data, len)
+        }
         _ => {
-            owned = text(&data[..len]);
+            owned = text(&data[..len], plan);
             (&*owned, owned.len())
         }
     };
@@ -139,19 +185,20 @@ pub fn count_lines(data: &[u8]) -> u64 {
 ///
 /// The first quote that looks plainly opening or plainly closing tells whether the block begins
 /// inside quotes. The merge verifies the guess, so a wrong one costs only time.
-pub fn guess_start(block: &[u8], delimiter: u8) -> usize {
+pub fn guess_start(block: &[u8], plan: &Plan) -> usize {
     const LOOK_AHEAD: usize = 4096;
     let near = &block[..block.len().min(LOOK_AHEAD)];
     let edge = |at: usize| match block.get(at) {
         None | Some(b'"' | b' ') => None,
-        Some(&byte) => Some(byte == delimiter || is_newline(byte)),
+        Some(&byte) => Some(byte == plan.delimiter || is_newline(byte)),
     };
-    let telling = memchr_iter(b'"', near).enumerate().find_map(|(earlier, at)| {
+    let is_bare = |at: &usize| !follows_escape(block, *at, plan);
+    let telling = memchr_iter(b'"', near).filter(is_bare).enumerate().find_map(|(earlier, at)| {
         let (before, after) = (edge(at.wrapping_sub(1))?, edge(at + 1)?);
         (before != after).then_some(after != (earlier % 2 == 1))
     });
     let mut inside = telling.unwrap_or(false);
-    for at in memchr::memchr3_iter(b'"', b'\n', b'\r', block) {
+    for at in memchr3_iter(b'"', b'\n', b'\r', block).filter(is_bare) {
         if block[at] == b'"' {
             inside = !inside;
         } else if !inside {

@@ -14,11 +14,11 @@ use std::time::Duration;
 
 use crate::batch::BatchSink;
 use crate::error::{Error, HostError};
+use crate::findings::{Findings, RejectSink};
 use crate::kernel::Kernel;
 use crate::merge::{Block, Merge, Position};
 use crate::piece::Cutter;
 use crate::plan::Plan;
-use crate::tally::{RejectSink, Tally};
 
 const TICK: Duration = Duration::from_millis(50);
 const BLOCKS_PER_THREAD: usize = 4;
@@ -38,7 +38,7 @@ pub struct Scan {
     pub threads: usize,
     pub block_size: usize,
     pub kernel: Kernel,
-    pub tally: Tally,
+    pub findings: Findings,
 }
 
 #[derive(Default)]
@@ -88,8 +88,8 @@ impl Scan {
         let crew = Crew {
             board: Mutex::new(Board { spare, ..Board::default() }),
             changed: Condvar::new(),
-            batch_sink: self.tally.batcher.as_ref().map(|batcher| batcher.sink.clone()),
-            merge: Mutex::new(Merge::new(&mut self.tally, sink, from)),
+            batch_sink: self.findings.batcher.as_ref().map(|batcher| batcher.sink.clone()),
+            merge: Mutex::new(Merge::new(&mut self.findings, sink, from)),
             file,
             block_size,
         };

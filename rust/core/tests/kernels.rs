@@ -10,13 +10,50 @@ fn pick<'a>(random: &mut Mulberry32, choices: &[&'a str]) -> &'a str {
 
 fn cell(random: &mut Mulberry32, kind: Kind) -> &'static str {
     let choices: &[&str] = match kind {
-        Kind::Text => &["US Dollar", "é", "5\" pipe", "\"a,b\"", "\"a\n0,\"\"b\"", "", "NA", "\"\t\""],
-        Kind::Digits => &["010", "7", "123456789012345678901234567890"],
-        Kind::Integer => &["12", "2", "30", "2024", "-3", "4.0", "$5"],
-        Kind::Number => &["3697.34", "0", "-1.5", "1e5", "1.2E-07", "12,5", "7.", "$-99.00", "1e308"],
-        Kind::Date => &["2023-01-31", "2023-02-28", "2024-02-29", "2022-9-1", "13.09.2022"],
+        Kind::Text => &[
+            "US Dollar",
+            "é",
+            "5\" pipe",
+            "\"a,b\"",
+            "\"a\n0,\"\"b\"",
+            "",
+            "NA",
+            "\"\t\"",
+            "\"a\\\"b\"",
+            "a\\,b",
+            "a\\\nb",
+            "\\\\",
+            "\\\t",
+        ],
+        Kind::Digits => &["010", "7", "10.0", "123456789012345678901234567890"],
+        Kind::Integer => &["12", "2", "30", "2024", "-3", "4.0", "$5", "(7)", "1.000"],
+        Kind::Number => &[
+            "3697.34", "0", "-1.5", "1e5", "1.2E-07", "12,5", "7.", "$-99.00", "1e308", "(12.50)", "($1)",
+            "12.5-", "1.234", "NA", "\\N",
+        ],
+        Kind::Date => &[
+            "2023-01-31",
+            "2023-02-28",
+            "2024-02-29",
+            "2022-9-1",
+            "13.09.2022",
+            "20220901",
+            "28-FEB-23",
+            "30-SEP-22",
+            "01Sep2022",
+        ],
         Kind::Time => &["11:38:54", "23:59", "1:05 PM", "12:00am"],
-        Kind::DateTime => &["2022/09/01 00:20", "2022/09/30 19:59", "2024-02-29T23:59:59.123456+02:00"],
+        Kind::DateTime => &[
+            "2022/09/01 00:20",
+            "2022/09/30 19:59",
+            "2024-02-29T23:59:59.123456+02:00",
+            "1662019200",
+            "1662019200000",
+            "29FEB2024:08:00:00",
+            "01-SEP-22 08.00.00.5 AM",
+            "Sep 1 22 8:00PM",
+            "Feb 9 68 1:00AM",
+        ],
         Kind::Boolean => &["TRUE", "0"],
         Kind::Label => &["0", "0", "0", "1", "1.0", "False", "unknown"],
     };
@@ -40,7 +77,7 @@ fn file(random: &mut Mulberry32, plan: &Plan) -> Vec<u8> {
     let mut bytes = text.into_bytes();
     for _ in 0..random.below(8).min(bytes.len() as u64) {
         let at = random.below(bytes.len() as u64) as usize;
-        let junk = b"0123456789.,;e-+ \"\n:x$\x94\x95\x96";
+        let junk = b"0123456789.,;e-+ \"\n:x$()\\S\x94\x95\x96";
         let junk = harness::expand(&[junk[random.below(junk.len() as u64) as usize]]);
         bytes.splice(at..at + random.below(2) as usize, junk);
     }
@@ -60,7 +97,7 @@ fn kernels_agree_on_mostly_valid_files() {
 #[test]
 fn kernels_agree_on_noise() {
     let mut random = Mulberry32::new(2);
-    let alphabet = b"01,,\n\r\"\" .e-\x80\x86\x90\x94";
+    let alphabet = b"01,,\n\r\"\" .e-\\\\\x9e\x80\x86\x90\x94";
     for _ in 0..1500 {
         let mut input: Vec<u8> = (0..harness::PLAN_BYTES).map(|_| random.draw() as u8).collect();
         input.extend((0..random.below(200)).map(|_| alphabet[random.below(alphabet.len() as u64) as usize]));

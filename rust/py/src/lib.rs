@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use amlfast_core::{
-    Batch, Batcher, Error, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Tally, Trace,
+    Batch, Batcher, Error, Findings, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Trace,
 };
 use bytemuck::cast_slice;
 use pyo3::exceptions::PyValueError;
@@ -60,8 +60,8 @@ impl Scan {
     ) -> PyResult<Self> {
         let kernel = Kernel::named(kernel).ok_or_else(|| PyValueError::new_err("unknown kernel"))?;
         let reservoirs = draw.map(|(seed, capacity, max_bytes)| Reservoirs::new(seed, capacity, max_bytes));
-        let tally = Tally { examples, reservoirs, ..Tally::default() };
-        Ok(Self(amlfast_core::Scan { threads, block_size, kernel, tally }))
+        let findings = Findings { examples, reservoirs, ..Findings::default() };
+        Ok(Self(amlfast_core::Scan { threads, block_size, kernel, findings }))
     }
 
     #[expect(clippy::too_many_arguments, reason = "it mirrors the twin's signature")]
@@ -111,7 +111,7 @@ impl Scan {
             None => self.0.read(&plan, Input::Stream(&mut fill), from, at_end, &sink, &mut tick),
         };
         let end = detached(py, scan)?;
-        let causes = std::mem::take(&mut self.0.tally.causes).into_iter();
+        let causes = std::mem::take(&mut self.0.findings.causes).into_iter();
         let causes = causes.map(|((reason, column, class), count)| {
             (reason.name(), column, class.map(|class| class as u8), count)
         });
@@ -125,29 +125,29 @@ impl Scan {
                 take.call1(py, (batch.number, &batch.data[..], ends, ids, &batch.verdicts[..])).map(drop)
             })
         };
-        self.0.tally.batcher = Some(Batcher::new(rows, bytes, Arc::new(sink)));
+        self.0.findings.batcher = Some(Batcher::new(rows, bytes, Arc::new(sink)));
     }
 
     fn keep_trace(&mut self) {
-        self.0.tally.trace = Some(Trace::default());
+        self.0.findings.trace = Some(Trace::default());
     }
 
     fn trace(&mut self) -> (Vec<u8>, Vec<u8>) {
-        let trace = self.0.tally.trace.take().unwrap_or_default();
+        let trace = self.0.findings.trace.take().unwrap_or_default();
         (trace.verdicts, cast_slice(&trace.marks).to_vec())
     }
 
     fn replay(&mut self, py: Python, verdicts: &[u8]) -> PyResult<()> {
-        detached(py, || self.0.tally.replay(verdicts))
+        detached(py, || self.0.findings.replay(verdicts))
     }
 
     #[getter]
     fn counts(&self) -> [u64; 5] {
-        self.0.tally.counts
+        self.0.findings.counts
     }
 
     fn finish<'py>(&mut self, py: Python<'py>, balanced: bool) -> Vec<(u64, u8, Bound<'py, PyBytes>)> {
-        let winners = self.0.tally.reservoirs.take().into_iter().flat_map(|drawn| drawn.finish(balanced));
+        let winners = self.0.findings.reservoirs.take().into_iter().flat_map(|drawn| drawn.finish(balanced));
         winners
             .map(|winner| (winner.id, u8::from(winner.positive), PyBytes::new(py, &winner.record)))
             .collect()

@@ -1,6 +1,6 @@
 //! Reads `amlfast.engine.plan.Plan` into its Rust form.
 
-use amlfast_core::{Column, Kind, Moment, Plan};
+use amlfast_core::{Column, Kind, Moment, Plan, Verdict};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyFloat;
@@ -34,7 +34,17 @@ fn column(object: &Bound<PyAny>) -> PyResult<Column> {
         max_length: field!(object, max_length),
         choices: field!(object, choices),
         symbols: field!(object, symbols),
+        whole_bounds: [whole(field!(object, minimum)), whole(field!(object, maximum))],
+        zero_fraction: field!(object, zero_fraction),
+        pattern: field!(object, pattern),
+        missing: field!(object, missing),
     })
+}
+
+/// A bound as an integer. An `int` is taken exactly.
+fn whole(bound: Option<Bound<PyAny>>) -> Option<i128> {
+    let bound = bound?;
+    bound.extract().or_else(|_| bound.extract().map(|float: f64| float as i128)).ok()
 }
 
 fn moment(object: Option<Bound<PyAny>>) -> PyResult<Option<Moment>> {
@@ -49,7 +59,13 @@ pub fn plan(object: &Bound<PyAny>) -> PyResult<Plan> {
     let columns: Vec<Bound<PyAny>> = field!(object, columns);
     let (delimiter, decimal): (char, char) = (field!(object, delimiter), field!(object, decimal));
     let header: String = field!(object, header);
+    let (escape, marks): (String, String) = (field!(object, escape), field!(object, unsettled_marks));
+    let verdict: usize = field!(object, verdict);
+    let verdicts = [Verdict::Negative, Verdict::Positive, Verdict::Unlabelled, Verdict::Outside];
     Ok(Plan {
+        escape: escape.bytes().next(),
+        unsettled_marks: marks.into_bytes(),
+        verdict: *verdicts.get(verdict).ok_or_else(|| PyValueError::new_err("unknown verdict"))?,
         delimiter: delimiter as u8,
         columns: columns.iter().map(column).collect::<PyResult<_>>()?,
         trailing: field!(object, trailing),

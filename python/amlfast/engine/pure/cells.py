@@ -13,24 +13,19 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from amlfast.engine.plan import Column, Plan
+from amlfast.engine.pure import moments
+from amlfast.engine.pure.moments import EPOCH
 
 Reader = Callable[[str], Any]
 
-EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 SYMBOL = "[$€£¥%]"
 _GAPS = " \u00a0\u202f'\u2019"
 _LONGEST_NUMBER = 400
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
-_DATE = r"(?P<a>\d{4}|\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{4}|\d\d?)"
-_TIME = r"(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?(?: ?(?P<half>[aApP])[mM])?"
-_ZONE = r"(?: ?(?:(?i:z|utc)|(?P<sign>[-+])(?P<zH>[01]\d|2[0-3])(?::?(?P<zM>[0-5]\d))?))?"
-_MOMENTS = {
-    "date": re.compile(_DATE, re.ASCII),
-    "time": re.compile(_TIME, re.ASCII),
-    "datetime": re.compile(f"{_DATE}[T ]{_TIME}{_ZONE}", re.ASCII),
-}
+_MOMENT_KINDS = ("date", "time", "datetime")
+_LONE_GROUP = re.compile(r"[^\d.,]*[1-9]\d{0,2}([.,])\d{3}[^\d.,]*", re.ASCII)
 
 
 class Invalid(Exception):
@@ -47,38 +42,23 @@ def class_of(text: str, plan: Plan) -> int | None:
     return next((index for index, words in enumerate(plan.labels) if word(text) in words), None)
 
 
-def read_moment(text: str, kind: str, dayfirst: bool | None) -> datetime | date | time:
-    """A date, a time, or both. A time with a zone becomes UTC."""
-    match = _MOMENTS[kind].fullmatch(text)
-    if not match:
-        raise Invalid("time")
-    parts = match.groupdict("")
+def read_moment(text: str, kind: str, dayfirst: bool | None, pattern: str = "") -> datetime | date | time:
     try:
-        if kind != "datetime":
-            return _date(parts, dayfirst) if kind == "date" else _time(parts)
-        zone = timedelta(hours=int(parts["zH"] or 0), minutes=int(parts["zM"] or 0))
-        local = datetime.combine(_date(parts, dayfirst), _time(parts))
-        return local + zone if parts["sign"] == "-" else local - zone
+        return moments.parse(text, kind, dayfirst, pattern)
     except (ValueError, OverflowError):
         raise Invalid("time") from None
 
 
-def _date(parts: dict[str, str], dayfirst: bool | None) -> date:
-    a, b, c = parts["a"], parts["b"], parts["c"]
-    if len(a) == 4 and len(c) < 4:
-        return date(int(a), int(b), int(c))
-    if len(c) == 4 and len(a) < 4 and dayfirst is not None:
-        return date(int(c), int(b), int(a)) if dayfirst else date(int(c), int(a), int(b))
-    raise Invalid("time")
+def ambiguous_mark(text: str) -> str | None:
+    """The mark in a number like `1.234`, which may be decimal or group thousands."""
+    match = _LONE_GROUP.fullmatch(text)
+    return match[1] if match else None
 
 
-def _time(parts: dict[str, str]) -> time:
-    hour = int(parts["H"])
-    if parts["half"]:
-        if not 1 <= hour <= 12:
-            raise Invalid("time")
-        hour = hour % 12 + (12 if parts["half"] in "pP" else 0)
-    return time(hour, int(parts["M"]), int(parts["S"] or 0), int(parts["f"][:6].ljust(6, "0")))
+def without_zero_fraction(text: str, decimal: str) -> str:
+    """`10` for `10.0`."""
+    whole, _, zeros = text.partition(decimal)
+    return whole if whole.isdigit() and whole.isascii() and not zeros.strip("0") else text
 
 
 def _gaps(decimal: str) -> str:
@@ -87,25 +67,28 @@ def _gaps(decimal: str) -> str:
 
 @functools.cache
 def number_pattern(decimal: str, thousands: bool, symbols: bool) -> re.Pattern[str]:
-    """Matches `-1234.5`, `1.2E3`, `1.234,5` or `$-99.00`."""
+    """Matches `-1234.5`, `1.2E3`, `1.234,5`, `$-99.00` or `(99.00)`."""
     point = re.escape(decimal)
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{_gaps(decimal)}]\d{{3}})+)" if thousands else r"\d+"
     body = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
-    if symbols:
-        return re.compile(f"(?:[-+]?(?:{SYMBOL} ?)?|{SYMBOL} ?[-+]){body}(?:[ \u00a0]?{SYMBOL})?", re.ASCII)
-    return re.compile(f"[-+]?{body}", re.ASCII)
+    if not symbols:
+        return re.compile(f"[-+]?{body}", re.ASCII)
+    before, amount = f"(?:{SYMBOL} ?)", f"{body}(?:[ \u00a0]?{SYMBOL})?"
+    signed = f"(?:[-+]?{before}?|{before}[-+]){amount}"
+    bracketed = rf"(?:\({before}?|{before}\(){amount}\)"
+    return re.compile(f"{signed}|{bracketed}|{before}?{amount}-", re.ASCII)
 
 
-def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
+def number_reader(column: Column, decimal: str, thousands: bool, unsettled_marks: str = "") -> Reader:
     """An integer is a number with no fraction."""
     integer = column.kind == "integer"
     well_formed = number_pattern(decimal, thousands, column.symbols).fullmatch
-    to_plain = {**dict.fromkeys(map(ord, _gaps(decimal) + SYMBOL)), ord(decimal): "."}
+    to_plain = {**dict.fromkeys(map(ord, _gaps(decimal) + SYMBOL + "()")), ord(decimal): "."}
     least = -math.inf if column.minimum is None else column.minimum
     most = math.inf if column.maximum is None else column.maximum
-    choices = [float(choice) for choice in column.choices]
+    choices = [int(choice) if integer else float(choice) for choice in column.choices]
 
-    points = int(not integer and decimal == ".")
+    points = int(not integer and decimal == "." and not unsettled_marks)
     takes_any_plain = least <= 0 and most == math.inf and not (choices or integer)
 
     def read(text: str) -> float | int:
@@ -113,29 +96,35 @@ def number_reader(column: Column, decimal: str, thousands: bool) -> Reader:
         if text.replace(".", "", points).isdigit() and text.isascii() and len(text) < 100:
             if takes_any_plain:
                 return float(text)
-            value = float(text)
+            plain, value = text, float(text)
         else:
             if len(text.encode()) > _LONGEST_NUMBER or not well_formed(text):
                 raise Invalid(column.kind)
-            text = text.translate(to_plain)
-            if math.isinf(value := float(text)) or (integer and not value.is_integer()):
+            plain = text.translate(to_plain)
+            if text.endswith((")", "-")):
+                plain = "-" + plain.removesuffix("-")
+            if math.isinf(value := float(plain)) or (integer and not value.is_integer()):
                 raise Invalid(column.kind)
+            if any(ambiguous_mark(text) == mark for mark in unsettled_marks):
+                raise Invalid("ambiguous")
+        if integer:
+            # A float may have rounded a long run of digits.
+            value = int(value if abs(value) < 2**53 or "e" in plain.lower() else plain.partition(".")[0])
         if not least <= value <= most:
             raise Invalid("minimum" if value < least else "maximum")
         if choices and value not in choices:
             raise Invalid("choice")
-        if not integer:
-            return value
-        # A float may have rounded a long run of digits.
-        return int(value if abs(value) < 2**53 or "e" in text.lower() else text.partition(".")[0])
+        return value
 
     return read
 
 
-def _text_reader(column: Column) -> Reader:
+def _text_reader(column: Column, decimal: str) -> Reader:
     digits, least, most = column.kind == "digits", column.min_length or 0, column.max_length
 
     def read(text: str) -> str:
+        if column.zero_fraction:
+            text = without_zero_fraction(text, decimal)
         if digits and not (text.isdigit() and text.isascii()):
             raise Invalid("digits")
         if len(text) < least or (most is not None and len(text) > most):
@@ -147,7 +136,9 @@ def _text_reader(column: Column) -> Reader:
     def read_digits(text: str) -> str:
         return text if text.isdigit() and text.isascii() else read(text)
 
-    return read if least or most is not None or column.choices else read_digits if digits else str
+    if least or most is not None or column.choices:
+        return read
+    return read_digits if digits else str
 
 
 def _remembering(read: Reader) -> Reader:
@@ -171,16 +162,16 @@ def filled_reader(column: Column, plan: Plan) -> Reader:
     if column.kind == "label":
         return _remembering(label)
     if column.kind in ("integer", "number"):
-        return number_reader(column, plan.decimal, plan.thousands)
-    if column.kind in _MOMENTS:
-        return _remembering(lambda text: read_moment(text, column.kind, plan.dayfirst))
-    return _remembering(boolean) if column.kind == "boolean" else _text_reader(column)
+        return number_reader(column, plan.decimal, plan.thousands, plan.unsettled_marks)
+    if column.kind in _MOMENT_KINDS:
+        return _remembering(lambda text: read_moment(text, column.kind, plan.dayfirst, column.pattern))
+    return _remembering(boolean) if column.kind == "boolean" else _text_reader(column, plan.decimal)
 
 
 def reader(column: Column, plan: Plan) -> Reader:
     """A function from a cell's text to its value, which raises `Invalid`."""
     present = filled_reader(column, plan)
-    missing = set() if column.kind == "label" else {"", *plan.missing}
+    missing = set() if column.kind == "label" else {"", *plan.missing_in(column)}
 
     def read(text: str) -> Any:
         if text not in missing:
@@ -192,9 +183,9 @@ def reader(column: Column, plan: Plan) -> Reader:
     return read
 
 
-def micros(text: str, kind: str, dayfirst: bool | None) -> int:
+def micros(text: str, kind: str, dayfirst: bool | None, pattern: str = "") -> int:
     """A cell as the reading "moment" gives it."""
-    moment = read_moment(text, kind, dayfirst)
+    moment = read_moment(text, kind, dayfirst, pattern)
     return int(moment_of([EPOCH.date(), moment] if isinstance(moment, time) else [moment]))
 
 

@@ -1,11 +1,16 @@
 """The verdict on one record."""
 
+import re
 from operator import call
 from typing import Any
 
-from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, UNLABELLED, Plan
+from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, Plan
 from amlfast.engine.pure import cells
 from amlfast.engine.pure.records import PADDING, split_cells
+
+_ROW_COUNT = r"[0-9]+ (?:rows?|row\(s\))(?: (?:affected|selected|returned))?"
+# What a database's client prints after the rows.
+_FOOTER = re.compile(rf"\({_ROW_COUNT}\)|{_ROW_COUNT}\.?|Completion time: [^ ]*")
 
 
 class Rejection(Exception):
@@ -26,19 +31,19 @@ class Checker:
         # Where any text will do, its value is not needed either, and `len` is the cheapest call.
         filled_readers = (cells.filled_reader(column, plan) for column in plan.columns)
         self._filled_readers: list[cells.Reader] = [len if read is str else read for read in filled_readers]
-        self._missing = set(plan.missing)
+        self._missing = {text for column in plan.columns for text in plan.missing_in(column)}
         self._timed = plan.since is not None or plan.until is not None or len(plan.time) > 2
 
     def verdict(self, record: str) -> int | None:
         """What becomes of a record; None if it is blank. Raises `Rejection` or `Swallowing`."""
-        plan, width = self._plan, len(self._readers)
-        texts = split_cells(record, plan.delimiter)
+        plan = self._plan
+        texts = split_cells(record, plan.delimiter, escape=plan.escape)
         if texts is None:
             return self._reject(record, "quote")
         filled = all(texts) and (not self._missing or self._missing.isdisjoint(texts))
         if (not filled and not any(texts)) or (plan.label is None and self._is_header(record)):
             return None
-        if len(texts) != width and (len(texts) != width + plan.trailing or any(texts[width:])):
+        if not self._fits(texts):
             return self._reject(record, "field_count")
 
         failure = None
@@ -61,7 +66,14 @@ class Checker:
                     return OUTSIDE
         if failure:
             return self._reject(record, *failure, texts)
-        return UNLABELLED if plan.label is None else values[plan.label]
+        return plan.verdict if plan.label is None else values[plan.label]
+
+    def _fits(self, texts: list[str]) -> bool:
+        width, trailing = len(self._readers), self._plan.trailing
+        if len(texts) == width:
+            # Among rows with trailing separators, one that ends in an empty cell may have lost a cell.
+            return not trailing or bool(texts[-1])
+        return len(texts) == width + trailing and not any(texts[width:])
 
     def _is_header(self, record: str) -> bool:
         return record.removeprefix("\ufeff") == self._plan.header
@@ -69,12 +81,12 @@ class Checker:
     def _reject(
         self, record: str, reason: str, column: int | None = None, texts: list[str] | None = None
     ) -> int | None:
-        if self._is_header(record):
+        if self._is_header(record) or _FOOTER.fullmatch(record.strip(PADDING + '"' + self._plan.delimiter)):
             return None
         if _spans_lines(record if texts is None or column is None else texts[column]):
             raise Swallowing
         if self._plan.label is None:
-            label = UNLABELLED if texts else None
+            label = self._plan.verdict if texts or self._plan.verdict <= POSITIVE else None
         elif texts:
             label = cells.class_of(texts[self._plan.label], self._plan)
         else:

@@ -69,11 +69,16 @@ def hash_cells(texts: Sequence[str], reading: Reading, missing: Sequence[str] = 
 
 
 def _column(texts: list[str], reading: Reading, column: Column, plan: Plan) -> bytes:
+    missing = plan.missing_in(column)
+    if column.zero_fraction and reading != "number":
+        texts = [
+            text if text in missing else cells.without_zero_fraction(text, plan.decimal) for text in texts
+        ]
     if reading == "text":
         return b"".join(text.encode() + b"\xff" for text in texts)
     if reading in ("hash", "code"):
-        return hash_cells(texts, reading, plan.missing)
-    present = set(texts) - {"", *plan.missing}
+        return hash_cells(texts, reading, missing)
+    present = set(texts) - {"", *missing}
     if reading == "number":
         read = cells.number_reader(Column("number", symbols=column.symbols), plan.decimal, plan.thousands)
 
@@ -84,13 +89,12 @@ def _column(texts: list[str], reading: Reading, column: Column, plan: Plan) -> b
                 return math.nan
 
         return array("d", map(number, texts)).tobytes()
-    moments = {text: cells.micros(text, column.kind, plan.dayfirst) for text in present}
+    moments = {text: cells.micros(text, column.kind, plan.dayfirst, column.pattern) for text in present}
     return array("q", [moments.get(text, NO_MOMENT) for text in texts]).tobytes()
 
 
 def columns(plan: Plan, data: bytes, rows: int, wanted: Sequence[tuple[int, Reading]]) -> list[bytes]:
     """For each wanted column and reading, the bytes of an array. `data` holds `rows` valid records."""
-    table = [
-        split_cells(record, plan.delimiter) or [] for _, record, _ in split_records([data], plan.delimiter)
-    ]
+    records = split_records([data], plan.delimiter, escape=plan.escape)
+    table = [split_cells(record, plan.delimiter, escape=plan.escape) or [] for _, record, _ in records]
     return [_column([row[index] for row in table], how, plan.columns[index], plan) for index, how in wanted]

@@ -77,7 +77,8 @@ class Scan:
 
         checker, row_id = Checker(plan), sum(self.counts)
         causes: Counter[tuple[str, int | None, int | None]] = Counter()
-        for line, record, ending in split_records(measured(), plan.delimiter, start[1], plan.max_record):
+        records = split_records(measured(), plan.delimiter, start[1], plan.max_record, plan.escape)
+        for line, record, ending in records:
             if not (ending or at_end):
                 size, record = size - len(record.encode()), ""
                 break
@@ -95,7 +96,8 @@ class Scan:
                     on_rejects([(row_id + 1, line, rejection.column, rejection.reason, record.encode())])
             if self._verdicts is not None:
                 if verdict is not None:
-                    self._marks.extend([] if len(self._verdicts) % MARK_ROWS else [offset])
+                    if len(self._verdicts) % MARK_ROWS == 0:
+                        self._marks.append(offset)
                     self._verdicts.append(verdict)
                 offset += len(record.encode()) + ending
             if verdict is not None:
@@ -107,7 +109,7 @@ class Scan:
                     self._batcher.add(row_id, verdict, record)
         if self._batcher:
             self._batcher.flush()
-        line += len(record.encode().splitlines()[1:]) + bool(ending)
+        line += len(f"{record}.".encode().splitlines()) - 1 + bool(ending)
         return size, line, crc, [(*cause, count) for cause, count in causes.items()]
 
     def finish(self, balanced: bool) -> list[Record]:

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use fearless_simd::{Level, dispatch};
 
+use crate::check::without_zero_fraction;
 use crate::hash::mix;
 use crate::lane::columns::{Reading, columns};
 use crate::plan::Plan;
@@ -189,9 +190,11 @@ impl Census {
         let mut fields = Vec::new();
         for cells in new.chunk_by(|a, b| a.0 == b.0) {
             let (record, class) = (rows.record(cells[0].0), rows.verdicts[cells[0].0] as usize);
-            record::cut(record, plan.delimiter, plan.columns.len(), &mut fields);
+            record::cut(record, plan, plan.columns.len(), &mut fields);
             for &(_, place, key) in cells {
-                let text = record::text(&record[fields[subjects[place].0].clone()]);
+                let index = subjects[place].0;
+                let text = record::text(&record[fields[index].clone()], plan);
+                let text = without_zero_fraction(&text, &plan.columns[index], plan);
                 self.counts[place][class].names.insert(key, text[..text.len().min(LONGEST_NAME + 1)].into());
             }
         }

@@ -7,7 +7,7 @@ use super::bits::Positions;
 use super::grid::Grid;
 use super::probe::Probe;
 use super::short::{self, CELLS, Spans, UNSURE};
-use crate::check::Value;
+use crate::check::{self, Value};
 use crate::hash::{hash, leading_zeros};
 use crate::plan::{Column, Kind, Moment, Plan};
 use crate::{number, record};
@@ -42,13 +42,13 @@ fn columns_with<S: Simd>(
 ) -> Vec<Vec<u8>> {
     let mut arrays: Vec<_> = wanted.iter().map(|_| Vec::with_capacity(rows * 8)).collect();
     let mut probes: Vec<_> =
-        wanted.iter().map(|&(index, _)| Probe::new(plan, &plan.columns[index], true)).collect();
+        wanted.iter().map(|&(index, _)| Probe::new(plan, &plan.columns[index])).collect();
     let (mut grid, mut row_starts, mut ends) = (Grid::default(), Positions::default(), Positions::default());
     let (mut firsts, mut starts, mut lens, mut filled) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     // Enough rows at a time that going through the columns costs little.
     let mut window = WINDOW.max(data.len() / rows.max(1) * 256).min(1 << 20);
     while !data.is_empty() {
-        if !grid.cut(simd, &data[..window.min(data.len())], plan.delimiter, plan.decimal) {
+        if !grid.cut(simd, &data[..window.min(data.len())], plan) {
             assert!(window < data.len(), "a batch ends with a line feed");
             window *= 2;
             continue;
@@ -76,8 +76,13 @@ fn columns_with<S: Simd>(
             }
             lens.clear();
             lens.extend(firsts.iter().zip(&starts).map(|(first, start)| ends[first + index] - start));
+            let column = &plan.columns[index];
+            if column.zero_fraction && reading != Reading::Number {
+                drop_zero_fractions(data, &mut starts, &mut lens, column, plan);
+            }
+            let absent = plan.missing_in(column);
             let mut cells =
-                Cells { plan, data, quoted: grid.quoted, starts: &starts, lens: &lens, filled: &mut filled };
+                Cells { plan, absent, data, grid: &grid, starts: &starts, lens: &lens, filled: &mut filled };
             match reading {
                 Reading::Text => cells.each(|_, text, len| {
                     array.extend_from_slice(&text[..len]);
@@ -102,11 +107,7 @@ fn columns_with<S: Simd>(
                     );
                 }
                 Reading::Number => {
-                    let column = Column {
-                        kind: Kind::Number,
-                        symbols: plan.columns[index].symbols,
-                        ..Column::default()
-                    };
+                    let column = Column { kind: Kind::Number, symbols: column.symbols, ..Column::default() };
                     cells.fill(
                         array,
                         f64::NAN.to_bits(),
@@ -149,6 +150,22 @@ fn columns_with<S: Simd>(
     arrays
 }
 
+/// Narrows each field such as `10.0` to its digits.
+#[inline(always)]
+fn drop_zero_fractions(data: &[u8], starts: &mut [u32], lens: &mut [u32], column: &Column, plan: &Plan) {
+    for (start, len) in starts.iter_mut().zip(lens) {
+        let field = &data[*start as usize..][..*len as usize];
+        if field.iter().fold(false, |found, &byte| found | (byte == plan.decimal)) {
+            let text = record::unpadded(field);
+            let digits = check::without_zero_fraction(text, column, plan).len();
+            if digits < text.len() && !check::is_among(text, plan.missing_in(column)) {
+                *start += field.iter().take_while(|byte| !byte.is_ascii_digit()).count() as u32;
+                *len = digits as u32;
+            }
+        }
+    }
+}
+
 #[inline(always)]
 fn grow(array: &mut Vec<u8>, rows: usize, value: u64) -> &mut [[u8; 8]] {
     let before = array.len();
@@ -164,7 +181,9 @@ fn grow(array: &mut Vec<u8>, rows: usize, value: u64) -> &mut [[u8; 8]] {
 struct Cells<'a> {
     plan: &'a Plan,
     data: &'a [u8],
-    quoted: bool,
+    grid: &'a Grid,
+    /// The texts that stand for no value.
+    absent: &'a [String],
     starts: &'a [u32],
     lens: &'a [u32],
     /// Room for the rows whose cell is not empty.
@@ -179,6 +198,7 @@ impl Cells<'_> {
             record::with_text(
                 &self.data[start as usize..],
                 len as usize,
+                self.plan,
                 #[inline(always)]
                 |text, len| found(row, text, len),
             );
@@ -202,7 +222,7 @@ impl Cells<'_> {
             self.filled[count] = row as u32;
             count += usize::from(len > 0);
         }
-        let absent = &self.plan.missing;
+        let absent = self.absent;
         let mut doubtful: Vec<_> = absent.iter().map(|text| value(text.as_bytes(), text.len())).collect();
         doubtful.retain(|&found| found != UNSURE);
         for rows in self.filled[..count].chunks(CELLS) {
@@ -210,7 +230,8 @@ impl Cells<'_> {
             for (at, &row) in rows.iter().enumerate() {
                 let (start, len) = (self.starts[row as usize], self.lens[row as usize]);
                 let is_quote = |at: u32| self.data[at as usize] == b'"';
-                let quote = u32::from(self.quoted && len > 1 && is_quote(start) && is_quote(start + len - 1));
+                let quote =
+                    u32::from(self.grid.quoted && len > 1 && is_quote(start) && is_quote(start + len - 1));
                 (spans[0][at], spans[1][at]) = (start + quote, len - 2 * quote);
             }
             let mut values = quick(&spans);
@@ -218,14 +239,14 @@ impl Cells<'_> {
                 values = values.map(|found| if found == doubtful { UNSURE } else { found });
             }
             for (row, mut found) in rows.iter().map(|&row| row as usize).zip(values) {
-                if found == UNSURE {
+                let field = || &self.data[self.starts[row] as usize..][..self.lens[row] as usize];
+                if found == UNSURE || (self.grid.has_escapes && record::has_escape(field(), self.plan)) {
                     found = record::with_text(
                         &self.data[self.starts[row] as usize..],
                         self.lens[row] as usize,
+                        self.plan,
                         #[inline(always)]
-                        |text, len| match len == 0
-                            || absent.iter().any(|known| known.as_bytes() == &text[..len])
-                        {
+                        |text, len| match len == 0 || check::is_among(&text[..len], absent) {
                             true => missing,
                             false => value(text, len),
                         },

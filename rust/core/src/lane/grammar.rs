@@ -9,6 +9,7 @@ use fearless_simd::prelude::*;
 use super::bits::{Carry, Words, advanced, any, any_outside, combine, load, run, step, update, update2};
 use super::grid::Grid;
 use super::sorting::{classify, equal_to};
+use crate::check::is_among;
 use crate::plan::Kind;
 
 /// After a window whose numbers are not all plain, so many more are taken to be like it.
@@ -36,12 +37,16 @@ enum Class {
     Plus,
     Dollar,
     Exponent,
+    Open,
+    Close,
+    /// Letters and the backslash, among others: what `NA`, `NULL` and `\N` start with.
+    Wordy,
 }
 
 #[derive(Default)]
 struct Classes {
-    streams: [Vec<u64>; 9],
-    known: [bool; 9],
+    streams: [Vec<u64>; 12],
+    known: [bool; 12],
 }
 
 impl Classes {
@@ -81,6 +86,17 @@ impl Classes {
                     (high | solid) & !ends
                 });
             }
+            Class::Wordy => {
+                return classify(
+                    simd,
+                    window,
+                    stream,
+                    #[inline(always)]
+                    |bytes| bytes.simd_ge(b'A' as i8),
+                );
+            }
+            Class::Open => (b'(', 0),
+            Class::Close => (b')', 0),
             Class::Space => (b' ', 0),
             Class::Minus => (b'-', 0),
             Class::Plus => (b'+', 0),
@@ -146,6 +162,10 @@ pub struct Grammar {
     /// Markers that skip some steps and rejoin the others later.
     empties: Vec<u64>,
     exponents: Vec<u64>,
+    /// The cells that are negative by a parenthesis, by a minus first and by a minus last.
+    opened: Vec<u64>,
+    minus_first: Vec<u64>,
+    minus_last: Vec<u64>,
 }
 
 impl Grammar {
@@ -174,6 +194,33 @@ impl Grammar {
             markers.iter_mut().zip(classes).zip(grid.ends.iter().zip(&grid.ends[1..]))
         {
             *word &= !(round & digits & (ends >> 1 | next << 63));
+        }
+    }
+
+    /// Takes out the markers of bare cells that are one of the `missing` words.
+    #[inline(always)]
+    pub fn drop_missing<S: Simd>(
+        &mut self,
+        simd: S,
+        window: &[u8],
+        grid: &Grid,
+        markers: &mut [u64],
+        missing: &[String],
+    ) {
+        if !any_outside(markers, &grid.sorted.digits) {
+            return;
+        }
+        let wordy = self.classes.get(simd, window, grid, Class::Wordy);
+        for (index, (word, &wordy)) in markers.iter_mut().zip(wordy).enumerate() {
+            let mut left = *word & wordy;
+            while left != 0 {
+                let at = index * 64 + left.trailing_zeros() as usize;
+                let cell = &window[at..at + grid.field_len(at)];
+                if is_among(cell, missing) {
+                    *word ^= 1 << (at % 64);
+                }
+                left &= left - 1;
+            }
         }
     }
 
@@ -239,6 +286,13 @@ impl Grammar {
             *unplain = RETRY_PLAIN;
         }
         let plain = !any_outside(markers, class!(Digit));
+        let accounting = form.symbols && form.signed;
+        if accounting {
+            for cells in [&mut self.opened, &mut self.minus_first] {
+                cells.clear();
+                cells.resize(markers.len(), 0);
+            }
+        }
         if !plain {
             self.enter(simd, window, grid, markers);
             self.empties.clear();
@@ -250,8 +304,15 @@ impl Grammar {
                 });
                 update(markers, &self.empties, |markers, empties| markers ^ empties);
             }
+            if accounting {
+                combine(&mut self.opened, markers, class!(Open), |markers, open| markers & open);
+                step(simd, markers, &self.opened);
+            }
             if form.symbols {
                 step(simd, markers, class!(Dollar));
+            }
+            if accounting {
+                combine(&mut self.minus_first, markers, class!(Minus), |markers, minus| markers & minus);
             }
             if form.signed {
                 step(simd, markers, class!(Minus));
@@ -267,6 +328,9 @@ impl Grammar {
         }
         if !plain {
             update(markers, &self.empties, |markers, empties| markers | empties);
+        }
+        if accounting && (any(&self.opened) || any_outside(markers, &grid.ends)) {
+            self.close_negatives(simd, window, grid, markers);
         }
         if !any_outside(markers, &grid.ends) {
             return;
@@ -299,6 +363,39 @@ impl Grammar {
             }
         }
         self.leave(simd, window, grid, markers);
+    }
+
+    /// Moves markers over a closing parenthesis or a last minus. Doubts the cells in which those do
+    /// not pair up, that are negative twice, or that go on with an exponent.
+    #[inline(always)]
+    fn close_negatives<S: Simd>(&mut self, simd: S, window: &[u8], grid: &mut Grid, markers: &mut [u64]) {
+        let Self { classes, opened, minus_first, minus_last, exponents: closed, .. } = self;
+        combine(closed, markers, classes.get(simd, window, grid, Class::Close), |markers, close| {
+            markers & close
+        });
+        combine(minus_last, markers, classes.get(simd, window, grid, Class::Minus), |markers, minus| {
+            markers & minus
+        });
+        if !(any(opened) || any(closed) || any(minus_last)) {
+            return;
+        }
+        let letters = classes.get(simd, window, grid, Class::Exponent);
+        let mut before = 0;
+        for at in 0..markers.len() {
+            let moving = closed[at] | minus_last[at];
+            let moved = advanced(moving, before);
+            markers[at] = markers[at] ^ moving | moved;
+            grid.doubts[at] |= moved & letters[at];
+            before = moving;
+        }
+        for cells in [&mut *opened, &mut *closed, &mut *minus_first, &mut *minus_last] {
+            if any(cells) {
+                grid.move_to_ends(cells);
+            }
+        }
+        for (at, doubts) in grid.doubts.iter_mut().enumerate() {
+            *doubts |= (opened[at] ^ closed[at]) | minus_first[at] & (opened[at] | minus_last[at]);
+        }
     }
 
     /// Moves markers over a closing quote and trailing spaces, and doubts those not then at an end.

@@ -7,9 +7,10 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
 
-use super::bits::{advanced, combine, count, prefix_parity, update};
+use super::bits::{advanced, any, combine, count, prefix_parity, update, update2};
 use super::deposit::{Depositor, Pattern};
 use super::sorting::{Sorted, equal_to};
+use crate::plan::Plan;
 
 /// All streams are as long as `ends`, and have no bits past the last whole record.
 #[derive(Default)]
@@ -20,6 +21,9 @@ pub struct Grid {
     /// The quotes that are not text. Valid only if `quoted`.
     pub quotes: Vec<u64>,
     pub quoted: bool,
+    /// The bytes after an escape that is not itself escaped. Valid only if `has_escapes`.
+    escaped: Vec<u64>,
+    pub has_escapes: bool,
     /// The first byte of each row.
     pub rows: Vec<u64>,
     /// The first byte of each field, which for an empty one is its end.
@@ -40,18 +44,30 @@ pub struct Grid {
 impl Grid {
     /// Finds the records of `window`, which starts at one. False if none is complete.
     #[inline(always)]
-    pub fn cut<S: Simd>(&mut self, simd: S, window: &[u8], delimiter: u8, decimal: u8) -> bool {
-        self.sorted.sort(simd, window, delimiter, decimal);
+    pub fn cut<S: Simd>(&mut self, simd: S, window: &[u8], plan: &Plan) -> bool {
+        self.sorted.sort(simd, window, plan.delimiter, plan.decimal);
         std::mem::swap(&mut self.ends, &mut self.sorted.separators);
         combine(&mut self.breaks, &self.ends, &self.sorted.solid, |ends, solid| ends & !solid);
         self.doubts.clear();
         self.doubts.resize(self.ends.len(), 0);
         self.quoted = self.sorted.has_quotes;
+        self.has_escapes = plan.escape.is_some_and(
+            #[inline(always)]
+            |escape| self.find_escaped(simd, window, escape),
+        );
 
         // Until the rows are known, `rows` holds the first byte of each line break, if that differs.
-        let plain = !(self.sorted.has_returns || self.quoted);
+        let plain = !(self.sorted.has_returns || self.quoted || self.has_escapes);
         if !plain {
             self.rows.clone_from(&self.breaks);
+        }
+        if self.has_escapes {
+            if plan.delimiter == b'\t' {
+                // An escaped tab is padding, so its cell may be empty though it looks filled.
+                combine(&mut self.doubts, &self.ends, &self.escaped, |ends, escaped| ends & escaped);
+            }
+            update(&mut self.ends, &self.escaped, |ends, escaped| ends & !escaped);
+            update(&mut self.breaks, &self.escaped, |breaks, escaped| breaks & !escaped);
         }
         if self.sorted.has_returns {
             equal_to(simd, window, &mut self.scratch, b'\r', 0);
@@ -62,12 +78,20 @@ impl Grid {
             }
             update(&mut self.breaks, &self.scratch, |feeds, returns| feeds | returns);
             update(&mut self.ends, &self.scratch, |ends, returns| ends | returns);
+            if self.has_escapes {
+                update2(&mut self.doubts, &self.scratch, &self.escaped, |doubts, returns, escaped| {
+                    doubts | returns & escaped
+                });
+            }
         }
         if self.quoted {
             equal_to(simd, window, &mut self.quotes, b'"', 0);
+            if self.has_escapes {
+                update(&mut self.quotes, &self.escaped, |quotes, escaped| quotes & !escaped);
+            }
             // A delimiter inside quotes is no end, and if it is a tab it is not text either.
             update(&mut self.sorted.solid, &self.ends, |solid, ends| solid & !ends);
-            self.hide_quoted(window, delimiter);
+            self.hide_quoted(window);
             update(&mut self.breaks, &self.ends, |breaks, ends| breaks & ends);
         }
 
@@ -99,9 +123,29 @@ impl Grid {
         true
     }
 
+    /// Sets `escaped`, and returns whether there is any. Escapes are rare, so they are taken one by one.
+    #[inline(always)]
+    fn find_escaped<S: Simd>(&mut self, simd: S, window: &[u8], escape: u8) -> bool {
+        equal_to(simd, window, &mut self.escaped, escape, 0);
+        if !any(&self.escaped) {
+            return false;
+        }
+        let mut before = 0;
+        for word in &mut self.escaped {
+            let (mut left, mut active) = (*word & !(before >> 63), 0);
+            while left != 0 {
+                let first = left & left.wrapping_neg();
+                active |= first;
+                left &= !(first | first << 1);
+            }
+            (*word, before) = (advanced(active, before), active);
+        }
+        true
+    }
+
     /// Drops from `ends` all that is inside quotes, and doubts text after a closing quote.
     #[inline(always)]
-    fn hide_quoted(&mut self, window: &[u8], delimiter: u8) {
+    fn hide_quoted(&mut self, window: &[u8]) {
         self.find_insides();
         let (mut before, mut odd) = (u64::MAX, 0);
         for ((&quotes, &inside), &ends) in self.quotes.iter().zip(&self.scratch).zip(&self.ends) {
@@ -109,7 +153,7 @@ impl Grid {
             (odd, before) = (odd | found, leading);
         }
         if odd != 0 {
-            self.drop_text_quotes(window, delimiter);
+            self.drop_text_quotes(window);
             self.find_insides();
         }
         let mut before = 0;
@@ -117,7 +161,7 @@ impl Grid {
         for ((ends, doubts), (&quotes, &inside)) in self.ends.iter_mut().zip(&mut self.doubts).zip(streams) {
             let closing = quotes & !inside;
             *ends &= !inside;
-            *doubts = advanced(closing, before) & !(*ends | quotes);
+            *doubts |= advanced(closing, before) & !(*ends | quotes);
             before = closing;
         }
     }
@@ -136,7 +180,7 @@ impl Grid {
 
     /// Goes through the odd quotes in order, since each that is text changes what all others mean.
     #[inline(always)]
-    fn drop_text_quotes(&mut self, window: &[u8], delimiter: u8) {
+    fn drop_text_quotes(&mut self, window: &[u8]) {
         let (mut open, mut before) = (0, u64::MAX);
         for (index, (quotes, &ends)) in self.quotes.iter_mut().zip(&self.ends).enumerate() {
             let mut settled = 0;
@@ -147,7 +191,7 @@ impl Grid {
                     break (spread_top(inside), leading);
                 }
                 let at = (odd & !settled).trailing_zeros() as usize;
-                if opens_field(&window[..index * 64 + at], delimiter) {
+                if opens_field(&window[..index * 64 + at], &self.ends) {
                     settled |= 1 << at;
                 } else {
                     *quotes ^= 1 << at;
@@ -266,7 +310,7 @@ fn spread_top(word: u64) -> u64 {
 }
 
 /// Whether a quote after `before`, which ends outside quotes, has only spaces before it in its field.
-fn opens_field(before: &[u8], delimiter: u8) -> bool {
-    let last = before.iter().rfind(|&&byte| byte != b' ');
-    last.is_none_or(|&byte| byte == delimiter || crate::record::is_newline(byte))
+fn opens_field(before: &[u8], ends: &[u64]) -> bool {
+    let last = before.iter().rposition(|&byte| byte != b' ');
+    last.is_none_or(|at| ends[at / 64] >> (at % 64) & 1 != 0)
 }

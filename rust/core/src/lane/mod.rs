@@ -5,6 +5,7 @@
 //! is written once and compiled for each instruction set.
 
 mod bits;
+mod blanks;
 pub mod columns;
 mod deposit;
 mod grammar;
@@ -45,6 +46,8 @@ pub struct Lane<'a> {
     groups: Vec<Group<'a>>,
     first_column: Pattern,
     watch: Option<(Pattern, Watch)>,
+    /// Whether no label tells rows from blank lines and repeats of the header.
+    needs_blank_check: bool,
     window: usize,
     grid: Grid,
     grammar: Grammar,
@@ -60,9 +63,13 @@ impl<'a> Lane<'a> {
     pub fn new(plan: &'a Plan, level: Level) -> Self {
         let width = plan.columns.len() + plan.trailing;
         let watch = || (Pattern::new(width, |index| plan.watch.contains(&index)), Watch::new(&plan.watched));
+        // A watch looks at bytes as they stand in the file.
+        let may_be_escaped = plan.escape.is_some()
+            && plan.watched.iter().flat_map(|text| text.bytes()).any(|byte| plan.is_escapable(byte));
         Self {
             plan,
-            watch: (!plan.watch.is_empty()).then(watch),
+            watch: (!plan.watch.is_empty() && !may_be_escaped).then(watch),
+            needs_blank_check: plan.label.is_none() || check::class_of(b"", plan).is_some(),
             level,
             groups: rules::groups(plan),
             first_column: Pattern::new(width, |index| index == 0),
@@ -86,7 +93,7 @@ impl<'a> Lane<'a> {
     fn advance_with<S: Simd>(&mut self, simd: S, data: &[u8], piece: &mut Piece) -> bool {
         // No record that fits a window is past the limit.
         let reach = data.len().min(LARGEST_WINDOW).min(self.plan.max_record);
-        while !self.grid.cut(simd, &data[..reach.min(self.window)], self.plan.delimiter, self.plan.decimal) {
+        while !self.grid.cut(simd, &data[..reach.min(self.window)], self.plan) {
             if self.window >= reach {
                 return false;
             }
@@ -96,11 +103,15 @@ impl<'a> Lane<'a> {
         piece.is_ascii &= self.grid.sorted.is_ascii;
         let (first_row, base) = (piece.verdicts.len(), piece.end as u32);
         piece.starts.extend(self.rows.list().iter().map(|start| base + start));
-        piece.verdicts.resize(piece.starts.len(), Verdict::Negative as u8);
+        let verdict = if self.plan.label.is_some() { Verdict::Negative } else { self.plan.verdict };
+        piece.verdicts.resize(piece.starts.len(), verdict as u8);
         piece.end += self.grid.len;
         piece.lines += self.grid.lines;
         if !self.rows.list().is_empty() {
             self.prove(simd, data, &mut piece.verdicts[first_row..]);
+            if self.needs_blank_check {
+                blanks::doubt(self.plan, data, self.rows.list(), &mut piece.verdicts[first_row..]);
+            }
             self.pass_over_unwatched(simd, data, &mut piece.verdicts[first_row..]);
         }
         true
@@ -116,7 +127,7 @@ impl<'a> Lane<'a> {
         let (grid, ends) = (&self.grid, self.cells.list());
         for end in ends.iter().map(|&end| end as usize).filter(|&end| watch.may_end(data, end)) {
             let start = grid.field_start(end);
-            if watch.may_hold(&data[start..], end - start) {
+            if watch.may_hold(&data[start..], end - start, self.plan) {
                 verdicts[grid.row_of(start)] |= WATCHED;
             }
         }
@@ -151,7 +162,12 @@ impl<'a> Lane<'a> {
                 match *rule {
                     Rule::Filled => grammar.filled(simd, window, grid, markers),
                     Rule::Empty => grammar.empty(simd, window, grid, markers),
-                    Rule::Numeral(form) => grammar.numeral(simd, window, grid, markers, form, unplain),
+                    Rule::Numeral(form, missing) => {
+                        if !missing.is_empty() {
+                            grammar.drop_missing(simd, window, grid, markers, missing);
+                        }
+                        grammar.numeral(simd, window, grid, markers, form, unplain);
+                    }
                     Rule::Probe(_) | Rule::Time(_) | Rule::Label => {
                         if *zero_passes {
                             Grammar::drop_zeros(grid, markers);
@@ -165,7 +181,7 @@ impl<'a> Lane<'a> {
             let paired = aligned && starts.len() == verdicts.len();
             let row_of = |index: usize| if paired { index } else { grid.row_of(starts[index] as usize) };
             match *rule {
-                Rule::Filled | Rule::Empty | Rule::Numeral(_) => {}
+                Rule::Filled | Rule::Empty | Rule::Numeral(..) => {}
                 Rule::Probe(_) => probe.each::<S, false>(simd, data, grid, starts, |index, value| {
                     if value.is_none() {
                         verdicts[grid.row_of(starts[index] as usize)] = DOUBT;

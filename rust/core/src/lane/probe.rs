@@ -3,6 +3,8 @@
 //! A probe knows no rule of its own. It remembers what the scalar checker said of the same bytes,
 //! or for dates of the same shape, and asks it again otherwise.
 
+use std::borrow::Cow;
+
 use fearless_simd::Simd;
 
 use super::grid::Grid;
@@ -33,7 +35,12 @@ fn new_memo() -> Box<Memo> {
 #[cold]
 #[inline(never)]
 fn ask(field: &[u8], column: &Column, plan: &Plan) -> Option<Value> {
-    check::cell(&record::text(field), column, plan).ok()
+    check::cell(&record::text(field, plan), column, plan).ok()
+}
+
+/// Whether a text that stands for no value could pass for a number or a date.
+pub fn has_disguised_missing(plan: &Plan, column: &Column) -> bool {
+    plan.missing_in(column).iter().any(|text| text.bytes().any(|byte| byte.is_ascii_digit()))
 }
 
 pub struct Probe<'a> {
@@ -46,8 +53,9 @@ pub struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(plan: &'a Plan, column: &'a Column, by_shape: bool) -> Self {
-        let by_shape = by_shape && matches!(column.kind, Kind::Date | Kind::Time | Kind::DateTime);
+    pub fn new(plan: &'a Plan, column: &'a Column) -> Self {
+        let by_shape = !has_disguised_missing(plan, column)
+            && matches!(column.kind, Kind::Date | Kind::Time | Kind::DateTime);
         Self { plan, column, memo: None, shapes: vec![None; if by_shape { LONGEST + 1 } else { 0 }] }
     }
 
@@ -86,7 +94,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// The length of the field at `start`, and the checker's word on it.
+    /// The length of the field at `start`, and the checker's verdict on it.
     #[inline(always)]
     pub fn one(&mut self, data: &[u8], grid: &Grid, start: usize) -> (usize, Option<Value>) {
         let (data, len, plan, column) = (&data[start..], grid.field_len(start), self.plan, self.column);
@@ -107,10 +115,11 @@ impl<'a> Probe<'a> {
     fn learn(&mut self, field: &[u8]) -> Option<Value> {
         let len = field.len() - 1;
         let value = ask(&field[..len], self.column, self.plan)?;
-        if let (Value::Moment(_), Some(slot)) = (value, self.shapes.get_mut(len)) {
-            let at = field.iter().position(u8::is_ascii_digit)?;
-            let text = &field[..at + record::text(&field[..len]).len()];
-            let form = Form::read(text, at, self.column.kind, self.plan.dayfirst)?;
+        if let (Value::Moment(_), Some(slot)) = (value, self.shapes.get_mut(len))
+            && let Cow::Borrowed(text) = record::text(&field[..len], self.plan)
+            && let Some(at) = field.iter().position(|&byte| byte == text[0])
+            && let Some(form) = Form::read(&field[..at + text.len()], at, self.column, self.plan.dayfirst)
+        {
             *slot = Some(Box::new(Shape::new(field, form)));
         }
         Some(value)

@@ -2,7 +2,7 @@
 
 use super::deposit::Pattern;
 use super::grammar::Numeral;
-use super::probe::Probe;
+use super::probe::{Probe, has_disguised_missing};
 use crate::check::{self, Value, Verdict};
 use crate::plan::{Column, Kind, Plan};
 
@@ -10,7 +10,8 @@ use crate::plan::{Column, Kind, Plan};
 pub enum Rule<'a> {
     Filled,
     Empty,
-    Numeral(Numeral),
+    /// With the texts that its cells may hold in place of a number.
+    Numeral(Numeral, &'a [String]),
     Probe(&'a Column),
     Label,
     /// The part of a row's time with this index in `Plan::time`.
@@ -31,11 +32,6 @@ pub struct Group<'a> {
     pub unplain: u8,
 }
 
-/// Whether a text that stands for no value could pass for a number or a date.
-fn has_disguised_missing(plan: &Plan) -> bool {
-    plan.missing.iter().any(|text| text.bytes().any(|byte| byte.is_ascii_digit()))
-}
-
 /// `None` if any text will do.
 fn rule_for(plan: &Plan, index: usize) -> Option<Rule<'_>> {
     let Some(column) = plan.columns.get(index) else {
@@ -53,15 +49,18 @@ fn rule_for(plan: &Plan, index: usize) -> Option<Rule<'_>> {
     Some(match kind {
         Kind::Label => Rule::Label,
         Kind::Text if by_form && !required => return None,
-        Kind::Text if by_form && plan.missing.is_empty() => Rule::Filled,
-        Kind::Digits | Kind::Integer | Kind::Number if by_form && !has_disguised_missing(plan) => {
+        Kind::Text if by_form && plan.missing_in(column).is_empty() => Rule::Filled,
+        Kind::Digits | Kind::Integer | Kind::Number if by_form && !has_disguised_missing(plan, column) => {
             let number = kind != Kind::Digits;
-            Rule::Numeral(Numeral {
-                kind,
-                required,
-                signed: number && column.minimum.is_none(),
-                symbols: number && symbols,
-            })
+            let kind = match kind {
+                // Any fraction is then left to the checker, which knows those that are ambiguous.
+                _ if number && plan.unsettled_marks.contains(&plan.decimal) => Kind::Digits,
+                Kind::Digits if column.zero_fraction => Kind::Integer,
+                _ => kind,
+            };
+            let (signed, symbols) = (number && column.minimum.is_none(), number && symbols);
+            let missing = if required { &[] } else { plan.missing_in(column) };
+            Rule::Numeral(Numeral { kind, required, signed, symbols }, missing)
         }
         _ => Rule::Probe(column),
     })
@@ -83,7 +82,7 @@ pub fn groups(plan: &Plan) -> Vec<Group<'_>> {
             },
             probed: 0,
             unplain: 0,
-            probe: Probe::new(plan, column, !has_disguised_missing(plan)),
+            probe: Probe::new(plan, column),
         }
     };
     let mut groups: Vec<Group> = Vec::new();
@@ -96,8 +95,9 @@ pub fn groups(plan: &Plan) -> Vec<Group<'_>> {
     }
     // A watch compares text. An integer that is spelled as `12.0` is doubted, and so not passed over.
     let digits = Numeral { kind: Kind::Digits, required: false, signed: true, symbols: false };
-    for &index in plan.watch.iter().filter(|&&index| plan.columns[index].kind == Kind::Integer) {
-        groups.push(group(Rule::Numeral(digits), index, &|other| other == index));
+    let has_spellings = |column: &Column| column.kind == Kind::Integer || column.zero_fraction;
+    for &index in plan.watch.iter().filter(|&&index| has_spellings(&plan.columns[index])) {
+        groups.push(group(Rule::Numeral(digits, &[]), index, &|other| other == index));
     }
     groups
 }

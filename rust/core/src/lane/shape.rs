@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u8x32;
 
-use crate::moment::{Form, Part};
+use crate::moment::{Form, Part, month_number};
 
 /// A shape covers a field and the byte that ends it.
 pub const LONGEST: usize = 63;
@@ -63,7 +63,13 @@ impl Shape {
         }
         let (first_hour, last_hour) = if form.afternoon.is_some() { (1, 12) } else { (0, 23) };
         // No zone can push these centuries out of the calendar.
-        shape.allow(form.year, 10, 98);
+        let (first_year, last_year) = if form.year.len == 4 { (10, 98) } else { (0, 99) };
+        shape.allow(form.year, first_year, last_year);
+        // The first digit stays, since it tells seconds since 1970 from a date.
+        shape.allow(Part { at: form.epoch.at + 1, len: form.epoch.len.saturating_sub(1) }, 0, 99);
+        if form.abbreviated {
+            (form.month_name.at..).take(3).for_each(|at| shape.bytes.set(at, b'A', b'z'));
+        }
         shape.allow(form.month, 1, 12);
         shape.allow(form.day, 1, 28);
         shape.allow(form.hour, first_hour, last_hour);
@@ -102,6 +108,9 @@ impl Shape {
             if !((unlike | beyond).simd_eq(0).all_true()
                 || unlike.simd_eq(0).all_true() && self.in_calendar(bytes))
             {
+                return index;
+            }
+            if self.form.abbreviated && month_number(&bytes[self.form.month_name.at..]) == 0 {
                 return index;
             }
         }

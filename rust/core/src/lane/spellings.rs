@@ -30,7 +30,7 @@ impl Default for Spellings {
 
 impl Spellings {
     /// The class, or `DOUBT`, of the field at each of `starts`. For a field of no known spelling,
-    /// `ask` gives its length and the checker's word on it.
+    /// `ask` gives its length and the checker's verdict on it.
     #[inline(always)]
     pub fn classes(
         &mut self,

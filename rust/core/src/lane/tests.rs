@@ -11,24 +11,19 @@ fn doubts(columns: &[Column], delimiter: u8, rows: &[&str]) -> Vec<usize> {
     let plan = Plan {
         delimiter,
         columns: [columns, &[label]].concat(),
-        trailing: 0,
         label: Some(columns.len()),
         labels: [vec!["0".into(), "no".into()], vec!["1".into()], Vec::new()],
-        missing: Vec::new(),
         decimal: if delimiter == b';' { b',' } else { b'.' },
-        thousands: false,
         dayfirst: Some(false),
-        time: Vec::new(),
-        since: None,
-        until: None,
-        watch: Vec::new(),
-        watched: Vec::new(),
-        header: Vec::new(),
-        max_record: 1 << 20,
+        ..Plan::default()
     };
+    doubts_under(&plan, rows)
+}
+
+fn doubts_under(plan: &Plan, rows: &[&str]) -> Vec<usize> {
     let data: String = rows.iter().cycle().take(500).copied().collect();
     let count = |level| {
-        let (mut lane, mut piece) = (Lane::new(&plan, level), Piece::default());
+        let (mut lane, mut piece) = (Lane::new(plan, level), Piece::default());
         while lane.advance(data.as_bytes(), &mut piece) {}
         assert_eq!(piece.verdicts.len(), 500);
         piece.verdicts.iter().filter(|&&verdict| verdict == DOUBT).count()
@@ -66,4 +61,26 @@ fn empty_optional_cells_raise_no_doubt() {
 fn a_bad_cell_raises_doubt_about_its_row_alone() {
     let rows = ["1.5,0\n", "2,1\n", "x,0\n", "3,0\n", "4,0\n"];
     assert!(doubts(&required(&[Kind::Number]), b',', &rows).iter().all(|&count| count == 100));
+}
+
+#[test]
+fn what_databases_export_raises_no_doubt() {
+    let mut columns = required(&[Kind::DateTime, Kind::Digits, Kind::Text, Kind::Number]);
+    columns[1].zero_fraction = true;
+    (columns[3].required, columns[3].missing) = (false, Some(vec!["NA".into(), "\\N".into()]));
+    let plan = Plan { columns, escape: Some(b'\\'), header: b"a,b,c,d".to_vec(), ..Plan::default() };
+    let rows = [
+        "01-SEP-22 08.00.00.000000 AM,10.0,\"Cafe \\\"Blue\\\", Leeds\",(12.50)\n",
+        "30SEP2022:08:00:00,10,Smith\\, Jones,12.50-\n",
+        "1662019200000,10,two\\\nlines,\\N\n",
+        "20220901 08:00,10,C:\\\\,NA\n",
+    ];
+    assert!(doubts_under(&plan, &rows).iter().all(|&count| count == 0));
+}
+
+#[test]
+fn without_a_label_only_blank_rows_and_the_header_raise_doubt() {
+    let plan = Plan { columns: vec![Column::default(); 2], header: b"a,b".to_vec(), ..Plan::default() };
+    let rows = ["a,c\n", "a,b\n", ",x\n", "\"\", \n", "\"x\",\n"];
+    assert!(doubts_under(&plan, &rows).iter().all(|&count| count == 200));
 }

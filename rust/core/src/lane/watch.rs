@@ -1,6 +1,7 @@
 //! Telling quickly that a cell is none of the `Plan::watched` texts.
 
 use crate::hash::{ODD, hash, leading_zeros};
+use crate::plan::Plan;
 use crate::record;
 
 const PLACE_BITS: u32 = 17;
@@ -57,8 +58,8 @@ impl Watch {
 
     /// Whether the field `data[..len]` may be watched.
     #[inline(always)]
-    pub fn may_hold(&self, data: &[u8], len: usize) -> bool {
-        record::with_text(data, len, |text, len| {
+    pub fn may_hold(&self, data: &[u8], len: usize, plan: &Plan) -> bool {
+        record::with_text(data, len, plan, |text, len| {
             let zeros = leading_zeros(text, len);
             self.texts.passes(hash(&text[zeros..], len - zeros))
         })

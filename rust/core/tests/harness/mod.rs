@@ -4,14 +4,14 @@
 use std::sync::Mutex;
 
 use amlfast_core::{
-    Column, Error, Input, Kernel, Kind, Moment, Plan, Position, Rejected, Reservoirs, Scan, Tally,
+    Column, Error, Findings, Input, Kernel, Kind, Moment, Plan, Position, Rejected, Reservoirs, Scan, Verdict,
 };
 
 /// The bytes that choose the plan.
 pub const PLAN_BYTES: usize = 10;
 
 /// Bytes from 0x80 up stand for these, so that valid cells are a mutation away.
-const TOKENS: [&[u8]; 24] = [
+const TOKENS: [&[u8]; 31] = [
     b"2022/09/01 00:20",
     b"2024-02-29T23:59:59.123456+02:00",
     b"9/13/2022 1:05 PM",
@@ -36,6 +36,13 @@ const TOKENS: [&[u8]; 24] = [
     b"0000000000000000000000000000000000000000000000000000000000000000",
     b"                                                                ",
     b"xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
+    b"\\",
+    b"01-SEP-22",
+    b"29FEB2024:08:00:00",
+    b"1662019200000",
+    b"20220901",
+    b"(12.50)",
+    b"a,b",
 ];
 
 fn column(byte: u8) -> Column {
@@ -50,6 +57,10 @@ fn column(byte: u8) -> Column {
         maximum: (numeric && byte >= 192).then_some(500.0),
         max_length: (text && byte >= 192).then_some(9),
         choices: if kind == Boolean { vec!["true".into(), "0".into()] } else { Vec::new() },
+        whole_bounds: [(byte & 16 != 0).then_some(0), (byte >= 192).then_some(500)],
+        zero_fraction: kind == Digits && byte & 32 != 0,
+        pattern: if kind == DateTime && byte >= 192 { "%b %d %y %I:%M%p".into() } else { String::new() },
+        missing: (byte >> 6 == 1).then(|| vec!["\\N".into()]),
         ..Column::default()
     }
 }
@@ -58,7 +69,9 @@ pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
     let [shape, dialect, extras, columns @ ..] = *bytes;
     let mut columns: Vec<_> = columns[..usize::from(shape & 7)].iter().map(|&byte| column(byte)).collect();
     let label = usize::from(shape >> 3) % (columns.len() + 1);
-    columns.insert(label, Column { kind: Kind::Label, required: true, ..Column::default() });
+    let labelled = shape < 208;
+    columns
+        .insert(label, Column { kind: if labelled { Kind::Label } else { Kind::Text }, ..Column::default() });
     let find = |kind| {
         let all = columns.iter().enumerate();
         all.filter(|(_, column)| column.kind == kind && column.required).map(|(at, _)| at).collect::<Vec<_>>()
@@ -72,8 +85,15 @@ pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
     Plan {
         delimiter: b",;\t|,,.-"[usize::from(dialect & 7)],
         trailing: usize::from(extras & 3 == 3),
-        label: Some(label),
-        labels: [words(&["0", "false"]), words(&["1", "true"]), words(&["unknown"])],
+        label: labelled.then_some(label),
+        verdict: if shape & 8 == 0 { Verdict::Unlabelled } else { Verdict::Positive },
+        escape: (dialect >= 128).then_some(b'\\'),
+        unsettled_marks: if extras >> 5 == 1 { b".,".to_vec() } else { Vec::new() },
+        labels: [
+            words(&["0", "false"]),
+            words(&["1", "true"]),
+            words(if extras >> 5 == 2 { &[""] } else { &["unknown"] }),
+        ],
         missing: words([&[][..], &[], &["NA"], &["010"]][usize::from(extras >> 2 & 3)]),
         decimal: if dialect & 8 == 0 { b'.' } else { b',' },
         thousands: dialect & 16 != 0,
@@ -97,8 +117,8 @@ pub fn expand(bytes: &[u8]) -> Vec<u8> {
 /// All that a caller can see of a scan, as text.
 pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, threads: usize) -> String {
     let reservoirs = Some(Reservoirs::new(7, [3, 2], 1 << 30));
-    let tally = Tally { examples: usize::MAX, reservoirs, ..Tally::default() };
-    let mut scan = Scan { threads, block_size, kernel, tally };
+    let findings = Findings { examples: usize::MAX, reservoirs, ..Findings::default() };
+    let mut scan = Scan { threads, block_size, kernel, findings };
     let mut chunks = data.chunks(block_size);
     let mut fill = |buffer: &mut Vec<u8>| {
         buffer.extend(chunks.next().unwrap_or_default());
@@ -112,7 +132,7 @@ pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, thre
     let from = Position { offset: 0, line: 1, crc: 0 };
     match scan.read(plan, Input::Stream(&mut fill), from, true, &sink, &mut |_| Ok(())) {
         Ok(end) => {
-            let Tally { counts, causes, reservoirs, .. } = scan.tally;
+            let Findings { counts, causes, reservoirs, .. } = scan.findings;
             let winners = reservoirs.unwrap().finish(false);
             format!("{end:?} {counts:?} {causes:?} {:?} {winners:?}", rejects.lock().unwrap())
         }

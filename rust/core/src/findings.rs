@@ -32,7 +32,7 @@ pub struct Trace {
 const MARK_ROWS: usize = 256;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Findings {
     /// Rows by `Verdict`.
     pub counts: [u64; 5],
     /// Rejected rows by reason, column and class.
@@ -44,7 +44,7 @@ pub struct Tally {
     pub trace: Option<Trace>,
 }
 
-impl Tally {
+impl Findings {
     /// Takes the rows of another scan's `Trace`. Those that win are left without their records.
     pub fn replay(&mut self, verdicts: &[u8]) -> Result<(), Error> {
         let first_id = self.count(verdicts);
