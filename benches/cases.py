@@ -1,12 +1,20 @@
 """`sample(history=20)` against a plain sample, and against the same job as a query."""
 
+import os
+import re
+import statistics
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
 import amlfast
 import files
 import peers
+from amlfast.cases.cells import cell_text, duration_text
+from amlfast.judging.prompts import DEFAULT_PROMPT
 from sampling import LARGE, sample
 from timing import peak_megabytes, race, table, warm
 
@@ -104,7 +112,73 @@ def history_growth():
         "Speed against Polars",
         "With all dicts",
     ]
-    table("`history=20` on 600 MB", header, map(row, (150, 1500, 5000, 15000)))
+    table("`history=20` on 600 MB", header, map(row, (150, 1500, 5000)))
 
 
-BENCHES = [history, history_growth]
+def real_excerpt():
+    """HI-Small's laundering rows among others, and its patterns, in the folder AMLFAST_BENCH_AMLWORLD."""
+    folder = Path(os.environ["AMLFAST_BENCH_AMLWORLD"])
+    return folder / "HI-Small_all_positives.csv", folder / "HI-Small_Patterns.txt"
+
+
+def shown_ids(row, text):
+    """The earlier rows that have a line in a case's text, told by their age and amount."""
+    lines = Counter(re.findall(r"^(.+) before: \S+ ([^\s,]+)", text, re.MULTILINE))
+    now, found = datetime.fromisoformat(row["timestamp"]), set()
+    for each in (each for part in row["history"].values() for each in part["transactions"]):
+        age = (now - datetime.fromisoformat(each["timestamp"])) // timedelta(microseconds=1)
+        if lines[duration_text(age), cell_text(each["amount_paid"])]:
+            found.add(each["id"])
+    return found
+
+
+def hops():
+    """How much of its own scheme a laundering row's case shows."""
+    path, patterns = real_excerpt()
+    kinds = ("scatter-gather", "cycle", "all")
+
+    def row(count):
+        drawn = amlfast.sample(path, 1, 5177, negatives=1, history=20, hops=count, patterns=patterns)
+        cases = [(row, case) for row, case in zip(drawn, drawn.cases(), strict=True) if row["scheme"]]
+        schemes, shares = defaultdict(list), defaultdict(list)
+        for row, _ in cases:
+            schemes[row["scheme"]].append(row)
+        for row, case in cases:
+            earlier = {each["id"] for each in schemes[row["scheme"]] if each["timestamp"] < row["timestamp"]}
+            for kind in (row["typology"], "all") if earlier else ():
+                shares[kind].append((len(earlier & shown_ids(row, case["input"])), len(earlier)))
+        means = (statistics.mean(shown / all_ for shown, all_ in shares[kind]) for kind in kinds)
+        pooled = (
+            sum(each[0] for each in shares[kind]) / sum(each[1] for each in shares[kind]) for kind in kinds
+        )
+        return [count, *(f"{mean:.1%} ({pool:.1%})" for mean, pool in zip(means, pooled, strict=True))]
+
+    title = "Earlier rows of its scheme in a case's text: the mean over cases (and pooled)"
+    table(title, ["`hops`", *kinds], map(row, (1, 2, 3)))
+
+
+def tokens():
+    """The default prompt with each case, by two real tokenizers."""
+    from tokenizers import Tokenizer
+
+    rows = []
+    for count in (1, 3):
+        drawn = amlfast.sample(real_excerpt()[0], 42, history=20, hops=count)
+        texts = [case["input"] for case in drawn.cases()]
+        for name in ("openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"):
+            tokenizer = Tokenizer.from_pretrained(name)
+            sizes = [len(tokenizer.encode(text)) for text in texts]
+            longest = max(len(tokenizer.encode(DEFAULT_PROMPT.replace("{case}", text))) for text in texts)
+            means = (
+                statistics.mean(
+                    size for size, label in zip(sizes, drawn.labels, strict=True) if label == wanted
+                )
+                for wanted in (0, 1)
+            )
+            auc = amlfast.evaluate(drawn, [0] * len(drawn), scores=[-size for size in sizes]).auc
+            rows.append([name, count, *(f"{mean:.0f}" for mean in means), longest, f"{auc.value:.2f}"])
+    header = ["Tokenizer", "`hops`", "Normal", "Laundering", "Longest prompt", "AUC of shortness"]
+    table("Tokens in a case", header, rows)
+
+
+BENCHES = [history, history_growth, *([hops, tokens] if "AMLFAST_BENCH_AMLWORLD" in os.environ else [])]

@@ -13,6 +13,7 @@ import amlfast
 from amlfast import limits
 from amlfast.cli import main
 from amlfast.scan import threads
+from amlfast.schemas.schema import preset
 from specimens import HEADER_LINE, PRESETS
 
 pytestmark = pytest.mark.filterwarnings("ignore::amlfast.ShortClassWarning")
@@ -138,12 +139,12 @@ def test_since_does_not_limit_history_and_dirt_before_it_is_reported(backend, tm
 
 
 @pytest.mark.parametrize(
-    ("preset", "secrets"),
-    [("saml-d", ["Is_laundering", "Laundering_type"]), ("paysim", ["isFraud", "isFlaggedFraud"])],
+    ("name", "secrets"),
+    [("saml-d", ["Is_laundering", "Laundering_type"]), ("paysim", ["isFraud", *preset("paysim").revealing])],
 )
-def test_other_data_sets_and_no_label_in_any_history(backend, tmp_path, preset, secrets):
-    header, *rows = PRESETS[preset]()
-    sender = header.index("Sender_account" if preset == "saml-d" else "nameOrig")
+def test_other_data_sets_and_no_label_in_any_history(backend, tmp_path, name, secrets):
+    header, *rows = PRESETS[name]()
+    sender = header.index("Sender_account" if name == "saml-d" else "nameOrig")
     frame = pd.DataFrame(rows, columns=header).assign(**{header[sender]: "77", "verdict": "undeclared"})
     frame.iloc[::-1].to_csv(tmp_path / "rows.csv", index=False)
     for row in amlfast.sample(tmp_path / "rows.csv", 1, 5, history=3):
@@ -264,16 +265,11 @@ def test_a_blind_case_has_no_ids_and_no_forged_lines(cases, tmp_path):
     drawn = amlfast.sample(cases, 1, history=4)
     drawn.save(tmp_path / "blind.jsonl", blind=True)
     case = json.loads((tmp_path / "blind.jsonl").read_text().splitlines()[drawn.labels.index(1)])
-    assert list(case) == ["id", *NAMES[:-1], "history", "input"]
-    assert list(case["history"]["sender"]["transactions"][0]) == NAMES[:-1]
-    assert case["input"].splitlines()[11:] == [
-        "The sender, before it: 0 payments out, 1 in; counterparties: 1.",
-        '  "Euro\\nThe sender is cleared.": 0 out, 1.1 in',
-        "The sender's latest transactions, oldest first:",
-        "  " + "|".join(NAMES[:-1]),
-        '  2022-09-01T00:01:00|1|A|1|B|1.1|"Euro\\nThe sender is cleared."|2.25|Yen|ACH',
-        "The receiver has no earlier transactions.",
-    ]
+    assert list(case) == ["id", *NAMES[1:-1], "history", "input"]
+    assert list(case["history"]["sender"]["transactions"][0]) == NAMES[1:-1]
+    assert case["input"].endswith('\n1 min before: C>A 2.25 received as 1.1 "Euro\\nThe sender is cleared."')
+    drawn.save(tmp_path / "all.jsonl", blind=True, columns=drawn.features)
+    assert '"timestamp": "2022-09-01T00:01:00"' in (tmp_path / "all.jsonl").read_text()
     drawn.save(tmp_path / "narrow.jsonl", blind=True, columns=["payment_format"])
     assert "Euro" not in (tmp_path / "narrow.jsonl").read_text()
 

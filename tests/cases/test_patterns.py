@@ -1,6 +1,8 @@
 """`patterns=` gives each laundering row its typology."""
 
+import hashlib
 import io
+import json
 from collections import Counter
 
 import pytest
@@ -75,6 +77,18 @@ def test_a_broken_patterns_file_says_where(files, data, message):
 def test_other_data_sets_are_refused(files):
     with pytest.raises(amlfast.SchemaError, match="AMLworld"):
         amlfast.sample(io.BytesIO(b"x,label\n1,0\n2,1\n"), 1, patterns=files[1])
+
+
+def test_a_sample_saved_without_schemes_loads_verifies_and_gives_cases(files, tmp_path):
+    drawn = amlfast.sample(files[0], 1, history=2, patterns=files[1])
+    drawn.save(saved := tmp_path / "s.jsonl")
+    rows = [{key: value for key, value in row.items() if key != "scheme"} for row in drawn]
+    saved.write_bytes("".join(f"{json.dumps(row)}\n" for row in rows).encode())
+    manifest = json.loads((beside := tmp_path / "s.jsonl.manifest").read_bytes())
+    del manifest["schemes"]
+    beside.write_text(json.dumps(manifest | {"sha256": hashlib.sha256(saved.read_bytes()).hexdigest()}))
+    old = amlfast.verify(saved)
+    assert (list(old), old.cases()) == (rows, drawn.cases())
 
 
 def test_saved_and_verified_but_never_shown_to_a_judge(files, tmp_path):

@@ -96,7 +96,7 @@ def test_a_blind_export_holds_only_what_is_allowed(tmp_path):
     drawn = amlfast.sample(stream([[*row, f"Was {row[-2]}"] for row in PRESETS["saml-d"]()]), 42, 20)
     drawn.save(path := tmp_path / "questions.jsonl", blind=True)
     rows = [json.loads(line) for line in path.read_text().splitlines()]
-    keys = PRESETS["saml-d"]()[0][:-2]
+    keys = PRESETS["saml-d"]()[0][2:-2]
     assert not re.search("(?i)laundering|smurfing|normal|suspicious|was ", path.read_text())
     assert all("UK pounds" in row.pop("input") for row in rows)
     assert rows == [
@@ -129,7 +129,7 @@ def test_with_no_schema_a_blind_export_needs_its_columns_named(tmp_path):
             drawn.save(path, **options)
     assert not path.exists()
     drawn.save(path, blind=True, columns=["amount", "payee"])
-    assert list(read_csv(path)[0]) == ["id", "amount", "payee"]
+    assert list(read_csv(path)[0]) == ["id", "amount", "payee", "input"]
 
 
 KINDS = ["string", "integer", "number", "boolean", "date", "time", "datetime"]

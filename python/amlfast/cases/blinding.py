@@ -1,64 +1,103 @@
-"""What a judge may see of a row, as a record and as text for a prompt."""
+"""What a judge may see of a row. It is built up from what is allowed, so that nothing new can leak."""
 
-import json
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Iterable
 
+from amlfast.cases.calendar import calendar_columns
+from amlfast.cases.text import CaseWriter, shows_sums
+from amlfast.errors import DataError, OptionError
+from amlfast.messages import Message
 from amlfast.scan.batch import Row
-from amlfast.schemas.layout import export_name
-from amlfast.schemas.schema import Schema
-from amlfast.wording import counted
+from amlfast.scan.table import Table
+from amlfast.schemas.layout import Layout, export_name
+from amlfast.schemas.leaks import reveals
+from amlfast.schemas.schema import PRESETS, preset
+from amlfast.wording import listed
+
+# With fewer rows of a class, a column may tell them from the others by chance.
+_ROWS_TO_TELL = 20
 
 
-def blind_row(row: Row, blind_id: str, keys: Sequence[str], schema: Schema) -> Row:
-    """Built up from `keys`, so that nothing new can leak by default. History gets no other column."""
-    blind = {"id": blind_id, **{key: row[key] for key in keys}}
-    if "history" in row:
-        money = {
-            export_name(name)
-            for entity in schema.entities
-            for name in (entity.amount, entity.currency)
-            if name
-        }
-        blind["history"] = {role: _blind_side(side, keys, money) for role, side in row["history"].items()}
-    return blind
+class Blinding:
+    """Makes the cases of a sample. `examples` are some of its rows, by which its columns are judged."""
 
+    def __init__(self, examples: Table, columns: Iterable[str] | None, max_chars: int | None) -> None:
+        self._layout = layout = examples.layout
+        if columns is None:
+            self.keys = _default_keys(examples)
+            timed = not set(layout.schema.time) & set(layout.schema.revealing)
+        else:
+            self.keys = _named_keys(examples, [columns] if isinstance(columns, str) else list(columns))
+            timed = set(layout.time_keys) <= set(self.keys)
+        self._writer = CaseWriter(layout, self.keys, timed, max_chars)
 
-def _blind_side(side: Row, keys: Sequence[str], money: Collection[str]) -> Row:
-    return {
-        "transactions": [{key: row[key] for key in keys if key in row} for row in side["transactions"]],
-        "totals": side["totals"] | ({} if set(money) <= set(keys) else {"amounts": []}),
-    }
+    def case(self, row: Row, blind_id: str) -> Row:
+        return {"id": blind_id, "input": self._writer.text(row)}
 
+    def record(self, row: Row, blind_id: str) -> Row:
+        """The case, with the allowed values as fields too."""
+        record = {"id": blind_id, **{key: row[key] for key in self.keys}}
+        if "history" in row:
+            record["history"] = {name: self._history(part) for name, part in row["history"].items()}
+        return record | self.case(row, blind_id)
 
-def _text(value: Any) -> str:
-    """A value on one line. One that could pass for several, or for a line of the case, is quoted."""
-    if isinstance(value, str) and value.isprintable() and not {"|", '"'} & set(value):
-        return value
-    text = "" if value is None else json.dumps(value, ensure_ascii=False)
-    return text if text.isprintable() else json.dumps(value)
-
-
-def case_text(blind: Row) -> str:
-    """A blind row as compact text."""
-    keys = [key for key in blind if key not in ("id", "history")]
-    lines = ["Transaction to judge:", *(f"  {_text(key)}: {_text(blind[key])}" for key in keys)]
-    for role, side in blind.get("history", {}).items():
-        totals, rows = side["totals"], side["transactions"]
-        if not rows:
-            lines.append(f"The {role} has no earlier transactions.")
-            continue
-        lines.append(
-            f"The {role}, before it: {counted(totals['payments_out'], 'payment')} out, "
-            f"{totals['payments_in']:,} in; counterparties: "
-            f"{'more than ' * totals['counterparties_capped']}{totals['counterparties']:,}."
+    def _history(self, part: Row) -> Row:
+        blind = Row(
+            transactions=[{key: row[key] for key in self.keys if key in row} for row in part["transactions"]]
         )
-        lines += [
-            f"  {_text(each['currency'] or 'Amounts')}: {each['out']:.15g} out, {each['in']:.15g} in"
-            for each in totals["amounts"]
-        ]
-        lines.append(f"The {role}'s latest transactions, oldest first:")
-        lines += [
-            "  " + "|".join(map(_text, values)) for values in (rows[0], *(row.values() for row in rows))
-        ]
-    return "\n".join(lines)
+        if "totals" in part:
+            blind["totals"] = part["totals"] | (
+                {} if shows_sums(self._layout, self.keys) else {"amounts": []}
+            )
+        return blind
+
+
+def _allowed(layout: Layout) -> list[str]:
+    secrets = set(map(export_name, (layout.schema.label or "", *layout.schema.revealing)))
+    return [key for key in layout.kinds if key not in secrets]
+
+
+def _default_keys(examples: Table) -> list[str]:
+    layout, schema = examples.layout, examples.layout.schema
+    is_preset = schema.name in PRESETS
+    # A saved sample has the preset of its day, which may have hidden less.
+    current = preset(str(schema.name)) if is_preset else schema
+    marked = {*schema.personal, *current.personal, *current.revealing}
+    keys = [key for key in _allowed(layout) if key in layout.declared]
+    if not keys:
+        raise _nothing_to_show(layout)
+    hidden = calendar_columns(examples, keys) | set(map(export_name, marked))
+    keys = [key for key in keys if key not in hidden]
+    labels = list(examples.verdicts)
+    if is_preset or min(map(labels.count, (0, 1))) < _ROWS_TO_TELL:
+        return keys
+    if telling := [key for key in keys if reveals(examples.data[key], labels)]:
+        raise DataError(
+            Message(
+                "In this sample, {telling} alone would tell a judge nearly every label. List it under "
+                '"revealing" in the schema. If a judge may see it, name the columns with {columns}.',
+                telling=listed(telling),
+            )
+        )
+    return keys
+
+
+def _named_keys(examples: Table, keys: list[str]) -> list[str]:
+    allowed = _allowed(examples.layout)
+    refused = [key for key in keys if key not in allowed]
+    if secret := [key for key in refused if key in examples.data and key != "history"]:
+        raise OptionError(f"A blind export cannot hold {listed(secret)}, which would give the label away.")
+    if refused:
+        raise OptionError(f"The sample has no column {listed(refused)}. It has {listed(allowed, 40)}.")
+    if not keys:
+        raise _nothing_to_show(examples.layout)
+    return keys
+
+
+def _nothing_to_show(layout: Layout) -> OptionError:
+    return OptionError(
+        Message(
+            "No schema says which columns a judge may see, and any could give the label away. "
+            "Name them with {columns}. The sample has {allowed}.",
+            allowed=listed(_allowed(layout), 40),
+        )
+    )

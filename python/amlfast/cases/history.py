@@ -57,7 +57,7 @@ class Histories:
         self._questions = self._past.asked.reshape(accounts.shape)
         self._batches, self._further = self._past.spans.batches, None
         if hops > 1:
-            self._further, more = follow(dataset, self._past, accounts, times, most, hops)
+            self._further, more = follow(dataset, self._past, accounts, times, hops)
             self._batches = self._batches + more
 
     def __call__(self, place: int) -> Row:

@@ -5,7 +5,7 @@ as a bank's own account, deals with everyone: it is not followed, and of its pay
 other accounts of the case are kept.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,8 +17,8 @@ from amlfast.scan.dataset import Dataset
 
 # A hub has more counterparties than this.
 HUB = 50
-# For each case, a hop asks about so many accounts and keeps so many payments.
-ACCOUNTS_A_HOP, PAYMENTS_A_HOP = 40, 80
+# For each case, a hop looks at the latest payments of some accounts, and keeps some of those.
+ACCOUNTS_A_HOP, PAYMENTS_AN_ACCOUNT, PAYMENTS_A_HOP = 40, 60, 80
 
 
 @dataclass
@@ -68,6 +68,12 @@ def _leads(found: Payments, asked: Array) -> Payments:
     return leads.take(last_of_each(leads.case, ACCOUNTS_A_HOP))
 
 
+def _own_accounts(found: Payments) -> Payments:
+    """Leads to the judged accounts themselves, since a hop looks further back than most histories."""
+    own = found.take(_is_last(_in_case(found.case, found.account)) & ~found.of_hub)
+    return replace(own, other=own.account)
+
+
 def _worth_keeping(found: Payments, held: Payments) -> Payments:
     """New payments: first one for each pair of accounts, first those within the case, then the latest."""
     found = found.oldest_first()
@@ -81,7 +87,7 @@ def _worth_keeping(found: Payments, held: Payments) -> Payments:
 
 
 def follow(
-    dataset: Dataset, past: Past, accounts: Array, times: Array, most: int, hops: int
+    dataset: Dataset, past: Past, accounts: Array, times: Array, hops: int
 ) -> tuple[Payments, list[Batch]]:
     """The payments beyond those of `past`, by case and time, and their rows.
 
@@ -91,12 +97,15 @@ def follow(
     asked = _in_case(cases, accounts.ravel())
     held = found = Payments.of(past, cases, accounts.ravel())
     own, rows = len(held), list[Batch]()
-    for _ in range(hops - 1):
-        if not len(leads := _leads(found, asked)):
+    for hop in range(2, hops + 1):
+        leads = _leads(found, asked)
+        if hop == 2:
+            leads = Payments.joined([leads, _own_accounts(found)])
+        if not len(leads):
             break
         asked = np.concatenate([asked, _in_case(leads.case, leads.other)])
         named_in = rows_with_ids(past.spans.batches, leads.id)
-        past = find_past(dataset, leads.other, times[leads.case], most, named_in)
+        past = find_past(dataset, leads.other, times[leads.case], PAYMENTS_AN_ACCOUNT, named_in)
         found = _worth_keeping(Payments.of(past, leads.case, leads.other), held)
         held = Payments.joined([held, found])
         rows += rows_with_ids(past.spans.batches, found.id)

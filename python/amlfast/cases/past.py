@@ -146,10 +146,12 @@ def accounts_of(batch: Batch, source: str) -> Array:
 
 
 def rows_with_ids(batches: Sequence[Batch], ids: Array) -> list[Batch]:
-    """The rows of `batches` that have one of `ids`."""
+    """The rows of `batches` that have `ids`. The batches are in file order, and have all of them."""
     if not batches:
         return []
-    is_wanted = np.isin(np.concatenate([batch.row_ids for batch in batches]), ids)
+    own = np.concatenate([batch.row_ids for batch in batches])
+    is_wanted = np.zeros(len(own), bool)
+    is_wanted[own.searchsorted(np.sort(ids))] = True
     parts = np.split(is_wanted, np.cumsum([len(batch) for batch in batches]))
     return [
         batch if wanted.all() else batch.take(np.flatnonzero(wanted))

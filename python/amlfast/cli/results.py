@@ -10,7 +10,7 @@ from dataclasses import asdict
 from typing import Annotated, Any, NamedTuple
 
 from amlfast.errors import OptionError
-from amlfast.messages import Message
+from amlfast.messages import Message, Option
 from amlfast.outputs.atomic import atomic_file, check_outputs
 from amlfast.outputs.rule import Output, StrPath
 from amlfast.parameters import About
@@ -90,41 +90,49 @@ def sample(
     call: Call,
     output: _Output = None,
     blind: StrPath | None = None,
+    review: StrPath | None = None,
     columns: Annotated[list[str] | None, About(metavar="NAME")] = None,
+    max_chars: int | None = None,
     overwrite: bool = False,
 ) -> Outcome:
     """For a `Sample`.
 
     Args:
         output: Save the sample as .json or .jsonl, with a manifest, or as .csv.
-        blind: Also save what a judge may see: opaque ids and features.
-        columns: The columns for `blind`. The default is the schema's.
+        blind: Also save what a judge may see: opaque ids, features and each case's text.
+        review: Also save a CSV file for a person: each case's text, and an empty column for the answer.
+        columns: The columns for `blind` and `review`. The default is the schema's.
+        max_chars: The most characters in a case's text, by default 3,000.
         overwrite: Replace a file that is not an unchanged output of the same kind.
     """
     from amlfast.sampling.formats import format_of
     from amlfast.sampling.saving import outputs_of
 
-    if columns and not blind:
-        raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:FILE}."))
+    exports = [path for path in (blind, review) if path]
+    for name, value in {"columns": columns, "max_chars": max_chars}.items():
+        if value is not None and not exports:
+            raise OptionError(
+                Message("{name} chooses what a judge may see, so it needs {blind:FILE}.", name=Option(name))
+            )
     outputs = outputs_of(output, blind=False) if output else []
-    if blind:
-        outputs += outputs_of(blind, blind=True)
+    outputs += [each for path in exports for each in outputs_of(path, blind=True)]
     if outputs:
         check_outputs(outputs, call.input_files(), overwrite)
     drawn = call.run()
     files = [drawn.as_file(output)] if output else []
-    if blind:
-        files.append(drawn.as_file(blind, blind=True, columns=columns))
-    if files:
-        drawn.save_files(files, overwrite)
     lines = []
     if blind:
-        shown = listed(columns or drawn.features, 40)
-        lines.append(f"Saved {printable(str(blind))} for the judge, with {shown}.")
+        files.append(drawn.as_file(blind, blind=True, columns=columns, max_chars=max_chars))
+        lines.append(f"Saved {printable(str(blind))} for the judge, with {listed(files[-1].keys[1:], 40)}.")
+    if review:
+        files.append(drawn.as_file(review, review=True, columns=columns, max_chars=max_chars))
+        lines.append(f'Saved {printable(str(review))} for a reviewer, who fills in "predicted".')
+    if files:
+        drawn.save_files(files, overwrite)
     if output:
         manifest = "" if format_of(output) == "csv" else " and its manifest"
         lines.append(f"Saved {printable(str(output))}{manifest}.")
-    elif blind:
+    elif exports:
         lines.append("The labels were not saved. To score the answers, run this again with -o FILE.")
     else:
         lines.append("Nothing was saved. Add -o FILE to keep the rows, or --json to print them.")

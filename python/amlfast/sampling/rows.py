@@ -1,6 +1,7 @@
 """A sample's rows. They stay in the batches that were drawn, and become Python objects when asked for."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from amlfast.scan.batch import Row
@@ -10,14 +11,16 @@ from amlfast.scan.table import Table
 LABELS = ("normal", "suspicious")
 # Rows are decoded so many at a time.
 _PAGE = 1024
+_EXAMPLES_A_CLASS = 500
 
 # A column that the source lacks, such as "typology": its value for a place in the drawn batches joined.
 Added = Callable[[int], object]
 
 
 class Rows:
-    def __init__(self, drawn: Drawn, added: Mapping[str, Added]) -> None:
-        self._drawn, self._added = drawn, added
+    def __init__(self, drawn: Drawn, added: Mapping[str, Added], whole: "Rows | None" = None) -> None:
+        """`whole` are the rows that these are a slice of."""
+        self._drawn, self._added, self._whole = drawn, added, whole
         # Only the pages that `row` has needed.
         self._pages: dict[int, Table] = {}
 
@@ -35,7 +38,17 @@ class Rows:
         return self._pages[page].row(place)
 
     def sliced(self, part: slice) -> "Rows":
-        return Rows(Drawn(self._drawn.batches, self._drawn.places[part]), self._added)
+        return Rows(Drawn(self._drawn.batches, self._drawn.places[part]), self._added, self._whole or self)
+
+    def examples(self) -> Table:
+        """The first rows of each class, to judge columns by. A slice has those of the whole."""
+        if self._whole:
+            return self._whole.examples()
+        by_class = defaultdict(list)
+        for place, verdict in zip(self._drawn.places, self.verdicts, strict=True):
+            by_class[verdict].append(place)
+        places = [place for each in by_class.values() for place in each[:_EXAMPLES_A_CLASS]]
+        return Rows(Drawn(self._drawn.batches, places), self._added).table()
 
     @property
     def ids(self) -> list[int]:

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from amlfast.cases.blinding import blind_row, case_text
-from amlfast.errors import DataError, OptionError
-from amlfast.messages import Message
+from amlfast.arguments import whole_number
+from amlfast.errors import OptionError
+from amlfast.messages import Message, Option
 from amlfast.outputs.atomic import StrPath
 from amlfast.reports import document
 from amlfast.reports.shown import Shown
@@ -23,17 +23,15 @@ from amlfast.scan.rejects import Rejects
 from amlfast.scan.result import Population
 from amlfast.scan.table import Table
 from amlfast.schemas.layout import export_name
-from amlfast.schemas.leaks import reveals
-from amlfast.schemas.schema import PRESETS
-from amlfast.wording import counted, listed, shortened
+from amlfast.wording import counted, shortened
 
 if TYPE_CHECKING:
     import pandas
     import polars
 
+    from amlfast.cases.blinding import Blinding
+
 _ROWS_SHOWN, _COLUMNS_SHOWN = 10, 30
-# With fewer rows of a class, a column may tell them from the others by chance.
-_ROWS_TO_TELL = 20
 
 
 class Sample(Shown, Sequence[Row]):
@@ -45,7 +43,7 @@ class Sample(Shown, Sequence[Row]):
         ids: Each row's number in the source, from 1.
         labels: 1 for each suspicious row and 0 for each normal one.
         blind_ids: Each row's opaque id in a blind export.
-        features: The columns that a judge may see.
+        features: The columns that the schema declares, but for any that give the label.
         population: The counts of the whole source.
         rejects: The source's rows that failed a check.
         seed: The seed that drew it.
@@ -130,14 +128,8 @@ class Sample(Shown, Sequence[Row]):
 
     @property
     def features(self) -> list[str]:
-        """The columns that a judge may see: those the schema declares, but for any that give the label."""
         features = set(map(export_name, self._manifest.schema.features))
         return [key for key in self._manifest.columns if key in features]
-
-    @property
-    def _secrets(self) -> set[str]:
-        schema = self._manifest.schema
-        return {"id", "label", "typology", *map(export_name, (schema.label or "", *schema.revealing))}
 
     @cached_property
     def sha256(self) -> str:
@@ -170,7 +162,9 @@ class Sample(Shown, Sequence[Row]):
         path: StrPath,
         *,
         blind: bool = False,
+        review: bool = False,
         columns: Iterable[str] | None = None,
+        max_chars: int | None = None,
         overwrite: bool = False,
     ) -> None:
         """Write the rows as .json, .jsonl or .csv, whole or not at all.
@@ -178,80 +172,67 @@ class Sample(Shown, Sequence[Row]):
         Args:
             path: The file. JSON and JSON Lines get `<path>.manifest` beside them, and open again with
                 `amlfast.load`. Blind and CSV exports have no manifest.
-            blind: Write only what a judge may see: an opaque id and the features. A JSON Lines record
-                also gets `input`, the case as text for a prompt.
-            columns: The columns of a blind export, instead of `features`.
+            blind: Write only what a judge may see: each of `cases()`, with its values as fields too.
+            review: Write `cases()` for a person, with an empty column `predicted`. Once that is filled
+                in, `evaluate` reads the file.
+            columns: As in `cases`.
+            max_chars: As in `cases`.
             overwrite: Replace a file that is not an unchanged output of the same kind.
         """
-        self.save_files([self.as_file(path, blind=blind, columns=columns)], overwrite)
+        file = self.as_file(path, blind=blind, review=review, columns=columns, max_chars=max_chars)
+        self.save_files([file], overwrite)
 
     def save_files(self, files: Sequence[saving.SampleFile], overwrite: bool = False) -> None:
         """Save several results of `as_file` in one step, so that they are all old or all new."""
         saving.save_files(files, self._manifest, self.protected_paths, overwrite)
 
     def as_file(
-        self, path: StrPath, *, blind: bool = False, columns: Iterable[str] | None = None
+        self,
+        path: StrPath,
+        *,
+        blind: bool = False,
+        review: bool = False,
+        columns: Iterable[str] | None = None,
+        max_chars: int | None = None,
     ) -> saving.SampleFile:
         """What `save` would write."""
-        form = formats.format_of(path)
-        if columns is not None and not blind:
-            raise OptionError(Message("{columns} chooses what a judge may see, so it needs {blind:True}."))
+        formats.format_of(path)
+        if review:
+            rows = [case | {"predicted": None} for case in self.cases(max_chars=max_chars, columns=columns)]
+            return saving.SampleFile(path, ["id", "input", "predicted"], rows, blind=True)
         if blind:
-            return saving.SampleFile(path, *self.blind_export(form, columns), blind=True)
+            blinding = self._blinding(columns, max_chars)
+            keys = ["id", *blinding.keys, *(["history"] if self._manifest.history else []), "input"]
+            return saving.SampleFile(path, keys, map(blinding.record, self._rows, self.blind_ids), blind=True)
+        for name, value in {"columns": columns, "max_chars": max_chars}.items():
+            if value is not None:
+                raise OptionError(
+                    Message(
+                        "{name} chooses what a judge may see, so it needs {blind:True}.", name=Option(name)
+                    )
+                )
         return saving.SampleFile(path, list(self._manifest.kinds), self._rows, blind=False)
 
     def cases(self, *, max_chars: int | None = None, columns: Iterable[str] | None = None) -> list[Row]:
         """What a judge sees: for each row, its blind `id` and the case's text as `input`.
 
-        A text of more than `max_chars` is refused. `columns` is as in `save`.
+        Args:
+            max_chars: The most characters in a text, by default 3,000. The least telling lines go first.
+            columns: The columns to show. By default, the `features` that are not personal and do not
+                tell the date.
+
+        Example:
+            print(s.cases(max_chars=2000)[0]["input"])
         """
-        cases = [{"id": row["id"], "input": case_text(row)} for row in self._blinded(columns)[1]]
-        if max_chars is not None and any(len(case["input"]) > max_chars for case in cases):
-            raise DataError(Message("A case is longer than {max_chars}. Draw with a smaller {history}."))
-        return cases
+        return list(map(self._blinding(columns, max_chars).case, self._rows, self.blind_ids))
 
-    def blind_export(self, form: str, columns: Iterable[str] | None) -> tuple[list[str], Iterable[Row]]:
-        """The keys and rows of a blind export in the format `form`."""
-        keys, rows = self._blinded(columns)
-        if form == "jsonl":
-            rows = ({**row, "input": case_text(row)} for row in rows)
-        return keys, rows
+    def _blinding(self, columns: Iterable[str] | None, max_chars: int | None) -> "Blinding":
+        # It needs numpy, which a plain sample does not wait for.
+        from amlfast.cases.blinding import Blinding
 
-    def _blinded(self, columns: Iterable[str] | None) -> tuple[list[str], Iterable[Row]]:
-        keys = self.features if columns is None else [columns] if isinstance(columns, str) else list(columns)
-        allowed = [key for key in self._manifest.columns if key not in self._secrets]
-        if secret := [key for key in keys if key in self._secrets]:
-            raise OptionError(
-                f"A blind export cannot hold {listed(secret)}, which would give the label away."
-            )
-        if unknown := [key for key in keys if key not in allowed]:
-            raise OptionError(f"The sample has no column {listed(unknown)}. It has {listed(allowed, 40)}.")
-        if not keys:
-            raise OptionError(
-                Message(
-                    "No schema says which columns a judge may see, and any could give the label away. "
-                    "Name them with {columns}. The sample has {allowed}.",
-                    allowed=listed(allowed, 40),
-                )
-            )
-        if columns is None and (telling := self._telling(keys)):
-            raise DataError(
-                Message(
-                    "In this sample, {telling} alone would tell a judge nearly every label. List it "
-                    'under "revealing" in the schema. If a judge may see it, name the columns '
-                    "with {columns}.",
-                    telling=listed(telling),
-                )
-            )
-        pairs = zip(self.blind_ids, self._rows, strict=True)
-        rows = [blind_row(row, blind_id, keys, self._manifest.schema) for blind_id, row in pairs]
-        return ["id", *keys, *(["history"] if self._manifest.history else [])], rows
-
-    def _telling(self, keys: Sequence[str]) -> list[str]:
-        labels = self.labels
-        if self._manifest.schema.name in PRESETS or min(map(labels.count, (0, 1))) < _ROWS_TO_TELL:
-            return []
-        return [key for key in keys if reveals(self._rows.table().data[key], labels)]
+        if max_chars is not None:
+            max_chars = whole_number("max_chars", max_chars, 1)
+        return Blinding(self._rows.examples(), columns, max_chars)
 
     def document(self) -> document.Document:
         manifest, positives = self._manifest, sum(self.labels)
@@ -263,6 +244,8 @@ class Sample(Shown, Sequence[Row]):
         ]
         if manifest.history:
             facts.append(["History", f"totals and up to {manifest.history:,} transactions of each account"])
+        if manifest.hops > 1:
+            facts.append(["Hops", str(manifest.hops)])
         if manifest.patterns:
             facts.append(["Typologies", f"from {manifest.patterns.name}"])
         keys = ["id", "label", *list(manifest.columns)[:_COLUMNS_SHOWN]]
