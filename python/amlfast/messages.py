@@ -30,6 +30,7 @@ class Place:
         file: The input's name.
         line: The line, counted from 1, or None.
         column: The column's header, or None.
+        unit: What `line` counts: "line", or "row" in a Parquet file or a data frame.
 
     Example:
         >>> print(amlfast.Place("payments.csv", 7, "Amount"))
@@ -39,11 +40,12 @@ class Place:
     file: str
     line: int | None = None
     column: str | None = None
+    unit: str = "line"
 
     def __str__(self) -> str:
         parts = [printable(self.file)]
         if self.line:
-            parts.append(f"line {self.line:,}")
+            parts.append(f"{self.unit} {self.line:,}")
         if self.column is not None:
             parts.append(f"column {quoted(self.column)}")
         return ", ".join(parts)

@@ -16,7 +16,6 @@ from amlfast.options import ReadOptions
 from amlfast.sampling.manifest import manifest_path
 from amlfast.sampling.sample import Sample
 from amlfast.sampling.saved import load
-from amlfast.scan.csv_dataset import CsvDataset
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.memory import TableDataset
 from amlfast.scan.origins import origin_dict, recorded_options
@@ -135,7 +134,7 @@ def open_sides(
                     OpenSide(TableDataset(name, _with_roles(each.table, name, options, needs), options), each)
                 )
             else:
-                dataset = CsvDataset(each, replace(options, schema=schema), needs, copies)
+                dataset = Dataset.open(each, replace(options, schema=schema), needs, scratch=copies)
                 sides.append(OpenSide(stack.enter_context(dataset), None))
             schema = schema or sides[0].dataset.layout.schema.document
         yield sides

@@ -11,6 +11,7 @@ from amlfast.engine.numeric import Array
 from amlfast.engine.plan import CLASSES
 from amlfast.engine.protocol import Reading
 from amlfast.engine.summaries import moments
+from amlfast.engine.summaries.cells import TypedCells, census_readings
 from amlfast.engine.summaries.frequencies import Sizes
 from amlfast.engine.summaries.moments import Pairs
 from amlfast.profiling.counts import Censuses, Counts
@@ -39,8 +40,9 @@ class Subject:
 def subjects(layout: Layout, long_numbers: Collection[str] = ()) -> list[Subject]:
     """`long_numbers` are columns whose values a float would round. Their texts tell them apart."""
     readings = {key: _READINGS.get(layout.kinds[key], "hash") for key in layout.exports}
+    unknown = {key for key, kind in layout.kinds.items() if kind == "text" and key not in layout.declared}
     return [
-        Subject(key, "code" if key in long_numbers else how, how == "number" or key not in layout.declared)
+        Subject(key, "code" if key in long_numbers else how, how == "number" or key in unknown)
         for key, how in readings.items()
         if layout.exports[key] != layout.plan.label
     ]
@@ -84,7 +86,6 @@ class ProfileReducer(Reducer[Summary]):
         return ProfileReducer, (self.long_numbers,)
 
     def summarise(self, batch: Batch) -> Summary:
-        assert isinstance(batch, CsvBatch)
         request = self._request
         if not request or request.layout is not batch.layout:
             request = self._request = _Request(batch.layout, self.long_numbers)
@@ -112,14 +113,16 @@ class _Request:
         keys, numeric = [each.key for each in wanted], sum(each.numeric for each in wanted)
         self.layout, self.sizes = layout, Sizes.for_width(max(len(wanted), 1))
         self.subjects = [(layout.exports[each.key], each.reading, each.numeric) for each in wanted]
+        key_at = {index: key for key, index in layout.exports.items()}
+        self.readings = [(key_at[index], reading) for index, reading in census_readings(self.subjects)]
         self.most_paired = MOST_CORRELATED if numeric > 1 else 0
         self.times = [keys.index(key) for key, _ in times]
         values = sum(1 + (each.numeric and each.reading != "number") for each in wanted)
         self.rows = max(_CELLS // max(values, 1), 1)
 
-    def summarise(self, batch: CsvBatch, censuses: Censuses) -> Summary:
+    def summarise(self, batch: Batch, censuses: Censuses) -> Summary:
         with censuses.borrowed(self.layout, self.sizes) as (census, tag):
-            rows = (batch.data, batch.ends, batch.verdicts, tag)
+            rows = (self._cells(batch), batch.verdicts, tag)
             data, paired, sums, times = census.add(
                 self.layout.plan, self.subjects, self.most_paired, self.times, rows
             )
@@ -132,14 +135,20 @@ class _Request:
             summary.timeline = Timeline.of(times_from(time_readings(self.layout), times), batch.classes)
         return summary
 
+    def _cells(self, batch: Batch) -> tuple[bytes, bytes] | TypedCells:
+        if isinstance(batch, CsvBatch):
+            return batch.data, batch.ends
 
-def _slices(batch: CsvBatch, most_rows: int) -> Iterator[CsvBatch]:
-    """Parts of equal size, without their ids."""
+        def records(places: bytes) -> tuple[bytes, bytes]:
+            spelt = batch.take(np.frombuffer(places, np.uint32)).as_csv()
+            return spelt.data, spelt.ends
+
+        return TypedCells(batch.columns(self.readings), records)
+
+
+def _slices(batch: Batch, most_rows: int) -> Iterator[Batch]:
+    """Parts of equal size."""
     if len(batch) <= most_rows:
         yield batch
-        return
-    ends, row, offset = np.frombuffer(batch.ends, np.uint32), 0, np.uint32(0)
-    for part in np.array_split(ends, -(-len(batch) // most_rows)):
-        verdicts = batch.verdicts[row : row + len(part)]
-        yield CsvBatch(batch.layout, batch.data[offset : part[-1]], (part - offset).tobytes(), b"", verdicts)
-        row, offset = row + len(part), part[-1]
+    else:
+        yield from map(batch.take, np.array_split(np.arange(len(batch)), -(-len(batch) // most_rows)))

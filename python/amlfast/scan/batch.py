@@ -59,6 +59,10 @@ class Batch(abc.ABC):
     def take(self, places: Places) -> Self:
         """The rows at `places`, in that order."""
 
+    def as_csv(self) -> "CsvBatch":
+        """The rows as records that `layout.plan` reads. Only the batches of a scan have them."""
+        raise NotImplementedError
+
     def __len__(self) -> int:
         return len(self.verdicts)
 
@@ -174,6 +178,9 @@ class CsvBatch(Batch):
 
         return np.diff(np.frombuffer(self.ends, np.uint32), prepend=np.uint32(0))
 
+    def as_csv(self) -> "CsvBatch":
+        return self
+
     def records(self, places: Iterable[int]) -> list[Record]:
         """Some rows, as `of` takes them."""
         ends, ids = memoryview(self.ends).cast("I"), memoryview(self.ids).cast("Q")
@@ -201,12 +208,15 @@ class CsvBatch(Batch):
         return engine.columns(self.layout.plan, self.data, len(self), places)
 
     def values(self, keys: Iterable[str] | None = None) -> dict[str, list[Any]]:
-        kinds = self.layout.kinds
-        wanted = [(key, FIXED_WIDTH.get(kinds[key], "text")) for key in (kinds if keys is None else keys)]
-        return {
-            key: decode(self.layout, key, data)
-            for (key, _), data in zip(wanted, self.columns(wanted), strict=True)
-        }
+        return decoded_values(self, keys)
+
+
+def decoded_values(batch: Batch, keys: Iterable[str] | None) -> dict[str, list[Any]]:
+    """`Batch.values`, from `Batch.columns`."""
+    kinds = batch.layout.kinds
+    wanted = [(key, FIXED_WIDTH.get(kinds[key], "text")) for key in (kinds if keys is None else keys)]
+    columns = zip(wanted, batch.columns(wanted), strict=True)
+    return {key: decode(batch.layout, key, data) for (key, _), data in columns}
 
 
 def decode(layout: Layout, key: str, data: bytes) -> list[Any]:

@@ -16,7 +16,7 @@ from amlfast.engine.protocol import Record
 from amlfast.options import ReadOptions
 from amlfast.scan import threads
 from amlfast.scan.batch import CsvBatch
-from amlfast.scan.dataset import Dataset, Pass
+from amlfast.scan.dataset import Dataset, Pass, source_name
 from amlfast.scan.origins import Origin
 from amlfast.scan.reducer import Summary, Total
 from amlfast.scan.result import Drawn, Population, ScanResult
@@ -25,7 +25,6 @@ from amlfast.schemas.sidecar import any_rebalanced, as_source_was_read
 from amlfast.sources import content as contents
 from amlfast.sources.content import Content, open_content, read_ahead
 from amlfast.sources.shards import Shard
-from amlfast.wording import counted
 
 if TYPE_CHECKING:
     from amlfast.scan.ranges import Cluster
@@ -60,8 +59,7 @@ class CsvDataset(Dataset):
             layout = self._layout_of(0, first)
             # The first pass goes on from the head that was read, since a stream cannot go back.
             self._opened = None if on_workers else (first, stack.pop_all())
-        more = f" and {counted(len(shards) - 1, 'more shard')}" if len(shards) > 1 else ""
-        super().__init__(shards[0].shown + more, layout, options, shards)
+        super().__init__(source_name(shards), layout, options, shards)
         if self._opened:
             self._resources.push(self._opened[1])
 

@@ -2,14 +2,16 @@
 
 import abc
 import contextlib
+import importlib
+import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Self
+from typing import TYPE_CHECKING, Generic, Self, cast
 
 from amlfast.engine.protocol import Draw
-from amlfast.errors import OptionError, SourceError
+from amlfast.errors import AmlfastError, OptionError, SourceError
 from amlfast.messages import Message, Option
 from amlfast.options import ReadOptions
 from amlfast.scan.origins import Origin
@@ -19,8 +21,9 @@ from amlfast.scan.rejects import RejectedRow, RejectLog
 from amlfast.scan.result import Population, ScanResult
 from amlfast.scan.tolerance import accept, accept_before_window
 from amlfast.schemas.layout import Layout, Needs
+from amlfast.sources.names import CSV, PARQUET, ending
 from amlfast.sources.shards import Shard, Source, find_shards
-from amlfast.wording import printable
+from amlfast.wording import counted, install_hint, printable
 
 if TYPE_CHECKING:
     from amlfast.scan.scratch import Scratch
@@ -40,6 +43,9 @@ class Pass(Generic[Summary]):
 class Dataset(abc.ABC):
     """A kind of source implements `_scan`. Use it in a `with` block, since it may hold a file open."""
 
+    # Whether the workers of an executor know the ids of their rows without an earlier pass.
+    knows_ids = False
+
     def __init__(self, name: str, layout: Layout, options: ReadOptions, shards: list[Shard]) -> None:
         self.name, self.layout, self.options, self.shards = name, layout, options, shards
         # What the first pass found, without its summary.
@@ -48,7 +54,7 @@ class Dataset(abc.ABC):
 
     @staticmethod
     def open(
-        source: Source,
+        source: Source | Sequence[Shard],
         options: ReadOptions | None = None,
         needs: Needs | None = None,
         *,
@@ -58,10 +64,23 @@ class Dataset(abc.ABC):
 
         With `scratch`, a stream that can be read only once is first copied there, for more passes.
         """
+        options, needs = options or ReadOptions.of({}), needs or Needs()
+        shards = find_shards(cast(Source, source), options.storage_options)
+        frames = sum(shard.frame is not None for shard in shards)
+        if 0 < frames < len(shards):
+            raise OptionError("A list of sources holds either data frames or files, not both.")
+        if frames:
+            _require_pyarrow("Reading a data frame")
+            from amlfast.scan.arrow.frame_dataset import FrameDataset
+
+            return FrameDataset(shards, options, needs, scratch)
+        if is_parquet(shards[0]):
+            _require_pyarrow("Reading Parquet")
+            from amlfast.scan.arrow.parquet_dataset import ParquetDataset
+
+            return ParquetDataset(shards, options, needs)
         from amlfast.scan.csv_dataset import CsvDataset
 
-        options, needs = options or ReadOptions.of({}), needs or Needs()
-        shards = find_shards(source, options.storage_options)
         if needs.second_pass and (once := next((shard for shard in shards if not shard.can_reread), None)):
             raise OptionError(
                 Message(
@@ -109,7 +128,8 @@ class Dataset(abc.ABC):
             strict: False leaves it to the caller to judge the rejected rows.
             ignore_since: In a later pass, also takes in the rows before `since`.
         """
-        if self.options.executor is not None and reducer and reducer.needs_ids and not self.first:
+        lacks_ids = self.options.executor is not None and not (self.knows_ids or self.first)
+        if lacks_ids and reducer and reducer.needs_ids:
             self.run(on_reject=on_reject, strict=strict)
             on_reject = None
         sizes = [shard.size for shard in self.shards]
@@ -137,6 +157,42 @@ class Dataset(abc.ABC):
     @abc.abstractmethod
     def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
         """Make the pass."""
+
+
+def source_name(shards: Sequence[Shard]) -> str:
+    more = f" and {counted(len(shards) - 1, 'more shard')}" if len(shards) > 1 else ""
+    return shards[0].shown + more
+
+
+def is_parquet(shard: Shard) -> bool:
+    """By its name, or by its first bytes if they can be seen without being used up."""
+    if ending(shard.name) == PARQUET:
+        return True
+    start = b""
+    # Whatever is wrong with the shard is reported when it is opened.
+    with contextlib.suppress(OSError, ValueError):
+        if shard.remote:
+            start = (
+                shard.remote.between(0, min(shard.size, 5))
+                if shard.size and ending(shard.name) != CSV
+                else b""
+            )
+        elif shard.path and shard.size:
+            with open(shard.path, "rb", buffering=0) as file:
+                start = file.read(5)
+        elif shard.stream and shard.start is not None:
+            start = shard.stream.read(5)
+            shard.stream.seek(shard.start)
+        elif isinstance(shard.stream, io.BufferedReader):
+            start = shard.stream.peek(5)
+    return isinstance(start, bytes) and start.startswith(b"PAR1") and start[4:5] < b" "
+
+
+def _require_pyarrow(what: str) -> None:
+    try:
+        importlib.import_module("pyarrow")
+    except ImportError:
+        raise AmlfastError(install_hint(what, "pyarrow")) from None
 
 
 def input_files(shards: list[Shard], options: ReadOptions) -> list[Path]:

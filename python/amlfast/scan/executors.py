@@ -4,10 +4,12 @@ import contextlib
 import functools
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from amlfast.errors import AmlfastError, OptionError
+from amlfast.messages import Message
+from amlfast.sources.shards import Shard
 from amlfast.version import __version__
 from amlfast.wording import install_hint, printable
 
@@ -50,6 +52,51 @@ def in_order(
     finally:
         for _, future in waiting:
             future.cancel()
+
+
+def on_threads(
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+) -> Generator[tuple[Task, Result], None, None]:
+    """As `in_order`, on threads that end with it. Only a few tasks and results are in hand at once."""
+    if threads == 1:
+        yield from ((task, work(task)) for task in tasks)
+        return
+    waiting: deque[tuple[Task, Future[Result]]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for task in tasks:
+            waiting.append((task, pool.submit(work, task)))
+            if len(waiting) > threads:
+                yield waiting[0][0], waiting.popleft()[1].result()
+        while waiting:
+            yield waiting[0][0], waiting.popleft()[1].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def unreachable(shard: Shard) -> OptionError:
+    return OptionError(
+        Message("Workers cannot read {name}. With {executor}, pass paths or URLs.", name=shard.shown)
+    )
+
+
+def crc_joined(first: int, second: int, second_size: int) -> int:
+    """The CRC-32 of two byte strings together: `first` times x^(8 * size), plus `second`."""
+
+    def times(a: int, b: int) -> int:
+        product = 0
+        for bit in range(31, -1, -1):
+            if a >> bit & 1:
+                product ^= b
+            b = b >> 1 ^ (0xEDB88320 if b & 1 else 0)
+        return product
+
+    power = 1 << 23
+    while second_size:
+        if second_size & 1:
+            first = times(first, power)
+        power, second_size = times(power, power), second_size >> 1
+    return first ^ second
 
 
 def _on_worker(version: str, work: Callable[[Task], Result], task: Task) -> Result:

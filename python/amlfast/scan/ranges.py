@@ -20,12 +20,11 @@ from itertools import accumulate, groupby, pairwise
 from amlfast import engine, limits
 from amlfast.engine.plan import Plan
 from amlfast.engine.protocol import MARK_ROWS, Fault, Record
-from amlfast.errors import OptionError, SourceError
-from amlfast.messages import Message
+from amlfast.errors import SourceError
 from amlfast.options import ReadOptions
 from amlfast.scan.batch import Batch, CsvBatch
 from amlfast.scan.dataset import Pass
-from amlfast.scan.executors import connected, in_order
+from amlfast.scan.executors import connected, crc_joined, in_order, unreachable
 from amlfast.scan.reducer import Reducer, Summary, Total
 from amlfast.scan.workers import Outcome, Span, Task, run_task, run_tasks
 from amlfast.schemas.layout import Layout
@@ -62,11 +61,7 @@ class Cluster:
     ) -> None:
         for shard in shards:
             if shard.stream or not shard.can_reread:
-                raise OptionError(
-                    Message(
-                        "Workers cannot read {name}. With {executor}, pass paths or URLs.", name=shard.shown
-                    )
-                )
+                raise unreachable(shard)
         self._shards, self._options, self._layout_of = shards, options, layout_of
         self._scanned: list[_Scanned] = []
 
@@ -201,7 +196,7 @@ def _joined(executor: Executor, tasks: Iterator[Task]) -> Generator[tuple[Task, 
                 placed = Fault(fault.kind, fault.line and fault.line + line - 1)
                 raise SourceError(explain_fault(placed, task.shard, task.encoding), kind=fault.kind)
             outcome.rejected = [(row[0], row[1] + line - 1, *row[2:]) for row in outcome.rejected]
-            outcome.crc32 = crc = _crc_joined(crc, outcome.crc32, outcome.span.stop - offset)
+            outcome.crc32 = crc = crc_joined(crc, outcome.crc32, outcome.span.stop - offset)
             offset, line = outcome.span.stop, line + outcome.line - 1
             yield task, outcome
 
@@ -226,22 +221,3 @@ def _spans_around(rows: Sequence[int], marks: bytes, stop: int) -> tuple[list[Sp
         start = spans.pop().start if spans and spans[-1].stop == offsets[mark] else offsets[mark]
         spans.append(Span(start, offsets[mark + 1]))
     return spans, [places[row // MARK_ROWS] * MARK_ROWS + row % MARK_ROWS for row in rows]
-
-
-def _crc_joined(first: int, second: int, second_size: int) -> int:
-    """The CRC-32 of two byte strings together: `first` times x^(8 * size), plus `second`."""
-
-    def times(a: int, b: int) -> int:
-        product = 0
-        for bit in range(31, -1, -1):
-            if a >> bit & 1:
-                product ^= b
-            b = b >> 1 ^ (0xEDB88320 if b & 1 else 0)
-        return product
-
-    power = 1 << 23
-    while second_size:
-        if second_size & 1:
-            first = times(first, power)
-        power, second_size = times(power, power), second_size >> 1
-    return first ^ second

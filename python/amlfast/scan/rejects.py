@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from amlfast.engine.grammar import split_cells
@@ -42,13 +42,14 @@ class RejectedRow:
 
     Attributes:
         file: The name of its shard.
-        line: The line on which it starts.
+        line: The line on which it starts, or its row in a Parquet file or a data frame, from 1.
         id: Its number among the source's rows, from 1.
         column: The column that failed. None if the row could not be cut into its columns.
         value: The start of that cell, or else of the record.
         reason: A word for the failure, such as "number" or "field_count".
         problem: The failure, as the end of a sentence.
         advice: What may help, or an empty message.
+        unit: What `line` counts: "line" or "row".
         message: Its place and its problem, as one sentence.
 
     Example:
@@ -64,10 +65,11 @@ class RejectedRow:
     reason: str
     problem: str
     advice: Message = field(default_factory=Message, repr=False)
+    unit: str = field(default="line", repr=False)
 
     @property
     def message(self) -> Message:
-        place = Place(self.file, self.line, self.column)
+        place = Place(self.file, self.line, self.column, self.unit)
         return Message(
             "{place}: {value} {problem}.",
             place=place,
@@ -163,12 +165,13 @@ class RejectLog:
         if self._on_reject:
             self._on_reject(row, record)
 
-    def listener(self, file: str, layout: Layout) -> Callable[[Iterable[Rejected]], None]:
+    def listener(self, file: str, layout: Layout, unit: str = "line") -> Callable[[Iterable[Rejected]], None]:
         """What an engine calls with the rejected rows of one shard."""
 
         def on_rejects(rows: Iterable[Rejected]) -> None:
             for rejected in rows:
-                self.add(_explain(rejected, layout, file), rejected[-1])
+                row = _explain(rejected, layout, file)
+                self.add(row if unit == row.unit else replace(row, unit=unit), rejected[-1])
 
         return on_rejects
 

@@ -20,7 +20,10 @@ _ROWS_COMPARED = 2 * limits.TITLE_LINES
 _TO_CSV = "Export it as CSV."
 _OTHER_FORMATS = [
     (rb"version https://git-lfs", "a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."),
-    (rb"PAR1[\0-\x1f]", f"a Parquet file. {_TO_CSV}"),
+    (
+        rb"PAR1[\0-\x1f]",
+        "a Parquet file. Shards must be all CSV or all Parquet, and named .parquet if they are packed.",
+    ),
     (rb"ARROW1\0", f"an Arrow file. {_TO_CSV}"),
     (rb"SQLite format 3\0", f"an SQLite database. {_TO_CSV}"),
     (rb"\xd0\xcf\x11\xe0", "a workbook, not a CSV file. Save its sheet as CSV UTF-8."),

@@ -6,11 +6,11 @@ import re
 import stat
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Protocol
 
 from amlfast.errors import OptionError, SourceError
 from amlfast.messages import Message, Place
@@ -21,13 +21,30 @@ from amlfast.wording import listed, printable
 if TYPE_CHECKING:
     from amlfast.sources.remote import Remote
 
-OneSource = str | os.PathLike[str] | IO[bytes]
+
+class Frame(Protocol):
+    """A pandas or Polars frame, an Arrow table or reader, a DuckDB relation: whatever has Arrow's stream."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class LazyFrame(Protocol):
+    """A query of Polars."""
+
+    def collect_batches(self) -> Iterable[Frame]: ...
+
+
+def is_frame(given: object) -> bool:
+    return hasattr(type(given), "__arrow_c_stream__") or hasattr(type(given), "collect_batches")
+
+
+OneSource = str | os.PathLike[str] | IO[bytes] | Frame | LazyFrame
 Source = OneSource | Iterable[OneSource]
 
 
 @dataclass(frozen=True)
 class Shard:
-    """One file or stream. Exactly one of `path`, `stream` and `remote` is set."""
+    """One file, stream or data frame. Exactly one of `path`, `stream`, `remote` and `frame` is set."""
 
     name: str
     path: Path | None = None
@@ -39,6 +56,7 @@ class Shard:
     remote: "Remote | None" = None
     # Its `column=value` folders, below the folder or the glob's root that the user named.
     partition: Partition = ()
+    frame: Frame | LazyFrame | None = field(default=None, compare=False, repr=False)
 
     @property
     def shown(self) -> str:
@@ -85,8 +103,10 @@ def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None
     A `Shard` that was found earlier stands for itself, and keeps its partition.
     """
     # A data frame is iterable, but what it gives are not paths.
-    single = isinstance(source, str | bytes | os.PathLike) or any(
-        hasattr(source, member) for member in ("read", "columns")
+    single = (
+        is_frame(source)
+        or isinstance(source, str | bytes | os.PathLike)
+        or any(hasattr(source, member) for member in ("read", "columns"))
     )
     parts: list[Any] = list(source) if not single and isinstance(source, Iterable) else [source]
     if not parts:
@@ -102,13 +122,15 @@ def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None
 def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]:
     if isinstance(part, Shard):
         return [part]
+    if is_frame(part):
+        return [Shard("the data frame", frame=part)]
     if isinstance(part, str) and part == "-":
         part = sys.stdin
     if hasattr(part, "read"):
         return [_of_stream(part)]
     if not isinstance(part, str | os.PathLike):
         raise OptionError(
-            f"A source is a path, a binary file object or a list of those, not {type(part).__name__}."
+            f"A source is a path, a binary file object, a data frame or a list of those, not {type(part).__name__}."
         )
     text = os.fspath(part).removeprefix("file://")
     return _of_url(text, storage_options) if is_url(text) else _of_path(text)
@@ -198,7 +220,7 @@ def _identity(shard: Shard) -> Hashable:
         filesystem = shard.remote.filesystem
         return filesystem.protocol, repr(filesystem.storage_options), shard.remote.path, shard.member
     if shard.path is None:
-        return id(shard.stream)
+        return id(shard.stream or shard.frame)
     try:
         status = os.stat(shard.path)
     except OSError as error:

@@ -46,9 +46,16 @@ pub struct Findings {
 
 impl Findings {
     /// Takes the rows of another scan's `Trace`. Those that win are left without their records.
-    pub fn replay(&mut self, verdicts: &[u8]) -> Result<(), Error> {
-        let first_id = self.count(verdicts);
-        self.reservoirs.as_mut().map_or(Ok(()), |drawn| Ok(drawn.offer(verdicts, first_id, |_| &[])?))
+    /// Returns the places of those that won a slot.
+    pub fn replay(&mut self, verdicts: &[u8]) -> Result<Vec<u32>, Error> {
+        let (first_id, mut wins) = (self.count(verdicts), Vec::new());
+        if let Some(drawn) = &mut self.reservoirs {
+            drawn.offer(verdicts, first_id, |row| {
+                wins.push(row as u32);
+                &[]
+            })?;
+        }
+        Ok(wins)
     }
 
     /// Counts the next rows, and returns the id of the first.

@@ -1,8 +1,10 @@
 //! The binding of `Census`. `amlfast/engine/pure/census.py` documents the interface.
 
-use amlfast_core::census::{self, Counts, Example, Rows, Sizes, Values};
+use amlfast_core::census::{self, Counts, Example, Records, Sizes, Values};
+use amlfast_core::columns;
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
 use crate::{detached, plan, reading};
@@ -10,6 +12,12 @@ use crate::{detached, plan, reading};
 type Bytes<'py> = Bound<'py, PyBytes>;
 type Sums<'py> = (Bytes<'py>, Vec<usize>, Bytes<'py>, Vec<Vec<u8>>);
 type Counted = (Vec<Vec<u8>>, u32, Vec<u8>, Vec<u8>);
+
+#[derive(FromPyObject)]
+enum Cells<'py> {
+    Records(PyBackedBytes, PyBackedBytes),
+    Columns(Vec<PyBackedBytes>, Bound<'py, PyAny>),
+}
 
 #[pyclass]
 pub struct Census(census::Census);
@@ -27,15 +35,42 @@ impl Census {
         subjects: Vec<(usize, String, bool)>,
         most_paired: usize,
         wanted: Vec<usize>,
-        rows: (Bytes, Bytes, Bytes, usize),
+        rows: (Cells<'py>, Bytes, usize),
     ) -> PyResult<Sums<'py>> {
         let (py, plan) = (plan.py(), plan::plan(plan)?);
         let typed = |(index, name, numeric): (usize, String, bool)| Ok((index, reading(&name)?, numeric));
         let subjects = subjects.into_iter().map(typed).collect::<PyResult<Vec<_>>>()?;
-        let ends = pod_collect_to_vec(rows.1.as_bytes());
-        let rows = Rows { data: rows.0.as_bytes(), ends: &ends, verdicts: rows.2.as_bytes(), tag: rows.3 };
-        let mut sums = detached(py, || Ok(self.0.add(&plan, &subjects, most_paired, &rows)))?;
-        let cells = wanted.iter().map(|&place| std::mem::take(&mut sums.cells[place])).collect();
+        let (verdicts, tag) = (rows.1.as_bytes(), rows.2);
+        let count = |census: &mut census::Census, arrays: &[&[u8]]| {
+            let cells: Vec<_> = wanted.iter().map(|&place| arrays[place].to_vec()).collect();
+            (census.add(&subjects, most_paired, arrays, verdicts), cells)
+        };
+        let (sums, cells) = match rows.0 {
+            Cells::Records(data, ends) => detached(py, || {
+                let arrays = columns(&plan, &data, verdicts.len(), &census::readings(&subjects));
+                let arrays: Vec<_> = arrays.iter().map(Vec::as_slice).collect();
+                let ((sums, needed), cells) = count(&mut self.0, &arrays);
+                let records = Records { data: &data, ends: &pod_collect_to_vec(&ends), rows: None, tag };
+                self.0.keep(&plan, &subjects, needed, &records);
+                Ok((sums, cells))
+            })?,
+            Cells::Columns(arrays, records_of) => {
+                let arrays: Vec<_> = arrays.iter().map(|array| &array[..]).collect();
+                let ((sums, needed), cells) = detached(py, || Ok(count(&mut self.0, &arrays)))?;
+                let rows = needed.rows();
+                if !rows.is_empty() {
+                    let (data, ends): (PyBackedBytes, PyBackedBytes) =
+                        records_of.call1((cast_slice::<u32, u8>(&rows),))?.extract()?;
+                    let records =
+                        Records { data: &data, ends: &pod_collect_to_vec(&ends), rows: Some(&rows), tag };
+                    detached(py, || {
+                        self.0.keep(&plan, &subjects, needed, &records);
+                        Ok(())
+                    })?;
+                }
+                (sums, cells)
+            }
+        };
         let moments = PyBytes::new(py, cast_slice(sums.moments.as_flattened().as_flattened()));
         Ok((moments, sums.paired, PyBytes::new(py, cast_slice(&sums.pairs)), cells))
     }

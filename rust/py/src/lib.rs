@@ -137,8 +137,8 @@ impl Scan {
         (trace.verdicts, cast_slice(&trace.marks).to_vec())
     }
 
-    fn replay(&mut self, py: Python, verdicts: &[u8]) -> PyResult<()> {
-        detached(py, || self.0.findings.replay(verdicts))
+    fn replay(&mut self, py: Python, verdicts: &[u8]) -> PyResult<Vec<u8>> {
+        detached(py, || Ok(cast_slice(&self.0.findings.replay(verdicts)?).to_vec()))
     }
 
     #[getter]

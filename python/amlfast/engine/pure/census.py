@@ -10,6 +10,7 @@ from amlfast.engine.protocol import STOP, Reading
 from amlfast.engine.pure.columns import columns
 from amlfast.engine.summaries import examples, frequencies, moments
 from amlfast.engine.summaries.buckets import NO_BUCKETS, Buckets
+from amlfast.engine.summaries.cells import TypedCells, census_readings
 from amlfast.engine.summaries.frequencies import LONGEST_NAME, Exact, Frequencies, Sizes, scrambled
 
 
@@ -27,20 +28,26 @@ class Census:
         subjects: Sequence[tuple[int, Reading, bool]],
         most_paired: int,
         wanted: Sequence[int],
-        rows: tuple[bytes, bytes, bytes, int],
+        rows: tuple[tuple[bytes, bytes] | TypedCells, bytes, int],
     ) -> tuple[bytes, list[int], bytes, list[bytes]]:
         """A subject is a column's index, what tells its values apart, and whether it may hold numbers.
 
-        `rows` are a batch's data, ends and verdicts, and a tag for its examples. Returned are the
+        `rows` are a batch's cells and verdicts, and a tag for its examples. Returned are the
         `moments`; the places of those of the first `most_paired` numeric subjects that have a number;
         their `moments.pair_sums`; and the cells of the `wanted` subjects.
         """
-        data, ends, verdicts, tag = rows
-        labels = np.frombuffer(verdicts, np.uint8)
-        asked: set[tuple[int, Reading]] = {(index, how) for index, how, _ in subjects}
-        asked |= {(index, "text") for index, how, _ in subjects if how in ("hash", "code")}
-        asked |= {(index, "number") for index, _, numeric in subjects if numeric}
-        read = dict(zip(asked, columns(plan, data, len(labels), list(asked)), strict=True))
+        cells, verdicts, tag = rows
+        labels, asked = np.frombuffer(verdicts, np.uint8), census_readings(subjects)
+        if isinstance(cells, TypedCells):
+            data, ends = cells.records(np.arange(len(labels), dtype=np.uint32).tobytes())
+            arrays = cells.arrays
+        else:
+            data, ends = cells
+            arrays = columns(plan, data, len(labels), asked)
+        named: list[tuple[int, Reading]] = [
+            (index, "text") for index, how, _ in subjects if how in ("hash", "code")
+        ]
+        read = dict(zip(asked + named, arrays + columns(plan, data, len(labels), named), strict=True))
         numbers = {
             place: np.frombuffer(read[index, "number"], np.float64)
             for place, (index, _, numeric) in enumerate(subjects)

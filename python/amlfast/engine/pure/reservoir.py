@@ -14,14 +14,15 @@ class Reservoirs:
         self._slots: tuple[list[Record], list[Record]] = ([], [])
         self._room = max_bytes
 
-    def offer(self, row_id: int, positive: int, record: str) -> None:
+    def offer(self, row_id: int, positive: int, record: str) -> bool:
+        """Whether the row wins a slot."""
         seen, capacity = self._seen, self._capacity[positive]
         seen[positive] = count = seen[positive] + 1
         if seen[0] + seen[1] > limits.VALID_ROWS:
             raise Fault("too_many_rows")
         slot = count - 1 if count <= capacity else next(self._draws) * count >> 32
         if slot >= capacity:
-            return
+            return False
         slots = self._slots[positive]
         if slot == len(slots):
             slots.append((0, positive, b""))
@@ -30,6 +31,7 @@ class Reservoirs:
         self._room -= len(slots[slot][2])
         if self._room < 0:
             raise Fault("large_sample")
+        return True
 
     def _shuffled(self, rows: list[Record]) -> list[Record]:
         for i in range(len(rows) - 1, 0, -1):

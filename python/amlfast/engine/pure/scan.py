@@ -40,12 +40,19 @@ class Scan:
         """Since `keep_trace`: each row's verdict, and the offset of every `MARK_ROWS`-th row."""
         return bytes(self._verdicts or b""), self._marks.tobytes()
 
-    def replay(self, verdicts: bytes) -> None:
-        """Take the rows of another scan's trace. Those that win are left without their records."""
-        for row_id, verdict in enumerate(verdicts, sum(self.counts) + 1):
+    def replay(self, verdicts: bytes) -> bytes:
+        """Take rows that were checked elsewhere. Those that win a slot are left without their records,
+        and their places in `verdicts` are returned, as uint32."""
+        first_id, wins = sum(self.counts) + 1, array("I")
+        for place, verdict in enumerate(verdicts):
             self.counts[verdict] += 1
-            if verdict <= POSITIVE and self._reservoirs:
-                self._reservoirs.offer(row_id, verdict, "")
+            if (
+                verdict <= POSITIVE
+                and self._reservoirs
+                and self._reservoirs.offer(first_id + place, verdict, "")
+            ):
+                wins.append(place)
+        return wins.tobytes()
 
     def read(
         self,

@@ -13,7 +13,7 @@ use fearless_simd::{Level, dispatch};
 
 use crate::check::without_zero_fraction;
 use crate::hash::mix;
-use crate::lane::columns::{Reading, columns};
+use crate::lane::columns::Reading;
 use crate::plan::Plan;
 use crate::record;
 pub use counts::{Buckets, Sizes, Values};
@@ -30,19 +30,47 @@ pub type Subject = (usize, Reading, bool);
 /// How often a row came, its tag and its record.
 pub type Example = (u64, usize, Vec<u8>);
 
-/// Valid rows, as in a `Batch`. Their `tag` stays with those that become examples.
-pub struct Rows<'a> {
+/// Records as in a `Batch`. Their `tag` stays with those that become examples.
+pub struct Records<'a> {
     pub data: &'a [u8],
     pub ends: &'a [u32],
-    pub verdicts: &'a [u8],
+    /// The row of each record, in order. None if every row has one.
+    pub rows: Option<&'a [u32]>,
     pub tag: usize,
 }
 
-impl Rows<'_> {
-    fn record(&self, row: usize) -> &[u8] {
-        let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.data[start as usize..self.ends[row] as usize - 1]
+impl Records<'_> {
+    fn of(&self, row: u32) -> &[u8] {
+        let at = self.rows.map_or(row as usize, |rows| rows.partition_point(|&each| each < row));
+        let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.data[start as usize..self.ends[at] as usize - 1]
     }
+}
+
+/// What the counting of a batch leaves to be taken from its records.
+#[derive(Default)]
+pub struct Wanted {
+    /// The row, place and class of each cell whose hash is new, and that hash.
+    names: Vec<(u32, usize, usize, i64)>,
+    /// The row, class and fingerprint of each row that may become an example.
+    examples: Vec<(u32, usize, u64)>,
+}
+
+impl Wanted {
+    pub fn rows(&self) -> Vec<u32> {
+        let named = self.names.iter().map(|cell| cell.0);
+        let mut rows: Vec<_> = named.chain(self.examples.iter().map(|example| example.0)).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+}
+
+/// The columns to read: each subject's own, and then the numbers of those that are read otherwise.
+pub fn readings(subjects: &[Subject]) -> Vec<(usize, Reading)> {
+    let own = subjects.iter().map(|&(index, reading, _)| (index, reading));
+    let others = subjects.iter().filter(|&&(_, reading, numeric)| numeric && reading != Reading::Number);
+    own.chain(others.map(|&(index, ..)| (index, Reading::Number))).collect()
 }
 
 /// One class of one column.
@@ -59,8 +87,6 @@ pub struct Sums {
     /// The places of the correlated columns, and the four matrices of their pairs.
     pub paired: Vec<usize>,
     pub pairs: Vec<f64>,
-    /// Each subject's cells, as `columns` gives them.
-    pub cells: Vec<Vec<u8>>,
 }
 
 pub struct Census {
@@ -75,50 +101,52 @@ impl Census {
         Self { sizes, counts: Vec::new(), examples: Default::default() }
     }
 
-    pub fn add(&mut self, plan: &Plan, subjects: &[Subject], most_paired: usize, rows: &Rows) -> Sums {
-        let mut wanted: Vec<_> = subjects.iter().map(|&(index, reading, _)| (index, reading)).collect();
-        // Where the numbers of each subject are among the arrays.
-        let numbers: Vec<_> = (subjects.iter().enumerate())
-            .map(|(place, &(index, reading, numeric))| match reading {
-                Reading::Number => Some(place),
-                _ => numeric.then(|| {
-                    wanted.push((index, Reading::Number));
-                    wanted.len() - 1
-                }),
+    /// `cells` are the arrays of the `readings`. What is wanted of the records must then go to `keep`.
+    pub fn add(
+        &mut self,
+        subjects: &[Subject],
+        most_paired: usize,
+        cells: &[&[u8]],
+        verdicts: &[u8],
+    ) -> (Sums, Wanted) {
+        let arrays: Vec<_> = cells.iter().map(|array| array.as_chunks().0).collect();
+        let mut others = arrays[subjects.len()..].iter().copied();
+        let numbers: Vec<_> = (subjects.iter().zip(&arrays))
+            .map(|(&(_, reading, numeric), &own)| match reading {
+                Reading::Number => Some(own),
+                _ if numeric => others.next(),
+                _ => None,
             })
             .collect();
-        let mut cells = columns(plan, rows.data, rows.verdicts.len(), &wanted);
-        let arrays: Vec<_> = cells.iter().map(|array| array.as_chunks().0).collect();
-        let numbers: Vec<_> = numbers.iter().map(|at| at.map(|at| arrays[at])).collect();
-        let moments = dispatch!(Level::new(), _ => self.count(plan, subjects, &arrays, &numbers, rows));
+        let (moments, wanted) =
+            dispatch!(Level::new(), _ => self.count(subjects, &arrays, &numbers, verdicts));
 
         let (paired, centred): (Vec<_>, Vec<_>) = (numbers.iter().enumerate())
             .filter_map(|(place, cells)| Some((place, (*cells)?)))
             .take(most_paired)
             .filter_map(|(place, cells)| Some((place, (cells, sums::centre(&moments[place])?))))
             .unzip();
-        let pairs = dispatch!(Level::new(), simd => sums::pairs(simd, &centred, rows.verdicts.len()));
-        cells.truncate(subjects.len());
-        Sums { moments, paired, pairs, cells }
+        let pairs = dispatch!(Level::new(), simd => sums::pairs(simd, &centred, verdicts.len()));
+        (Sums { moments, paired, pairs }, wanted)
     }
 
     #[inline(always)]
     fn count(
         &mut self,
-        plan: &Plan,
         subjects: &[Subject],
         arrays: &[&[[u8; 8]]],
         numbers: &[Option<&[[u8; 8]]>],
-        rows: &Rows,
-    ) -> Vec<[Moments; CLASSES]> {
-        let (len, sizes) = (rows.verdicts.len(), self.sizes);
+        verdicts: &[u8],
+    ) -> (Vec<[Moments; CLASSES]>, Wanted) {
+        let (len, sizes) = (verdicts.len(), self.sizes);
         self.counts.resize_with(subjects.len(), Default::default);
         let mut moments = vec![[sums::NO_MOMENTS; CLASSES]; subjects.len()];
         let (mut members, mut given, mut keys) = (vec![0u32; len], vec![0u32; len], vec![0i64; len]);
-        let (mut values, mut fingerprints, mut unnamed) = (vec![0f64; len], vec![0u64; len], Vec::new());
+        let (mut values, mut fingerprints, mut wanted) =
+            (vec![0f64; len], vec![0u64; len], Wanted::default());
         for class in (0..CLASSES as u8).map(usize::from) {
             let mut count = 0;
-            for (row, &verdict) in rows.verdicts.iter().enumerate() {
+            for (row, &verdict) in verdicts.iter().enumerate() {
                 members[count] = row as u32;
                 count += usize::from(verdict == class as u8);
             }
@@ -141,7 +169,7 @@ impl Census {
                 if reading == Reading::Moment {
                     moments[place][class] = sums::range(keys);
                 }
-                let (weight, named) = (2 * place as u64 + 1, unnamed.len());
+                let (weight, named) = (2 * place as u64 + 1, wanted.names.len());
                 counts.values.add(
                     keys,
                     sizes,
@@ -150,48 +178,47 @@ impl Census {
                         let state = &mut fingerprints[given[at] as usize];
                         *state = state.wrapping_add(hash.wrapping_mul(weight));
                     },
-                    |at| unnamed.push((given[at] as usize, place, keys[at])),
+                    |at| wanted.names.push((given[at], place, class, keys[at])),
                 );
                 if !matches!(reading, Reading::Hash | Reading::Code)
                     || matches!(counts.values, Values::Sketch(..))
                 {
-                    unnamed.truncate(named);
+                    wanted.names.truncate(named);
                     counts.names = HashMap::new();
                 }
             }
-            self.keep_examples(class, members, &fingerprints, rows);
+            let bar = self.bar(class);
+            let hashed = members.iter().map(|&row| (row, class, mix(fingerprints[row as usize])));
+            wanted.examples.extend(hashed.filter(|example| example.2 <= bar));
         }
-        self.name(plan, subjects, unnamed, rows);
-        moments
+        (moments, wanted)
     }
 
-    fn keep_examples(&mut self, class: usize, members: &[u32], fingerprints: &[u64], rows: &Rows) {
-        let kept = &mut self.examples[class];
-        let bar = |kept: &BTreeMap<u64, _>| match kept.last_key_value() {
-            Some((&hash, _)) if kept.len() == EXAMPLES => hash,
+    /// No row with a greater fingerprint can become an example.
+    fn bar(&self, class: usize) -> u64 {
+        match self.examples[class].last_key_value() {
+            Some((&hash, _)) if self.examples[class].len() == EXAMPLES => hash,
             _ => u64::MAX,
-        };
-        let mut most = bar(kept);
-        for row in members.iter().map(|&row| row as usize) {
-            let hash = mix(fingerprints[row]);
-            if hash <= most && rows.record(row).len() < LONGEST_EXAMPLE {
-                kept.entry(hash).or_insert_with(|| (0, rows.tag, rows.record(row).to_vec())).0 += 1;
+        }
+    }
+
+    /// Keeps the examples, and the text of each new hash. Each record is cut only once.
+    pub fn keep(&mut self, plan: &Plan, subjects: &[Subject], mut wanted: Wanted, records: &Records) {
+        for (row, class, hash) in wanted.examples {
+            if hash <= self.bar(class) && records.of(row).len() < LONGEST_EXAMPLE {
+                let kept = &mut self.examples[class];
+                kept.entry(hash).or_insert_with(|| (0, records.tag, records.of(row).to_vec())).0 += 1;
                 if kept.len() > EXAMPLES {
                     kept.pop_last();
                 }
-                most = bar(kept);
             }
         }
-    }
-
-    /// Keeps the text of each new hash, given with its row and place. Each row is cut only once.
-    fn name(&mut self, plan: &Plan, subjects: &[Subject], mut new: Vec<(usize, usize, i64)>, rows: &Rows) {
-        new.sort_unstable();
+        wanted.names.sort_unstable();
         let mut fields = Vec::new();
-        for cells in new.chunk_by(|a, b| a.0 == b.0) {
-            let (record, class) = (rows.record(cells[0].0), rows.verdicts[cells[0].0] as usize);
+        for cells in wanted.names.chunk_by(|a, b| a.0 == b.0) {
+            let record = records.of(cells[0].0);
             record::cut(record, plan, plan.columns.len(), &mut fields);
-            for &(_, place, key) in cells {
+            for &(_, place, class, key) in cells {
                 let index = subjects[place].0;
                 let text = record::text(&record[fields[index].clone()], plan);
                 let text = without_zero_fraction(&text, &plan.columns[index], plan);

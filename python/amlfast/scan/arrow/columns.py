@@ -1,0 +1,144 @@
+"""`Columns`: the layout of typed columns, and where each of them is in a shard."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from amlfast import limits
+from amlfast.engine.plan import Column, Plan
+from amlfast.errors import SchemaError
+from amlfast.options import ReadOptions
+from amlfast.scan.arrow import cells
+from amlfast.scan.arrow.batch import Arrays
+from amlfast.scan.arrow.checks import declared_columns
+from amlfast.schemas.layout import Layout, Layouts, Needs
+from amlfast.sources.content import open_content
+from amlfast.sources.shards import Shard
+from amlfast.wording import listed, printable, quoted
+
+# A column's name, and how many columns before it bear that name.
+Name = tuple[str, int]
+
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_HEAD_ROWS, _HEAD_CELLS = 1 << 13, 1 << 17
+_BATCH_ROWS, _BATCH_CELLS = 1 << 16, 1 << 20
+
+
+def numbered(names: Iterable[str]) -> list[Name]:
+    seen: Counter[str] = Counter()
+    found = []
+    for name in names:
+        found.append((name, seen[name]))
+        seen[name] += 1
+    return found
+
+
+def head_rows(width: int) -> int:
+    """How many rows settle the layout."""
+    return max(min(_HEAD_ROWS, _HEAD_CELLS // max(width, 1)), 50)
+
+
+def batch_rows(width: int) -> int:
+    return max(min(_BATCH_ROWS, _BATCH_CELLS // max(width, 1)), 256)
+
+
+class Columns:
+    """The columns of a source, in the order of its first shard. An index of pandas comes last, and
+    is no part of the layout. What a shard's folders name counts as a column of text."""
+
+    def __init__(self, shard: Shard, schema: pa.Schema) -> None:
+        fields = _fields(shard, schema)
+        self.names = sorted(fields, key=lambda name: bool(_PANDAS_INDEX.fullmatch(name[0])))
+        self.width = sum(not _PANDAS_INDEX.fullmatch(name) for name, _ in self.names)
+        if not self.width:
+            raise shard.error("no_rows", "{place} has no columns.")
+        if self.width > limits.COLUMNS:
+            raise shard.error(
+                "limit", "{place}: more than the limit of {most:,} columns.", most=limits.COLUMNS
+            )
+        self.types = [fields[name] for name in self.names]
+        self._indexes = {name: index for index, name in enumerate(self.names)}
+        self._first = shard.shown
+
+    def arrays(self, shard: Shard, batch: pa.RecordBatch) -> dict[int, pa.Array]:
+        """The columns of `batch` by their indexes, with those of the shard's folders."""
+        found = {
+            (name, 0): pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int8()), len(batch)), [value])
+            for name, value in shard.partition
+        }
+        found |= zip(numbered(batch.schema.names), batch.columns, strict=True)
+        return {self._indexes[name]: array for name, array in found.items() if name in self._indexes}
+
+    def index_of(self, name: Name) -> int | None:
+        return self._indexes.get(name)
+
+    def layout(self, shard: Shard, head: Arrays, options: ReadOptions, needs: Needs) -> Layout:
+        """The first rows are spelt as a CSV file's, so that one rule chooses the schema for both."""
+        plan, indexes = Plan(decimal=options.decimal or "."), range(self.width)
+        texts = [cells.texts(head[index], Column(), plan) for index in indexes]
+        spelt = Shard(shard.name, stream=io.BytesIO(cells.content(cells.records(texts))))
+        names = tuple(name for name, _ in self.names[: self.width])
+        settler = Layouts(replace(options, delimiter=","), replace(needs, header=names))
+        with open_content(spelt, None) as content:
+            layout = settler.next(content, shard.shown)
+        declared = declared_columns(layout)
+        columns = tuple(
+            declared.get(index) or cells.undeclared_column(self.types[index]) for index in indexes
+        )
+        return replace(layout, plan=replace(layout.plan, columns=columns, trailing=0, header=""))
+
+    def admit(self, shard: Shard, schema: pa.Schema, layout: Layout) -> None:
+        """Refuse a shard whose columns differ from the first's in more than their order or their width."""
+        fields, own = _fields(shard, schema), self.names[: self.width]
+        differing = [name for name, _ in fields.keys() ^ set(own) if not _PANDAS_INDEX.fullmatch(name)]
+        if differing:
+            raise SchemaError(
+                f"{shard.shown} and the shards before it differ in the columns {listed(sorted(differing))}. "
+                "All shards must have the same columns."
+            )
+        declared = declared_columns(layout)
+        for index, name in enumerate(own):
+            first, here = self.types[index], fields[name]
+            if pa.types.is_null(first):
+                self.types[index] = here
+            elif not (pa.types.is_null(here) or _agree(first, here, index in declared)):
+                raise SchemaError(
+                    f"{shard.shown} stores {quoted(name[0])} as {printable(str(here))}, and {self._first} "
+                    f"as {printable(str(first))}. Save all shards with the same types."
+                )
+            elif first != here:
+                self.types[index] = _common(first, here)
+
+    def schema(self, indexes: Sequence[int]) -> pa.Schema:
+        """Types that hold these columns of all shards admitted."""
+        return pa.schema([(self.names[index][0], self.types[index]) for index in indexes])
+
+
+def _fields(shard: Shard, schema: pa.Schema) -> dict[Name, pa.DataType]:
+    fields = dict(zip(numbered(schema.names), schema.types, strict=True))
+    for (name, _), stored in fields.items():
+        if isinstance(stored, pa.BaseExtensionType) and not stored.extension_name.startswith("arrow."):
+            raise SchemaError(
+                f"{shard.shown}, column {quoted(name)}: the type {printable(stored.extension_name)} cannot "
+                "be read. Leave the column out, or turn it into text, numbers or times."
+            )
+    return fields | {(name, 0): pa.string() for name, _ in shard.partition if (name, 0) not in fields}
+
+
+def _agree(first: pa.DataType, other: pa.DataType, declared: bool) -> bool:
+    """pandas stores whole numbers as floats in a shard where one is missing. A schema settles which they are."""
+    kinds = {cells.kind_of(first), cells.kind_of(other)}
+    return len(kinds) == 1 or (declared and kinds == set(cells.NUMERIC))
+
+
+def _common(first: pa.DataType, other: pa.DataType) -> pa.DataType:
+    """The type that holds both, or else the first."""
+    schemas = [pa.schema([("", cells.value_type(each))]) for each in (first, other)]
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return first

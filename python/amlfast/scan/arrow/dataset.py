@@ -1,0 +1,155 @@
+"""What Parquet files and data frames share: checking and reducing a batch, and adding up a pass."""
+
+import abc
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Generic
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amlfast import engine
+from amlfast.engine.plan import UNLABELLED, Plan
+from amlfast.engine.protocol import Cause, Fault, Rejected
+from amlfast.errors import SourceError
+from amlfast.options import ReadOptions
+from amlfast.scan import threads
+from amlfast.scan.arrow import cells
+from amlfast.scan.arrow.batch import Arrays, ArrowBatch, trimmed
+from amlfast.scan.arrow.checks import check
+from amlfast.scan.arrow.columns import Columns
+from amlfast.scan.arrow.winners import Winners
+from amlfast.scan.dataset import Dataset, Pass, source_name
+from amlfast.scan.origins import Origin
+from amlfast.scan.reducer import Reducer, Summary, Total, Watch
+from amlfast.scan.result import Population, ScanResult
+from amlfast.schemas.layout import Layout, Needs
+from amlfast.schemas.sidecar import any_rebalanced
+from amlfast.sources.content import explain_fault
+from amlfast.sources.shards import Shard
+
+
+@dataclass
+class Outcome:
+    """What became of a batch. Rejected rows go by their places in it."""
+
+    verdicts: bytes
+    rejected: list[Rejected]
+    causes: list[Cause]
+    summary: Any
+    # The columns that a draw may keep rows of.
+    arrays: Arrays
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a pass does with each batch, on any thread or worker."""
+
+    layout: Layout
+    plan: Plan
+    reducer: Reducer[Any] | None
+    examples: int
+    keeps_rows: bool
+
+    def __call__(self, arrays: Arrays, rows: int, rows_before: int) -> Outcome:
+        checked = check(arrays, rows, self.layout, self.plan, self.examples)
+        verdicts, summary = checked.verdicts.tobytes(), None
+        if self.reducer:
+            ids = np.arange(rows_before + 1, rows_before + rows + 1, dtype=np.int64)
+            batch, wanted = (
+                ArrowBatch(self.layout, arrays, ids.tobytes(), verdicts),
+                checked.verdicts <= UNLABELLED,
+            )
+            if self.reducer.watch:
+                wanted &= _watched(batch, self.reducer.watch)
+            if wanted.any():
+                summary = self.reducer.summarise(
+                    batch if wanted.all() else batch.take(np.flatnonzero(wanted))
+                )
+        return Outcome(verdicts, checked.rejected, checked.causes, summary, arrays if self.keeps_rows else {})
+
+
+def _watched(batch: ArrowBatch, watch: Watch) -> Any:
+    layout, found = batch.layout, np.zeros(len(batch), bool)
+    if any(layout.kinds[key] != "text" for key in watch.keys):
+        return True
+    for index in map(layout.exports.__getitem__, watch.keys):
+        texts = cells.texts(batch.arrays[index], layout.plan.columns[index], layout.plan)
+        found |= np.asarray(pc.is_in(trimmed(texts), pa.array(watch.texts, pa.string())))
+    return found
+
+
+class Tally(Generic[Summary]):
+    """Takes the outcomes of a pass in file order."""
+
+    def __init__(self, job: Pass[Summary], layout: Layout, shards: list[Shard]) -> None:
+        self._job, self._layout, self._shards = job, layout, shards
+        self.winners = Winners(job.draw)
+        self.total = Total(job.reducer) if job.reducer else None
+        self.shard_rows = [0] * len(shards)
+
+    def add(self, index: int, outcome: Outcome) -> None:
+        """`index` is the place of the batch's shard."""
+        log, ids_before, rows_before = self._job.log, sum(self.winners.counts), self.shard_rows[index]
+        log.listener(self._shards[index].name, self._layout, "row")(
+            (row + ids_before, row + rows_before, column, reason, record)
+            for row, _, column, reason, record in outcome.rejected[: max(log.wanted - len(log.examples), 0)]
+        )
+        log.count(outcome.causes, self._layout)
+        self.winners.offer(outcome.verdicts, outcome.arrays)
+        self.shard_rows[index] += len(outcome.verdicts)
+        if self.total:
+            self.total.add(outcome.summary)
+
+
+class ArrowDataset(Dataset):
+    """A kind of source implements `_read`."""
+
+    knows_ids = True
+
+    def __init__(
+        self, shards: list[Shard], options: ReadOptions, needs: Needs, schema: pa.Schema, head: pa.RecordBatch
+    ) -> None:
+        """`schema` and `head` are those of the first shard."""
+        self.columns = Columns(shards[0], schema)
+        layout = self.columns.layout(shards[0], self.columns.arrays(shards[0], head), options, needs)
+        super().__init__(source_name(shards), layout, options, shards)
+
+    @property
+    def threads(self) -> int:
+        return min(self.options.threads or engine.default_threads(), threads.MOST_BATCH_THREADS)
+
+    def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
+        plan = replace(self.layout.plan, since=None) if job.ignore_since else self.layout.plan
+        keeps_rows = bool(job.draw) and self.options.executor is None
+        tally = Tally(job, self.layout, self.shards)
+        engine.keep_freed_memory()
+        with self._explaining_faults():
+            contents = self._read(
+                job, Work(self.layout, plan, job.reducer, job.log.wanted, keeps_rows), tally
+            )
+            drawn = tally.winners.drawn(self.layout)
+        rebalanced = any_rebalanced(self.shards, [crc32 for _, crc32 in contents])
+        return ScanResult(
+            Population.of(tally.winners.counts, rebalanced=rebalanced),
+            job.log,
+            [Origin.of(shard, *content) for shard, content in zip(self.shards, contents, strict=True)],
+            tally.shard_rows,
+            tally.total.summary if tally.total else None,
+            drawn,
+        )
+
+    @contextlib.contextmanager
+    def _explaining_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            raise SourceError(
+                explain_fault(Fault(fault.kind), self.shards[0], None), kind=fault.kind
+            ) from None
+
+    @abc.abstractmethod
+    def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
+        """Give `tally` the outcome of each batch, and finish its winners. Returns each shard's size and CRC-32."""

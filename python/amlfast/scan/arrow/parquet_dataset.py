@@ -1,0 +1,213 @@
+"""A `Dataset` of Parquet files.
+
+A pass that only counts or draws gives each run of row groups to a thread, as any pass on an executor gives
+it to a worker. A draw then decodes only the columns that the footer does not vouch for, and reads the rest
+of its winners' rows afterwards. A reducer's summaries may be as large as their batches, so here its batches
+are decoded in order, and only a few are in hand at once.
+"""
+
+import bisect
+import contextlib
+import copy
+import functools
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from amlfast.engine.numeric import Array
+from amlfast.options import ReadOptions
+from amlfast.scan.arrow.batch import Arrays
+from amlfast.scan.arrow.checks import declared_columns, needs_times
+from amlfast.scan.arrow.columns import head_rows
+from amlfast.scan.arrow.dataset import ArrowDataset, Outcome, Tally, Work
+from amlfast.scan.arrow.row_groups import Run, damaged, opened, runs_of
+from amlfast.scan.arrow.winners import Held
+from amlfast.scan.dataset import Pass
+from amlfast.scan.executors import connected, crc_joined, in_order, on_threads, unreachable
+from amlfast.scan.reducer import Summary, Total
+from amlfast.scan.scratch import Scratch
+from amlfast.schemas.layout import Needs
+from amlfast.schemas.sidecar import as_source_was_read
+from amlfast.sources.content import open_content, unchanged
+from amlfast.sources.shards import Shard
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# A run keeps the columns that it has checked for the draw, if they take no more than this.
+_KEPT_BYTES = 32 << 20
+
+
+class ParquetDataset(ArrowDataset):
+    def __init__(self, shards: list[Shard], options: ReadOptions, needs: Needs) -> None:
+        options = as_source_was_read(shards, options)
+        with contextlib.ExitStack() as stack:
+            self._copies = stack.enter_context(contextlib.closing(Scratch(0)))
+            self._on_workers = options.executor is not None
+            self._seekable = functools.cache(lambda index: self._made_seekable(shards[index]))
+            with opened(self._seekable(0)) as file:
+                schema = file.schema_arrow
+                rows = file.iter_batches(head_rows(len(schema)), use_threads=False)
+                head = next(rows, None) or pa.RecordBatch.from_pylist([], schema)
+                head.validate(full=True)
+            super().__init__(shards, options, needs, schema, head)
+            self._resources.push(stack.pop_all())
+
+    @property
+    def can_reread(self) -> bool:
+        return True
+
+    def _made_seekable(self, shard: Shard) -> Shard:
+        """The footer is at the end, so a stream or an archive is first copied to a temporary file."""
+        if shard.size is not None:
+            with open_content(shard, None, head_only=True) as content:
+                if content.plain:
+                    return replace(shard, path=shard.path and shard.path.absolute())
+        if self._on_workers:
+            raise unreachable(shard)
+        return replace(self._copies.copy(shard), partition=shard.partition)
+
+    def _runs(self, stack: contextlib.ExitStack) -> Iterator[Run]:
+        """No shard may change until `stack` is closed."""
+        rows_before = 0
+        for index, shard in enumerate(map(self._seekable, range(len(self.shards)))):
+            stack.enter_context(unchanged(shard))
+            with opened(shard) as file:
+                footer, schema = file.metadata, file.schema_arrow
+            self.columns.admit(shard, schema, self.layout)
+            for run in runs_of(shard, index, footer, self.columns, rows_before):
+                yield replace(run, footer=None) if self._on_workers else run
+            rows_before += footer.num_rows
+
+    def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
+        contents, runs, done = [(0, 0)] * len(self.shards), [], 0
+        with contextlib.ExitStack() as stack:
+            executor = stack.enter_context(connected(self.options.executor)) if self._on_workers else None
+            coming = self._runs(stack)
+            if job.reducer and not executor:
+                steps = on_threads(_done, self._steps(coming, work), self.threads)
+            else:
+                steps = self._map(executor, _done, (_WholeRun(run, work, bool(job.draw)) for run in coming))
+            with contextlib.closing(steps):
+                for step, (outcomes, crc32) in steps:
+                    run = step.run
+                    for outcome in outcomes:
+                        tally.add(run.index, outcome)
+                    if crc32 is not None:
+                        before = contents[run.index][1]
+                        contents[run.index] = (run.size, crc_joined(before, crc32, len(run.span)))
+                        runs.append(run)
+                        job.progress.update(done := done + len(run.span))
+            self._complete(executor, tally.winners.finish(), runs)
+        return contents
+
+    def _steps(self, runs: Iterator[Run], work: Work) -> Iterator["_Step"]:
+        for run in runs:
+            rows_before = run.rows_before
+            for arrays, rows in run.batches(_columns_to_read(run, work, False), use_threads=self.threads > 2):
+                yield _OneBatch(run, work, arrays, rows, rows_before)
+                rows_before += rows
+            yield _Step(run, work)
+
+    def _map(
+        self, executor: Executor | None, work: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Generator[tuple[Task, Result], None, None]:
+        return in_order(executor, work, tasks) if executor else on_threads(work, tasks, self.threads)
+
+    def _complete(self, executor: Executor | None, winners: Sequence[Held], runs: Sequence[Run]) -> None:
+        """Read the columns that the winners lack."""
+        befores, picks, groups = [run.rows_before for run in runs], [], []
+        for place, in_run in groupby(winners, lambda held: bisect.bisect_left(befores, held.ids[0]) - 1):
+            group = list(in_run)
+            known = set.intersection(*(set(held.arrays) for held in group))
+            if lacking := [index for index in range(self.columns.width) if index not in known]:
+                picks.append(_Pick(runs[place], np.concatenate([held.ids for held in group]), lacking))
+                groups.append(group)
+        with contextlib.closing(self._map(executor, _Pick.rows, picks)) as results:
+            for group, (_, arrays) in zip(groups, results, strict=True):
+                start = 0
+                for held in group:
+                    held.arrays |= {
+                        index: array.slice(start, len(held.ids)) for index, array in arrays.items()
+                    }
+                    start += len(held.ids)
+
+
+def _columns_to_read(run: Run, work: Work, draws: bool) -> set[int] | None:
+    """None for all. A pass that only checks decodes everything, since damage may be anywhere."""
+    layout, plan = work.layout, work.plan
+    keys = work.reducer.reads if work.reducer else () if draws else None
+    if keys is None:
+        return None
+    needed = {layout.exports[key] for key in keys} | run.unproven(declared_columns(layout), plan)
+    needed |= set(plan.time if needs_times(plan) else ())
+    return needed if plan.label is None else needed | {plan.label}
+
+
+@dataclass
+class _Step:
+    """Gives the outcomes of some batches, and the CRC-32 of the run if this step ends it."""
+
+    run: Run
+    work: Work
+
+    def done(self) -> tuple[list[Outcome], int | None]:
+        return [], self.run.crc32()
+
+
+def _done(step: _Step) -> tuple[list[Outcome], int | None]:
+    return step.done()
+
+
+@dataclass
+class _OneBatch(_Step):
+    arrays: Arrays
+    rows: int
+    rows_before: int
+
+    def done(self) -> tuple[list[Outcome], int | None]:
+        return [self.work(self.arrays, self.rows, self.rows_before)], None
+
+
+@dataclass
+class _WholeRun(_Step):
+    draws: bool
+
+    def done(self) -> tuple[list[Outcome], int | None]:
+        run, work = self.run, replace(self.work, reducer=copy.copy(self.work.reducer))
+        total = Total(work.reducer, spills=False) if work.reducer else None
+        outcomes, rows_before, kept = list[Outcome](), run.rows_before, 0
+        for arrays, rows in run.batches(_columns_to_read(run, work, self.draws)):
+            outcome = work(arrays, rows, rows_before)
+            rows_before += rows
+            kept += sum(array.get_total_buffer_size() for array in outcome.arrays.values())
+            work = replace(
+                work, examples=work.examples - len(outcome.rejected), keeps_rows=0 < kept < _KEPT_BYTES
+            )
+            if total:
+                total.add(outcome.summary)
+            outcomes.append(replace(outcome, summary=None))
+        if total and outcomes:
+            outcomes[-1].summary = total.summary
+        return outcomes, run.crc32()
+
+
+@dataclass
+class _Pick:
+    run: Run
+    ids: Array
+    indexes: list[int]
+
+    def rows(self) -> dict[int, pa.Array]:
+        arrays = self.run.rows_at(self.ids, self.indexes)
+        try:
+            for array in arrays.values():
+                array.validate(full=True)
+        except pa.ArrowInvalid as error:
+            raise damaged(self.run.shard, str(error)) from error
+        return arrays

@@ -1,0 +1,202 @@
+"""Reading a run of a Parquet file's row groups, here or on a worker."""
+
+import contextlib
+from collections.abc import Collection, Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from isal.isal_zlib import crc32
+
+from amlfast.engine.numeric import Array
+from amlfast.engine.plan import Column, Plan
+from amlfast.errors import SourceError
+from amlfast.scan.arrow import cells
+from amlfast.scan.arrow.batch import taken
+from amlfast.scan.arrow.checks import proves
+from amlfast.scan.arrow.columns import Columns, batch_rows, numbered
+from amlfast.sources.content import changed, open_content
+from amlfast.sources.shards import Shard
+from amlfast.wording import printable
+
+# Row groups are joined into runs of at least so many rows.
+RUN_ROWS = 1 << 16
+_BUFFER_BYTES, _BATCH_BYTES = 1 << 16, 16 << 20
+# Text that takes fewer bytes a row than this is stored as a small dictionary, and is fastest left so.
+_DICTIONARY_BYTES = 2.5
+
+
+@contextlib.contextmanager
+def opened(
+    shard: Shard, footer: pq.FileMetaData | None = None, dictionaries: Sequence[str] = ()
+) -> Iterator[pq.ParquetFile]:
+    """Whatever goes wrong in decoding leaves as a `SourceError` that names the shard."""
+    with contextlib.ExitStack() as stack:
+        content = stack.enter_context(open_content(shard, None, head_only=True))
+        try:
+            file = pa.OSFile(content.file[0]) if content.file else content.seekable()
+            yield pq.ParquetFile(
+                stack.enter_context(file),
+                metadata=footer,
+                read_dictionary=dictionaries,
+                buffer_size=_BUFFER_BYTES if content.file else 0,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",
+                page_checksum_verification=True,
+            )
+        except MemoryError:
+            raise
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise damaged(shard, str(error).strip().partition("\n")[0].rstrip(".")) from error
+
+
+def damaged(shard: Shard, reason: str) -> SourceError:
+    return shard.error(
+        "damaged",
+        "{place} is not a whole Parquet file, so it may be cut short or damaged ({reason}). Download or "
+        "copy it again. Shards must be all CSV or all Parquet.",
+        reason=printable(reason),
+    )
+
+
+@dataclass(frozen=True)
+class Run:
+    """Some neighbouring row groups."""
+
+    shard: Shard
+    # The shard's place in the source, and the size that it must still have.
+    index: int
+    size: int
+    # None on a worker, which reads it again.
+    footer: pq.FileMetaData | None
+    columns: Columns
+    groups: range
+    rows: int
+    rows_before: int
+    # The bytes of the file that this run adds to its CRC-32.
+    span: range
+
+    def crc32(self) -> int:
+        found = 0
+        with open_content(self.shard, None, head_only=True) as content:
+            for chunk in content.between(self.span.start, self.span.stop):
+                found = crc32(chunk, found)
+        return found
+
+    def batches(
+        self, indexes: Collection[int] | None = None, *, use_threads: bool = False
+    ) -> Generator[tuple[dict[int, pa.Array], int], None, None]:
+        """The columns of each batch, all or those at `indexes`, and its count of rows."""
+        if self.shard.size != self.size:
+            raise changed(self.shard)
+        if not self.rows:
+            return
+        footer = self.footer or read_footer(self.shard)
+        groups = [footer.row_group(group) for group in self.groups]
+        names = None if indexes is None else list(dict.fromkeys(self.columns.names[at][0] for at in indexes))
+        row_bytes = sum(group.total_byte_size for group in groups) // self.rows + 1
+        most = max(min(batch_rows(len(self.columns.names)), _BATCH_BYTES // row_bytes), 1)
+        left = self.rows
+        with opened(self.shard, footer, _dictionaries(groups[0])) as file:
+            for batch in file.iter_batches(most, self.groups, names, use_threads):
+                if indexes is None:
+                    batch.validate(full=True)
+                if len(batch):
+                    yield self.columns.arrays(self.shard, batch), len(batch)
+                left -= len(batch)
+        if left:
+            raise damaged(self.shard, "a row group does not hold as many rows as the footer says")
+
+    def rows_at(self, ids: Array, indexes: Collection[int]) -> dict[int, pa.Array]:
+        """Some columns of the rows with these ids, which are in order. Reading stops at the last."""
+        places, parts = ids - self.rows_before - 1, []
+        with contextlib.closing(self.batches(indexes)) as batches:
+            for arrays, rows in batches:
+                if here := places.searchsorted(rows):
+                    parts.append(taken({index: arrays[index] for index in indexes}, places[:here]))
+                if not len(places := places[here:] - rows):
+                    break
+        return {index: pa.concat_arrays([part[index] for part in parts]) for index in indexes}
+
+    def unproven(self, declared: dict[int, Column], plan: Plan) -> set[int]:
+        """Those of the declared columns that the footer's statistics do not show to be valid."""
+        footer = self.footer or read_footer(self.shard)
+        schema, unproven = footer.schema.to_arrow_schema(), set(declared)
+        leaves = numbered(footer.schema.column(leaf).path for leaf in range(footer.num_columns))
+        leaf_of = {name: leaf for leaf, name in enumerate(leaves)}
+        groups = [footer.row_group(group) for group in self.groups]
+        for name, stored in zip(numbered(schema.names), schema.types, strict=True):
+            index = self.columns.index_of(name)
+            if index is None or index not in declared or name not in leaf_of:
+                continue
+            bounds, has_nulls = _statistics([group.column(leaf_of[name]) for group in groups], stored)
+            if proves(bounds, has_nulls, stored, declared[index], plan):
+                unproven.remove(index)
+        return unproven
+
+
+def read_footer(shard: Shard) -> pq.FileMetaData:
+    with opened(shard) as file:
+        return file.metadata
+
+
+def runs_of(
+    shard: Shard, index: int, footer: pq.FileMetaData, columns: Columns, rows_before: int
+) -> list[Run]:
+    """All row groups, in at least one run."""
+    size, total = shard.size or 0, footer.num_row_groups
+    cuts, rows = [(0, 0)], 0
+    for group in range(total):
+        rows += footer.row_group(group).num_rows
+        if rows - cuts[-1][1] >= RUN_ROWS and group + 1 < total:
+            cuts.append((group + 1, rows))
+    if rows != footer.num_rows:
+        raise damaged(shard, "its row groups do not hold as many rows as its footer says")
+    cuts.append((total, rows))
+    offsets = [size * done // max(rows, 1) for _, done in cuts[:-1]] + [size]
+    return [
+        Run(
+            shard=shard,
+            index=index,
+            size=size,
+            footer=footer,
+            columns=columns,
+            groups=range(cuts[at][0], cuts[at + 1][0]),
+            rows=cuts[at + 1][1] - cuts[at][1],
+            rows_before=rows_before + cuts[at][1],
+            span=range(offsets[at], offsets[at + 1]),
+        )
+        for at in range(len(cuts) - 1)
+    ]
+
+
+def _dictionaries(group: pq.RowGroupMetaData) -> list[str]:
+    chunks = map(group.column, range(group.num_columns))
+    return [
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.physical_type == "BYTE_ARRAY"
+        and "." not in chunk.path_in_schema
+        and chunk.has_dictionary_page
+        and chunk.total_uncompressed_size < group.num_rows * _DICTIONARY_BYTES
+        and not any(encoding.startswith("DELTA") for encoding in chunk.encodings)
+    ]
+
+
+def _statistics(
+    chunks: Sequence[pq.ColumnChunkMetaData], stored: pa.DataType
+) -> tuple[pa.Array | None, bool]:
+    """The least and greatest cell of each chunk, if all are recorded, and whether any cell may be null."""
+    known, stored = [chunk.statistics for chunk in chunks], cells.value_type(stored)
+    if not all(each is not None and each.has_min_max and each.has_null_count for each in known):
+        return None, True
+    has_nulls = any(each.null_count for each in known)
+    try:
+        if cells.kind_of(stored) in cells.MOMENTS:
+            return pa.array(
+                [end for each in known for end in (each.min_raw, each.max_raw)], stored
+            ), has_nulls
+        stored = pa.string() if cells.is_string(stored) else stored
+        return pa.array([end for each in known for end in (each.min, each.max)], stored), has_nulls
+    except (pa.ArrowException, ValueError, TypeError, OverflowError):
+        return None, has_nulls

@@ -1,0 +1,72 @@
+"""The file of one part of a split, and its form for a CSV source."""
+
+import abc
+import codecs
+import io
+
+import numpy as np
+from isal.isal_zlib import crc32
+
+from amlfast import engine
+from amlfast.engine.numeric import Array
+from amlfast.scan.batch import Batch
+from amlfast.scan.dataset import Dataset
+from amlfast.splitting.key_counts import CLASSES
+
+
+class PartFile(abc.ABC):
+    def __init__(self, file: io.BufferedWriter) -> None:
+        self.file, self.size = file, 0
+        # Of the content, like the one that a scan gives: text counts as UTF-8.
+        self.crc32 = 0
+        self.counts = np.zeros(CLASSES, np.int64)
+
+    def add(self, batch: Batch, rows: Array | None) -> None:
+        """All rows of a batch, or those at some uint32 places."""
+        self._add(batch, rows)
+        classes = batch.classes if rows is None else batch.classes[rows]
+        self.counts += [np.count_nonzero(classes == verdict) for verdict in range(CLASSES)]
+
+    def write(self, data: bytes) -> None:
+        self.crc32 = crc32(data, self.crc32)
+        self.size += self.file.write(self._stored(data))
+
+    def finish(self) -> None:
+        """Called after the last row."""
+        self.file.flush()
+
+    def _stored(self, data: bytes) -> bytes:
+        return data
+
+    @abc.abstractmethod
+    def row_bytes(self, batch: Batch) -> int:
+        """About how much memory a copy of one of its rows may take."""
+
+    @abc.abstractmethod
+    def _add(self, batch: Batch, rows: Array | None) -> None: ...
+
+
+class CsvPart(PartFile):
+    """It has its source's header, encoding and line breaks, and each record as it stood."""
+
+    def __init__(self, file: io.BufferedWriter, source: Dataset) -> None:
+        super().__init__(file)
+        header, encoding = source.layout.header, source.options.recoding
+        self._encoder = codecs.getincrementalencoder(encoding)() if encoding else None
+        self._ending = header.prefix[len(header.prefix.rstrip(b"\r\n")) :] or b"\n"
+        mark = codecs.BOM_UTF8 if header.prefix.startswith(codecs.BOM_UTF8) else b""
+        self.write(mark + header.text.encode() + self._ending)
+
+    def row_bytes(self, batch: Batch) -> int:
+        return int(batch.as_csv().lengths.max())
+
+    def _stored(self, data: bytes) -> bytes:
+        return self._encoder.encode(data.decode()) if self._encoder else data
+
+    def _add(self, batch: Batch, rows: Array | None) -> None:
+        records = batch.as_csv()
+        if rows is None and self._ending == b"\n":
+            self.write(records.data)
+            return
+        rows = np.arange(len(batch), dtype=np.uint32) if rows is None else rows
+        self.write(engine.gather(records.data, records.ends, rows.tobytes(), self._ending))
