@@ -130,7 +130,7 @@ def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]
         return [_of_stream(part)]
     if not isinstance(part, str | os.PathLike):
         raise OptionError(
-            f"A source is a path, a binary file object, a data frame or a list of those, not {type(part).__name__}."
+            f"A source is a path, a binary file object, a frame or a list of them, not {type(part).__name__}."
         )
     text = os.fspath(part).removeprefix("file://")
     return _of_url(text, storage_options) if is_url(text) else _of_path(text)

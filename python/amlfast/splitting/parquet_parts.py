@@ -18,7 +18,9 @@ _HELD_BYTES = 48 << 20
 
 
 class ParquetPart(PartFile):
-    def __init__(self, file: io.BufferedWriter, source: ArrowDataset, parts: int, background: Executor) -> None:
+    def __init__(
+        self, file: io.BufferedWriter, source: ArrowDataset, parts: int, background: Executor
+    ) -> None:
         """The first pass must be over, so that the types of all shards are known."""
         super().__init__(file)
         columns, self._background = source.columns, background

@@ -18,8 +18,7 @@ from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import StrPath
 from amlfast.parameters import About
 from amlfast.scan.batch import time_value
-from amlfast.scan.csv_dataset import CsvDataset
-from amlfast.scan.dataset import input_files
+from amlfast.scan.dataset import Dataset, input_files
 from amlfast.scan.keys import GroupKey, KeyNames
 from amlfast.scan.origins import recorded_options
 from amlfast.scan.result import Population
@@ -32,7 +31,7 @@ from amlfast.splitting.kinds import By, check_kind, key_is_needed, need_time
 from amlfast.splitting.periods import Cuts, Gap, cut_times, gap_length, listed_cuts
 from amlfast.splitting.placement import ByGroup, ByTime, Placement, Stratified
 from amlfast.splitting.result import ClassCounts, Split, SplitPart
-from amlfast.splitting.writing import Balance, Rebalancer, shared_day_order, write_parts
+from amlfast.splitting.writing import Balance, Rebalancer, part_ending, shared_day_order, write_parts
 from amlfast.wording import counted, printable
 
 # Working data beyond this goes to the disk.
@@ -99,7 +98,7 @@ def split(
     with (
         atomic_folder(folder, overwrite, inputs) as draft,
         contextlib.closing(Scratch(_MEMORY, draft)) as scratch,
-        CsvDataset(shards, settings, needs, scratch) as source,
+        Dataset.open(shards, settings, needs, scratch=scratch) as source,
     ):
         layout = source.layout
         kind = by or ("time" if layout.schema.time or at is not None or gap is not None else "stratified")
@@ -133,7 +132,7 @@ def split(
                 source.name, placement, wanted, tolerance, strict=group_key is not None
             )
         rebalancer = balance_train and Rebalancer(balance_train, placement.counts[0].tolist(), seed)
-        paths = [draft / f"{name}.csv" for name in wanted]
+        paths = [draft / f"{name}{part_ending(source)}" for name in wanted]
         files = write_parts(source, placement, rebalancer, paths, printable(str(folder)))
 
         assert source.first

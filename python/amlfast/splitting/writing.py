@@ -1,38 +1,41 @@
 """The second pass: dealing each row to its part, as often as rebalancing asks."""
 
-import codecs
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Literal
 
 import numpy as np
-from isal.isal_zlib import crc32
 
-from amlfast import engine
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import NEGATIVE, POSITIVE
 from amlfast.errors import DataError, SourceError
-from amlfast.scan.batch import Batch, CsvBatch
+from amlfast.scan.batch import Batch
 from amlfast.scan.csv_dataset import CsvDataset
+from amlfast.scan.dataset import Dataset
 from amlfast.scan.reducer import ForEach
 from amlfast.scan.threads import BATCH_BYTES
 from amlfast.schemas.layout import Layout
+from amlfast.sources.names import CSV, PARQUET
 from amlfast.splitting.assignment import Assignment
 from amlfast.splitting.folder import cannot_write
 from amlfast.splitting.key_counts import CLASSES
+from amlfast.splitting.parts import CsvPart, PartFile
 from amlfast.splitting.placement import NO_PART, Placement
 
 Balance = Literal["undersample", "oversample"]
 
 _SYNC_BYTES = 16 << 20
+# They encode row groups, and wait for the disk.
+_BACKGROUND_THREADS = 3
 
 
-def shared_day_order(source: CsvDataset) -> bool | None:
+def shared_day_order(source: Dataset) -> bool | None:
     """Refuse shards whose rows, unchanged, cannot stand under one header."""
+    if not isinstance(source, CsvDataset):
+        return source.layout.plan.dayfirst
 
     def traits(layout: Layout) -> dict[str, object]:
         plan = layout.plan
@@ -74,89 +77,77 @@ class Rebalancer:
         return copies
 
 
-@dataclass
-class PartFile:
-    file: BinaryIO
-    encoder: codecs.IncrementalEncoder | None
-    size: int = 0
-    # Of the content as UTF-8, like the one that a scan gives.
-    crc32: int = 0
-    counts: Array = field(default_factory=lambda: np.zeros(CLASSES, np.int64))
-
-    def add(self, data: bytes, classes: Array) -> None:
-        self.write(data)
-        self.counts += [np.count_nonzero(classes == verdict) for verdict in range(CLASSES)]
-
-    def write(self, data: bytes) -> None:
-        self.crc32 = crc32(data, self.crc32)
-        self.size += self.file.write(self.encoder.encode(data.decode()) if self.encoder else data)
-
-
-def _repeated(batch: CsvBatch, rows: Array, copies: Array) -> Iterator[Array]:
+def _repeated(rows: Array, copies: Array, step: int) -> Iterator[Array]:
     """`np.repeat(rows, copies)` in pieces, since one row may be due a million times."""
-    ends, step = copies.cumsum(), BATCH_BYTES // int(batch.lengths.max()) + 1
+    ends = copies.cumsum()
     for start in range(0, int(ends[-1]), step):
         yield np.repeat(rows, np.diff(np.clip(ends, start, start + step), prepend=start))
 
 
+def part_ending(source: Dataset) -> str:
+    return CSV if isinstance(source, CsvDataset) else PARQUET
+
+
+def _open_parts(
+    source: Dataset, paths: Sequence[Path], background: Executor, stack: contextlib.ExitStack
+) -> Sequence[PartFile]:
+    files = [stack.enter_context(path.open("xb")) for path in paths]
+    if isinstance(source, CsvDataset):
+        return [CsvPart(file, source) for file in files]
+    from amlfast.scan.arrow.dataset import ArrowDataset
+    from amlfast.splitting.parquet_parts import ParquetPart
+
+    assert isinstance(source, ArrowDataset)
+    parts = (ParquetPart(file, source, len(files), background) for file in files)
+    return [stack.enter_context(contextlib.closing(part)) for part in parts]
+
+
 def write_parts(
-    source: CsvDataset, placement: Placement, rebalancer: Rebalancer | None, paths: Sequence[Path], shown: str
-) -> list[PartFile]:
+    source: Dataset, placement: Placement, rebalancer: Rebalancer | None, paths: Sequence[Path], shown: str
+) -> Sequence[PartFile]:
     """Write the parts, and see them onto the disk. The first is the one to rebalance."""
-    header, encoding, gather = source.layout.header, source.options.recoding, engine.gather
-    ending = header.prefix[len(header.prefix.rstrip(b"\r\n")) :] or b"\n"
-    mark = codecs.BOM_UTF8 * header.prefix.startswith(codecs.BOM_UTF8)
     syncing: Future[None] | None = None
-    unsynced = 0
+    synced = 0
 
     def sync() -> None:
         for part in parts:
             os.fsync(part.file.fileno())
 
-    def deal(batch: CsvBatch, places: Array) -> None:
-        classes, least, most = batch.classes, int(places.min()), int(places.max())
-        if least == most != NO_PART and ending == b"\n" and not (rebalancer and least == 0):
-            parts[least].add(batch.data, classes)
+    def deal(batch: Batch, places: Array) -> None:
+        least, most = int(places.min()), int(places.max())
+        if least == most != NO_PART and not (rebalancer and least == 0):
+            parts[least].add(batch, None)
             return
         for place in range(least, min(most + 1, len(parts))):
             rows = np.flatnonzero(places == place).astype(np.uint32)
-            pieces: Iterable[Array] = [rows]
+            pieces: Iterable[Array] = [rows] if len(rows) else []
             if rebalancer and place == 0:
-                pieces = _repeated(batch, rows, rebalancer.copies(classes[rows]))
+                step = BATCH_BYTES // parts[0].row_bytes(batch) + 1
+                pieces = _repeated(rows, rebalancer.copies(batch.classes[rows]), step)
             for piece in pieces:
-                parts[place].add(gather(batch.data, batch.ends, piece.tobytes(), ending), classes[piece])
+                parts[place].add(batch, piece)
 
-    def look(batch: Batch) -> tuple[CsvBatch, Array]:
-        assert isinstance(batch, CsvBatch)
-        return batch, placement.look(batch)
-
-    def take(seen: tuple[CsvBatch, Array]) -> None:
-        nonlocal syncing, unsynced
+    def take(seen: tuple[Batch, Array]) -> None:
+        nonlocal syncing, synced
         try:
             deal(seen[0], placement.place(seen[1]))
-            unsynced += len(seen[0].data)
+            written = sum(part.size for part in parts)
             # The disk works while the scan goes on, and not only after it.
-            if unsynced >= _SYNC_BYTES and (syncing is None or syncing.done()):
+            if written - synced >= _SYNC_BYTES and (syncing is None or syncing.done()):
                 if syncing:
                     syncing.result()
-                syncing, unsynced = background.submit(sync), 0
+                syncing, synced = background.submit(sync), written
         except OSError as error:
             raise cannot_write(shown, error) from error
 
     with contextlib.ExitStack() as stack:
-        parts = [
-            PartFile(
-                stack.enter_context(open(path, "xb")),
-                codecs.getincrementalencoder(encoding)() if encoding else None,
-            )
-            for path in paths
-        ]
-        background = stack.enter_context(ThreadPoolExecutor(1))
+        background = ThreadPoolExecutor(_BACKGROUND_THREADS)
+        parts = _open_parts(source, paths, background, stack)
+        # Its work ends before the files are closed.
+        stack.enter_context(background)
+        source.run(ForEach(lambda batch: (batch, placement.look(batch)), take))
         for part in parts:
-            part.write(mark + header.text.encode() + ending)
-        source.run(ForEach(look, take))
-        for part in parts:
-            part.file.flush()
+            part.finish()
         if syncing:
             syncing.result()
         sync()

@@ -154,7 +154,7 @@ def _moment_texts(array: pa.Array, column: Column) -> pa.Array:
 
 
 def _carried(value: object) -> str | None:
-    """A list, map or struct as JSON. Bytes are text if they are UTF-8, as old writers store it, or else hex."""
+    """A list, map or struct as JSON. Bytes as text if they are that, as in old files, or else as hex."""
     if isinstance(value, list | dict):
         return json.dumps(value, default=_carried, ensure_ascii=False)
     if isinstance(value, bytes):

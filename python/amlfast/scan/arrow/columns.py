@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import pyarrow as pa
@@ -113,10 +113,6 @@ class Columns:
             elif first != here:
                 self.types[index] = _common(first, here)
 
-    def schema(self, indexes: Sequence[int]) -> pa.Schema:
-        """Types that hold these columns of all shards admitted."""
-        return pa.schema([(self.names[index][0], self.types[index]) for index in indexes])
-
 
 def _fields(shard: Shard, schema: pa.Schema) -> dict[Name, pa.DataType]:
     fields = dict(zip(numbered(schema.names), schema.types, strict=True))
@@ -130,7 +126,7 @@ def _fields(shard: Shard, schema: pa.Schema) -> dict[Name, pa.DataType]:
 
 
 def _agree(first: pa.DataType, other: pa.DataType, declared: bool) -> bool:
-    """pandas stores whole numbers as floats in a shard where one is missing. A schema settles which they are."""
+    """pandas stores whole numbers as floats in a shard where one is missing."""
     kinds = {cells.kind_of(first), cells.kind_of(other)}
     return len(kinds) == 1 or (declared and kinds == set(cells.NUMERIC))
 

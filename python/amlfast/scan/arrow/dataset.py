@@ -152,4 +152,4 @@ class ArrowDataset(Dataset):
 
     @abc.abstractmethod
     def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
-        """Give `tally` the outcome of each batch, and finish its winners. Returns each shard's size and CRC-32."""
+        """Give `tally` each outcome, and finish its winners. Returns each shard's size and CRC-32."""

@@ -51,7 +51,7 @@ def stream(shard: Shard) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
 
 
 def _evenly(shard: Shard, batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
-    held, room = [], rows
+    held, room = list[pa.RecordBatch](), rows
     with reading(shard):
         for batch in batches:
             while len(batch) >= room:
