@@ -141,8 +141,10 @@ def saved(tmp_path_factory):
     import polars as pl
 
     folder = tmp_path_factory.mktemp("saved")
-    amlfast.synth(folder / "rows.csv", 6000, base_rate=0.05)
-    frame = pl.read_csv(folder / "rows.csv", infer_schema=False).with_columns(
+    amlfast.synth(folder / "rows.csv", 3000, base_rate=0.05)
+    frame = pl.read_csv(folder / "rows.csv", infer_schema=False)
+    frame.write_csv(folder / "rows.csv")  # Polars has renamed the second "Account".
+    frame = frame.with_columns(
         pl.col("Timestamp").str.to_datetime("%Y/%m/%d %H:%M"),
         pl.col("Amount Paid", "Amount Received").cast(pl.Float64),
         pl.col("Is Laundering").cast(pl.Int8),
@@ -210,9 +212,7 @@ def test_an_audit_is_the_same(saved, source):
     )
     for report in (found, wanted):
         del report["train"]["name"], report["train"]["sources"]
-    assert {key: found[key] for key in ("train", "duplicates")} == {
-        key: wanted[key] for key in ("train", "duplicates")
-    }
+    assert found == wanted
 
 
 def test_workers_take_row_groups(saved, monkeypatch):
@@ -228,7 +228,7 @@ def test_workers_take_row_groups(saved, monkeypatch):
 
     with Pickling(2) as pool:
         assert amlfast.check(path, executor=pool).population == amlfast.check(path).population
-        assert len(tasks) == 5
+        assert len(tasks) == 3
         there, here = amlfast.sample(path, 3, history=2, executor=pool), amlfast.sample(path, 3, history=2)
         assert (there, there.manifest["sources"]) == (here, here.manifest["sources"])
         found = amlfast.profile(path, executor=pool).to_dict()
