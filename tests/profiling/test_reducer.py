@@ -131,7 +131,7 @@ def test_the_census_equals_its_twin(seed, rows, limit, width):
     for tag in range(3):
         lines = [",".join([random.choice(days), *random.choice(pool, width)]).encode() for _ in range(rows)]
         batch = CsvBatch.of(None, [(0, random.choice([0, 0, 0, 1, 2]), line) for line in lines])
-        arguments = (plan, subjects, 17, [0], (batch.data, batch.ends, batch.verdicts, tag))
+        arguments = (plan, subjects, 17, [0], ((batch.data, batch.ends), batch.verdicts, tag))
         with np.errstate(all="ignore"):
             found, expected = native.add(*arguments), twin.add(*arguments)
         assert found[1::2] == expected[1::2]

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import amlfast
 from amlfast import limits
 from amlfast.cli import main
-from amlfast.scan import ranges
+from amlfast.scan import executors, ranges
 from sharded import cut_into, drawn
 
 # Dask leaves sockets of its own to the garbage collector.
@@ -83,7 +83,7 @@ def test_an_open_quote_is_reported_without_rescanning_all_that_follows(tmp_path,
 
 @given(st.binary(), st.binary())
 def test_checksums_join(first, second):
-    assert ranges._crc_joined(zlib.crc32(first), zlib.crc32(second), len(second)) == zlib.crc32(
+    assert executors.crc_joined(zlib.crc32(first), zlib.crc32(second), len(second)) == zlib.crc32(
         first + second
     )
 

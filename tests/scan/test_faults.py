@@ -39,7 +39,7 @@ OTHER_FILES = {
         zipped({"[Content_Types].xml": "<Types/>", "xl/workbook.xml": "<workbook/>"}),
         b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500),
     ],
-    "a Parquet file": [parquet()],
+    "a Parquet file": [PACKERS["gzip"](parquet())],
     "patterns file": [b"BEGIN LAUNDERING ATTEMPT - CYCLE\n" + SUSPICIOUS],
     "needs a header line": [NORMAL * 5],
     "HTML": [b"\n<!DOCTYPE html>\n<title>Sign in</title>"],

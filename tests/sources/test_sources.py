@@ -88,11 +88,11 @@ def test_a_fifo(tmp_path, pack, expected):
         (io.StringIO("a,y\n"), 'Open it with "rb"'),
         (DATA, "not bytes"),
         (None, "not NoneType"),
-        (pandas.DataFrame({"y": [0, 1]}), "not DataFrame"),
+        (pandas.Series([0, 1]), "not int"),
         ([], "is empty"),
         ({"a.csv", "b.csv"}, "a set has none"),
     ],
-    ids=["text", "bytes", "none", "frame", "empty list", "set"],
+    ids=["text", "bytes", "none", "series", "empty list", "set"],
 )
 def test_what_is_no_source(source, message):
     with pytest.raises(amlfast.OptionError, match=message):

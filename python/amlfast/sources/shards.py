@@ -35,7 +35,11 @@ class LazyFrame(Protocol):
 
 
 def is_frame(given: object) -> bool:
-    return hasattr(type(given), "__arrow_c_stream__") or hasattr(type(given), "collect_batches")
+    """A series has the stream too, but is one column, such as a list of paths."""
+    kind = type(given)
+    return (hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "collect_batches")) and not hasattr(
+        kind, "to_frame"
+    )
 
 
 OneSource = str | os.PathLike[str] | IO[bytes] | Frame | LazyFrame
