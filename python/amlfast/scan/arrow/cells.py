@@ -14,13 +14,13 @@ from amlfast.engine.numeric import Array
 from amlfast.engine.plan import Column, Kind, Plan
 from amlfast.engine.protocol import NO_MOMENT
 from amlfast.scan.batch import DAY
+from amlfast.scan.keys import LARGEST_EXACT
 from amlfast.schemas.schema import FALSE_WORDS, TRUE_WORDS
 
 NUMERIC, MOMENTS = ("integer", "number"), ("date", "time", "datetime")
 # The first microsecond of the year 1, and the first after the year 9999.
 _FIRST_MOMENT, _MOMENTS_END = -719_162 * DAY, 2_932_897 * DAY
 _NANOS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_EXACT = 2**53
 
 
 def value_type(stored: pa.DataType) -> pa.DataType:
@@ -56,7 +56,7 @@ def is_string(stored: pa.DataType) -> bool:
 
 def holds_values(stored: pa.DataType, column: Column, plan: Plan) -> bool:
     """Whether `numbers` or `moments` gives what the engine would make of the column's text."""
-    if any(char.isdigit() for text in plan.missing for char in text):
+    if any(char.isdigit() for text in plan.missing_in(column) for char in text):
         return False
     kind = kind_of(stored)
     return column.kind in (*NUMERIC, "digits") if kind in NUMERIC else kind == column.kind in MOMENTS
@@ -88,7 +88,7 @@ def numbers(array: pa.Array) -> Array:
     stored = array.type
     if types.is_decimal128(stored) and 0 <= stored.scale <= 22 and sys.byteorder == "little":
         low, high = words(array, "i8", 2).reshape(-1, 2).T
-        if ((high == low >> 63) & (low < _EXACT) & (low > -_EXACT)).all():
+        if ((high == low >> 63) & (low < LARGEST_EXACT) & (low > -LARGEST_EXACT)).all():
             return np.where(nulls(array), np.nan, low / 10.0**stored.scale)
     if not (types.is_integer(stored) or types.is_float64(stored)):
         array = array.cast(pa.string())
@@ -133,7 +133,7 @@ def texts(array: pa.Array, column: Column, plan: Plan) -> pa.Array:
 def _float_texts(array: pa.Array) -> pa.Array:
     """A whole number has all its digits and no point, since pandas keeps ids with gaps as floats."""
     values = np.asarray(array).astype(np.float64, copy=False)
-    whole = (np.trunc(values) == values) & (np.abs(values) < _EXACT)
+    whole = (np.trunc(values) == values) & (np.abs(values) < LARGEST_EXACT)
     integers = pa.array(np.where(whole, values, 0).astype(np.int64), mask=~whole).cast(pa.string())
     others = pa.array(np.asarray(array), mask=whole | np.isnan(values)).cast(pa.string())
     return pc.coalesce(integers, others)

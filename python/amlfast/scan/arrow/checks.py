@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from amlfast import engine
 from amlfast.engine import grammar
 from amlfast.engine.numeric import Array
-from amlfast.engine.plan import OUTSIDE, REJECTED, UNLABELLED, Column, Plan
+from amlfast.engine.plan import OUTSIDE, REJECTED, Column, Plan
 from amlfast.engine.protocol import NO_MOMENT, Cause, Rejected
 from amlfast.scan.arrow import cells
 from amlfast.scan.arrow.batch import Arrays, ArrowBatch, taken, trimmed
+from amlfast.scan.keys import LARGEST_EXACT
 from amlfast.schemas.layout import Layout
 from amlfast.sources.content import BLOCK_BYTES
 
@@ -47,7 +48,7 @@ def needs_times(plan: Plan) -> bool:
 def check(arrays: Arrays, rows: int, layout: Layout, plan: Plan, examples: int) -> Checked:
     """A declared column that is not among `arrays` must be known to be valid."""
     declared = {index: column for index, column in declared_columns(layout).items() if index in arrays}
-    verdicts = np.full(rows, UNLABELLED, np.uint8)
+    verdicts = np.full(rows, plan.verdict, np.uint8)
     if plan.label is not None:
         verdicts = _classes(arrays[plan.label], declared[plan.label], plan)
     doubtful = verdicts == REJECTED
@@ -83,7 +84,7 @@ def proves(bounds: pa.Array | None, has_nulls: bool, stored: pa.DataType, column
     if bounds is None or column.choices or (has_nulls and column.required):
         return False
     if cells.is_string(bounds.type):
-        return _is_plain_text(column) and not plan.missing and not _blank(bounds).any()
+        return _is_plain_text(column) and not plan.missing_in(column) and not _blank(bounds).any()
     if not cells.holds_values(stored, column, plan):
         return False
     if cells.kind_of(stored) == "number" and column.kind != "number":
@@ -95,11 +96,11 @@ def proves(bounds: pa.Array | None, has_nulls: bool, stored: pa.DataType, column
 
 
 def _is_plain_text(column: Column) -> bool:
-    return column == Column(required=column.required)
+    return column.kind == "text" and not column.choices and column.min_length is column.max_length is None
 
 
 def _takes_anything(column: Column) -> bool:
-    return column == Column()
+    return _is_plain_text(column) and not column.required
 
 
 def _scan(texts: Sequence[pa.Array], plan: Plan, examples: int = 0) -> Checked:
@@ -157,8 +158,8 @@ def _doubtful(array: pa.Array, column: Column, plan: Plan) -> Array:
         return marks[places] if marks[:-1].any() or array.null_count else np.zeros(len(array), bool)
     if cells.is_string(array.type) and _is_plain_text(column):
         blank = _blank(array)
-        if plan.missing:
-            blank |= np.asarray(pc.is_in(trimmed(array), pa.array(plan.missing, array.type)))
+        if missing := plan.missing_in(column):
+            blank |= np.asarray(pc.is_in(trimmed(array), pa.array(missing, array.type)))
         return blank
     if cells.holds_values(array.type, column, plan):
         if column.kind in cells.MOMENTS:
@@ -185,7 +186,7 @@ def _doubtful_numbers(array: pa.Array, column: Column) -> Array:
     most = largest if column.maximum is None else column.maximum
     if column.kind == "digits":
         if not pa.types.is_integer(array.type):
-            most = 2**53 - 1 if pa.types.is_floating(array.type) else -1
+            most = LARGEST_EXACT - 1 if pa.types.is_floating(array.type) else -1
         least = 0
     # A narrow float that is within the bounds is so in print too, which spares printing it.
     narrow = pa.types.is_float32(array.type) and not column.choices
@@ -193,6 +194,8 @@ def _doubtful_numbers(array: pa.Array, column: Column) -> Array:
     sure: Array = (numbers >= least) & (numbers <= most)
     if column.kind != "number" and cells.kind_of(array.type) != "integer":
         sure &= np.trunc(numbers) == numbers
+    if column.kind == "integer" and (column.choices or (column.minimum, column.maximum) != (None, None)):
+        sure &= np.abs(numbers) < LARGEST_EXACT
     if column.choices:
         sure &= np.isin(numbers, list(map(float, column.choices)))
     return ~sure if column.required else ~(sure | np.isnan(numbers))

@@ -86,10 +86,8 @@ class Columns:
         with open_content(spelt, None) as content:
             layout = settler.next(content, shard.shown)
         declared = declared_columns(layout)
-        columns = tuple(
-            declared.get(index) or cells.undeclared_column(self.types[index]) for index in indexes
-        )
-        return replace(layout, plan=replace(layout.plan, columns=columns, trailing=0, header=""))
+        columns = tuple(_column(declared.get(index), self.types[index]) for index in indexes)
+        return replace(layout, plan=replace(layout.plan, columns=columns, trailing=0, header="", escape=""))
 
     def admit(self, shard: Shard, schema: pa.Schema, layout: Layout) -> None:
         """Refuse a shard whose columns differ from the first's in more than their order or their width."""
@@ -112,6 +110,13 @@ class Columns:
                 )
             elif first != here:
                 self.types[index] = _common(first, here)
+
+
+def _column(declared: Column | None, stored: pa.DataType) -> Column:
+    if declared is None:
+        return cells.undeclared_column(stored)
+    # A format is for dates that are stored as text.
+    return replace(declared, pattern="") if cells.kind_of(stored) in cells.MOMENTS else declared
 
 
 def _fields(shard: Shard, schema: pa.Schema) -> dict[Name, pa.DataType]:
