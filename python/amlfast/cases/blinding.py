@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from amlfast.cases.calendar import calendar_columns
-from amlfast.cases.text import CaseWriter, shows_sums
+from amlfast.cases.text import CaseWriter, entity_keys, shows_sums
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
 from amlfast.scan.batch import Row
@@ -65,7 +65,7 @@ def _default_keys(examples: Table) -> list[str]:
     keys = [key for key in _allowed(layout) if key in layout.declared]
     if not keys:
         raise _nothing_to_show(layout)
-    hidden = calendar_columns(examples, keys) | set(map(export_name, marked))
+    hidden = (calendar_columns(examples, keys) - entity_keys(layout)) | set(map(export_name, marked))
     keys = [key for key in keys if key not in hidden]
     labels = list(examples.verdicts)
     if is_preset or min(map(labels.count, (0, 1))) < _ROWS_TO_TELL:

@@ -44,13 +44,8 @@ class CaseWriter:
         entities = sorted(layout.schema.entities, key=lambda entity: entity.role != "sender")
         self._entities = {entity.role: entity for entity in entities}
         self._sides = {role: list(map(export_name, each.key)) for role, each in self._entities.items()}
-        told = {
-            *layout.time_keys,
-            *_money_keys(layout),
-            *(key for side in self._sides.values() for key in side),
-        }
         # The columns that are shown as they are.
-        self._others = [key for key in keys if key not in told]
+        self._others = [key for key in keys if key not in {*layout.time_keys, *entity_keys(layout)}]
 
     def text(self, row: Row) -> str:
         judged, earlier = self._payments(row)
@@ -231,6 +226,13 @@ class CaseWriter:
 def _money_keys(layout: Layout) -> set[str]:
     names = (name for entity in layout.schema.entities for name in (entity.amount, entity.currency))
     return {export_name(name) for name in names if name}
+
+
+def entity_keys(layout: Layout) -> set[str]:
+    """The columns that say who paid whom how much."""
+    return _money_keys(layout) | {
+        export_name(name) for entity in layout.schema.entities for name in entity.key
+    }
 
 
 def shows_sums(layout: Layout, keys: Sequence[str]) -> bool:

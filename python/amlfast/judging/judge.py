@@ -173,9 +173,7 @@ def _cases(sample: Cases, max_chars: int | None, columns: list[str] | None) -> I
     if isinstance(sample, str | os.PathLike):
         sample = load(sample)
     if isinstance(sample, Sample):
-        if max_chars is None:
-            return sample.cases(columns=columns)
-        return sample.cases(max_chars=whole_number("max_chars", max_chars, 1), columns=columns)
+        return sample.cases(max_chars=max_chars, columns=columns)
     if not isinstance(sample, Iterable):
         raise wrong_value("sample", "a sample, its path or its cases", sample)
     if max_chars is not None or columns is not None:
