@@ -67,6 +67,14 @@ def test_extracts_that_overlap_are_found_by_their_ids_where_the_rest_is_too_plai
     assert (audit.duplicate_rows, "ref" in audit.columns) == (40, True)
 
 
+def test_a_date_that_is_not_the_time_still_tells_plain_rows_apart():
+    booked = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(1000), "h")
+    frame = oversampled(rows(amounts=3).assign(booked=booked))
+    copies = len(frame[900:].merge(frame[:900].drop_duplicates()))
+    frame = frame.reset_index()
+    assert audited(frame[:900], frame[900:], by="stratified").duplicate_rows == copies
+
+
 def test_a_row_number_hides_no_copy_of_a_payment():
     header, *table = ledger(200)
     sides = (

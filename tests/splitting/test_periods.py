@@ -27,6 +27,20 @@ def test_a_date_and_a_time_of_day_are_one_time(out):
     assert amlfast.split(stream(table), out).reading["schema"]["time"] == ["day", "at"]
 
 
+@pytest.mark.parametrize(
+    ("name", "cell", "by"),
+    [
+        ("event_ts", "17000000{:02}", "time"),
+        ("Booking Date", "448{:02}.5", "time"),
+        ("time_on_page", "{}", "stratified"),
+        ("dob", "19{:02}-03-09", "stratified"),
+    ],
+)
+def test_which_columns_are_plainly_the_time(out, name, cell, by):
+    table = [[name, "label"], *([cell.format(row), row % 2] for row in range(99))]
+    assert amlfast.split(stream(table), out).by == by
+
+
 def test_with_several_time_columns_it_asks(out):
     header, *rows = payments()
     table = [[*header, "settled"], *([*row, row[1]] for row in rows)]

@@ -81,7 +81,7 @@ def audit(
         hiding = (
             None if layout.schema.entities and layout.schema.time else bookkeeping(training, testing, columns)
         )
-        hashed = [name for name in columns if not (hiding and name in hiding[-1])]
+        hashed = [name for name in columns if not any(name in names for names in hiding or ())]
         with contextlib.closing(Scratch(_MEMORY)) as scratch:
             earlier, later = SideKeys(scratch), SideKeys(scratch, keeps_times=True)
             later.read(testing, KeyRequest(hashed, group_key))

@@ -54,7 +54,7 @@ def _is_date(values: Sequence[object]) -> bool:
 
 
 def bookkeeping(train: Dataset, test: Dataset, columns: Sequence[str]) -> list[list[str]]:
-    """Sets of columns that may hide copies, each holding the one before: stamps of a load, then ids."""
+    """Sets of columns that may hide copies, stamps of a load, ids, and both."""
     layout = train.layout
     count = max(min(_MOST_ROWS, _MOST_CELLS // len(columns)), _FEWEST_ROWS)
     heads = first_rows(train, count), first_rows(test, count)
@@ -75,7 +75,7 @@ def bookkeeping(train: Dataset, test: Dataset, columns: Sequence[str]) -> list[l
             stamps.append(name)
         elif _is_serial(one) and _is_serial(other):
             serials.append(name)
-    sets = [stamps, stamps + serials] if serials else [stamps]
+    sets = [stamps, serials, stamps + serials] if stamps and serials else [stamps + serials]
     return [each for each in sets if 0 < len(each) < len(columns) - 1]
 
 
@@ -106,7 +106,7 @@ class CopySearch:
         lookalikes = 0
         for names in bookkeeping(self.train, self.test, self.columns) if hiding is None else hiding:
             more = self._equal_but_for(names)
-            lookalikes = more.overlap.test_rows - found.overlap.test_rows
+            lookalikes = max(more.overlap.test_rows - found.overlap.test_rows, 0)
             if lookalikes and self._beyond_chance(lookalikes, more.positives - found.positives, names):
                 found, lookalikes = more, 0
         return Copies(found.overlap, found.positives, found.differing, lookalikes)

@@ -13,7 +13,10 @@ from amlfast.wording import listed
 _ROWS_SEEN = 200
 # A date that more rows lack, such as that of a dispute, is not the time of the row.
 _LEAST_FILLED = 0.9
-_TIME_WORDS = {"time", "timestamp", "datetime", "date", "ts", "epoch", "unixtime", "at"}
+_BIRTH_WORDS = {"dob", "birth", "birthday", "birthdate", "born"}
+# A number is a time if its name ends in one of the first words, or if it is long and its name has any.
+_MOMENT_WORDS = {"date", "datetime", "timestamp"}
+_TIME_WORDS = {*_MOMENT_WORDS, "time", "ts", "epoch", "unixtime", "at"}
 # Seconds since 1970 have at least so many digits, as has 20220901. A duration has fewer.
 _DIGITS = 8
 
@@ -48,10 +51,12 @@ def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[st
 
 
 def _kind(name: str, texts: list[str]) -> str | None:
+    words = guessing.words_of(name)
+    if _BIRTH_WORDS.intersection(words):
+        return None
     if typed := guessing.moment_type(texts):
         return str(typed["type"])
-    words = guessing.words_of(name)
     if not _TIME_WORDS.intersection(words) or not guessing.number_type(texts):
         return None
     is_long = all(len(text.partition(".")[0]) >= _DIGITS for text in texts)
-    return "number" if is_long or words in (["time"], ["timestamp"]) else None
+    return "number" if is_long or words == ["time"] or words[-1] in _MOMENT_WORDS else None
