@@ -8,6 +8,7 @@ from typing import Any
 
 from amlfast.judging.replies import CUT_OFF, REFUSED, Reading, Verdict, read_reply
 from amlfast.reports.document import Block, Bullets, Document, Paragraph, Section, Table
+from amlfast.reports.masking import private
 from amlfast.reports.report import Report
 from amlfast.wording import counted, shortened
 
@@ -158,7 +159,10 @@ class Answers(Report, Mapping[str, Answer]):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        answers = [{"id": case_id, **asdict(answer)} for case_id, answer in self.items()]
+        answers = [
+            {"id": case_id, **asdict(answer), "reply": private(answer.reply)}
+            for case_id, answer in self.items()
+        ]
         return {"report": "answers", **self.record(), "answers": answers}
 
     def document(self) -> Document:
@@ -180,7 +184,7 @@ class Answers(Report, Mapping[str, Answer]):
         return Document(f"Answers of {self.model}", sections)
 
     def _unanswered(self) -> list[Block]:
-        examples = {answer.cause: answer.error or answer.reply for answer in self.values()}
+        examples = {answer.cause: answer.error or private(answer.reply) for answer in self.values()}
         causes = self.causes
         rows = [
             (cause, f"{count:,}", shortened(" ".join(examples[cause].split()), 80))

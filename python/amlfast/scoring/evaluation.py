@@ -158,6 +158,7 @@ def evaluate(
         unanswered_causes=model.causes,
         protected_paths=[*truth.files, *files, *(file for judge in judges for file in judge.files)],
         _evidence=evidence,
+        _group_mask=truth.mask(groups),
     )
 
 

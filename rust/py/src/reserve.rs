@@ -55,8 +55,8 @@ fn with_retry(allocate: impl Fn() -> *mut u8) -> *mut u8 {
     }
     SHORTAGES.fetch_add(1, SeqCst);
     replace_reserve(null_mut());
-    // Another thread may be freeing the reserve just now.
-    std::thread::sleep(Duration::from_millis(10));
+    // Longer than a scan takes between two checks, so that it stops before the reserve is used up too.
+    std::thread::sleep(Duration::from_millis(200));
     allocate()
 }
 

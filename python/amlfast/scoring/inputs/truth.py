@@ -15,6 +15,7 @@ from amlfast.engine.protocol import Reading
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message, Option
 from amlfast.options import ReadOptions
+from amlfast.reports.masking import Mask, public, undeclared
 from amlfast.sampling.manifest import manifest_path
 from amlfast.sampling.sample import LABELS, Sample
 from amlfast.sampling.saved import load
@@ -28,6 +29,7 @@ from amlfast.schemas.binding import matching_preset
 from amlfast.schemas.labels import label_columns
 from amlfast.schemas.layout import Layout, Needs, export_name
 from amlfast.schemas.names import folded
+from amlfast.schemas.privacy import mask_of
 from amlfast.schemas.schema import FALSE_WORDS
 from amlfast.scoring.inputs.answers import NEGATIVE, POSITIVE, read_ids, read_labels
 from amlfast.scoring.inputs.documents import is_json
@@ -102,6 +104,22 @@ class Truth(abc.ABC):
         """The columns that give the label away."""
         schema = self.layout.schema
         return {*_TELLING, *map(export_name, (schema.label or "label", *schema.revealing))}
+
+    def mask(self, name: object) -> Mask:
+        """How a saved report shows the column that a user calls `name`, or values given in its place."""
+        if not isinstance(name, str):
+            return undeclared
+        if name == "position" or (self.sample is not None and name in ("id", *_TELLING)):
+            return public
+        if name not in self.names:
+            header = self.layout.header.names
+            keys = [
+                key
+                for key, at in self.layout.exports.items()
+                if folded(name) in (folded(key), folded(header[at]))
+            ]
+            name = keys[0] if len(keys) == 1 else export_name(name)
+        return mask_of(self.layout.schema, name)
 
     def need(self, name: str, purpose: str) -> str | Values:
         if (found := self.find(name)) is None:

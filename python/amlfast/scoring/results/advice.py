@@ -191,7 +191,8 @@ def _read_group(result: Experiment) -> str | None:
     for name, metric, contrast in result.groups.claims():
         if contrast.verdict == _WORSE[metric]:
             return (
-                f"Read the mistakes in the group {quoted(str(name))}. {display.title(metric)} there is "
+                f"Read the mistakes in the group {quoted(result.group_names()[name])}. "
+                f"{display.title(metric)} there is "
                 f"{number(contrast.value)}, against {number(contrast.others)} in the other groups."
             )
     return None

@@ -73,6 +73,7 @@ def slice_intervals(result: Experiment, cards: Mapping[Hashable, GroupScorecard]
             ],
             limits=(0, 1),
             reference=attrgetter(path)(result).value,
+            sort=True,
         )
         for path in display.measured(result, [*display.PORTABLE, "sample.alert_rate", "sample.error_rate"])
     ]

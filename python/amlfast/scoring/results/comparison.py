@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Block, Document, Figures, IntervalPlot, Paragraph, Section
+from amlfast.reports.masking import Mask, distinct
 from amlfast.reports.report import Report
 from amlfast.scoring.inputs.base_rates import BaseRate
 from amlfast.scoring.results import advice, display
@@ -46,6 +47,11 @@ class Comparison(Report, Differences):
     reused_rows: int
     protected_paths: Sequence[Path]
     _provenance: Provenance
+    _group_mask: Mask
+
+    def _named_groups(self) -> list[tuple[str, Differences]]:
+        names = distinct(self.groups, self._group_mask, "Group")
+        return [(names[group], pair) for group, pair in self.groups.items()]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -53,7 +59,7 @@ class Comparison(Report, Differences):
             **Differences.to_dict(self),
             "a": {"name": self.names[0], **self.a.to_dict()},
             "b": {"name": self.names[1], **self.b.to_dict()},
-            "groups": [{"name": str(name), **pair.to_dict()} for name, pair in self.groups.items()],
+            "groups": [{"name": name, **pair.to_dict()} for name, pair in self._named_groups()],
             "base_rate": asdict(self.base_rate),
             "reused_rows": self.reused_rows,
             **self._provenance.to_dict(),
@@ -62,8 +68,8 @@ class Comparison(Report, Differences):
     def document(self) -> Document:
         a, b = self.names
         cards = [(a, self.a), (b, self.b), ("All normal", self.all_normal)]
-        by_verdict = sorted(self.groups.items(), key=lambda group: group[1].verdict == NO_CLEAR_DIFFERENCE)
-        shown = dict(by_verdict[:_GROUPS_SHOWN])
+        by_verdict = sorted(self._named_groups(), key=lambda group: group[1].verdict == NO_CLEAR_DIFFERENCE)
+        shown: dict[Hashable, Differences] = dict(by_verdict[:_GROUPS_SHOWN])
         pairs = [("All rows", self), *((str(name), pair) for name, pair in shown.items())]
         plots = [
             IntervalPlot(

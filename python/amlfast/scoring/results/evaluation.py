@@ -1,12 +1,13 @@
 """`Evaluation`: one judge's figures, as an object, a document and JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Document
+from amlfast.reports.masking import private
 from amlfast.reports.report import Report
 from amlfast.scoring.results.advice import next_step
 from amlfast.scoring.results.experiment import Evidence, Experiment
@@ -45,7 +46,7 @@ class Evaluation(Report, Experiment):
         """The normal rows that were flagged, likewise."""
         return self._evidence.false_alarms.rows()
 
-    @cached_property
+    @property
     def next_step(self) -> str:
         """The one thing that these figures most call for."""
         return next_step(self, self._evidence.provenance.bootstrap.level)
@@ -66,7 +67,7 @@ class Evaluation(Report, Experiment):
         elif cut is not None:
             threshold = {"value": cut}
         replies = [
-            {"id": row_id, "reply": kind.replies[position]}
+            {"id": row_id, "reply": private(kind.replies[position])}
             for kind in (evidence.missed, evidence.false_alarms)
             for row_id, position in zip(
                 kind.ids(_IDS_SAVED), kind.positions[:_IDS_SAVED].tolist(), strict=True
@@ -84,8 +85,8 @@ class Evaluation(Report, Experiment):
             "all_normal": self.all_normal.to_dict(),
             "baseline": self.baseline.to_dict() if self.baseline else None,
             "grouped_by": self.grouped_by,
-            "groups": _saved(self.groups),
-            "periods": _saved(self.periods),
+            "groups": _saved(self.groups, self.group_names()),
+            "periods": _saved(self.periods, {name: str(name) for name in self.periods}),
             "missed": evidence.missed.ids(_IDS_SAVED),
             "false_alarms": evidence.false_alarms.ids(_IDS_SAVED),
             "judge": self.judge,
@@ -98,10 +99,10 @@ class Evaluation(Report, Experiment):
         }
 
 
-def _saved(cards: Scorecards) -> list[dict[str, Any]]:
+def _saved(cards: Scorecards, names: Mapping[Hashable, str]) -> list[dict[str, Any]]:
     """Past the foremost, only the counts."""
     foremost = set(cards.foremost(_GROUPS_SAVED))
     return [
-        {"name": str(name), **(cards[name].to_dict() if name in foremost else counts)}
+        {"name": names[name], **(cards[name].to_dict() if name in foremost else counts)}
         for name, counts in cards.counts().items()
     ]

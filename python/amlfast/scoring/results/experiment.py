@@ -1,9 +1,10 @@
 """All that `evaluate` finds, before it is put into words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from amlfast.reports.masking import Mask, distinct
 from amlfast.scoring.inputs.audits import AuditRecord
 from amlfast.scoring.inputs.base_rates import BaseRate
 from amlfast.scoring.results.mistakes import Mistakes
@@ -70,6 +71,11 @@ class Experiment(Scorecard):
     reused_rows: int
     judge: dict[str, Any] | None
     unanswered_causes: Mapping[str, int]
+    _group_mask: Mask
+
+    def group_names(self) -> dict[Hashable, str]:
+        """What a report calls each group."""
+        return distinct(self.groups, self._group_mask, "Group")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from amlfast.reports.masking import Mask, undeclared
 from amlfast.sampling.sample import LABELS
 from amlfast.scan.batch import Batch, Row
 from amlfast.scoring.inputs.reader import Reader
@@ -24,21 +25,26 @@ class Mistakes:
     replies: Mapping[int, str]
     # Where their cells are.
     cells: Held | list[Row]
+    # How a saved report shows each column.
+    masks: Mapping[str, Mask]
 
     @classmethod
     def of(cls, truth: Truth, reader: Reader, kept: list[Batch], *, positive: bool) -> Self:
         judge = reader.judges[0]
+        masks = {name: truth.mask(name) for name in (*truth.names, "id", "position")}
         if isinstance(truth, Scanned):
             records = [row | {"label": LABELS[positive]} for batch in kept for row in truth.records(batch)]
             positions = np.concatenate([np.zeros(0, np.int64), *(batch.row_ids - 1 for batch in kept)])
             parts = [reader.scores(batch)[0] for batch in kept if judge.scores is not None]
-            return cls(positive, positions, np.concatenate(parts) if parts else None, judge.replies, records)
+            return cls(
+                positive, positions, np.concatenate(parts) if parts else None, judge.replies, records, masks
+            )
         assert isinstance(truth, Held)
         positions = np.zeros(0, np.int64)
         if (answers := judge.held_answers) is not None:
             positions = np.flatnonzero((truth.labels == positive) & (answers == FLAGGED - positive))
         scores = judge.scores[positions] if isinstance(judge.scores, np.ndarray) else None
-        return cls(positive, positions, scores, judge.replies, truth)
+        return cls(positive, positions, scores, judge.replies, truth, masks)
 
     def rows(self, limit: int | None = None) -> list[Row]:
         """New dicts, each with `predicted`, and with `score` and `reply` where the judge gave those."""
@@ -52,6 +58,10 @@ class Mistakes:
                 row["reply"] = self.replies[position]
         return rows
 
+    def shown(self, name: str, value: object) -> object:
+        """A cell as a report shows it."""
+        return self.masks.get(name, undeclared)(value)
+
     def ids(self, limit: int) -> list[int | str]:
         """Their ids, or their positions where there are none."""
         positions: list[int] = self.positions[:limit].tolist()
@@ -59,4 +69,5 @@ class Mistakes:
             ids = [self.cells.ids[at] for at in positions] if self.cells.ids else positions
         else:
             ids = [row.get("id", position) for row, position in zip(self.cells, positions, strict=False)]
+        ids = list(map(self.masks["id"], ids))
         return [int(each) if isinstance(each, Integral) else str(each) for each in ids]

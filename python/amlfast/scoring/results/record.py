@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from operator import attrgetter
 
 from amlfast.reports.document import Block, Bullets, Document, Figures, Paragraph, Section, Table
+from amlfast.reports.masking import private
 from amlfast.scoring.inputs.base_rates import source_name
 from amlfast.scoring.results import advice, charts, display
 from amlfast.scoring.results.experiment import Evidence, Experiment
@@ -182,7 +183,10 @@ def _slice_tables(result: Experiment, cards: Mapping[Hashable, GroupScorecard], 
 def _groups(result: Experiment) -> list[Section]:
     if not result.groups:
         return []
-    cards = {name: result.groups[name] for name in result.groups.foremost(_GROUPS_SHOWN)}
+    names = result.group_names()
+    cards: dict[Hashable, GroupScorecard] = {
+        names[name]: result.groups[name] for name in result.groups.foremost(_GROUPS_SHOWN)
+    }
     noun = result.grouped_by or "Group"
     blocks = _slice_tables(result, cards, noun)
     if len(cards) < len(result.groups):
@@ -194,7 +198,13 @@ def _groups(result: Experiment) -> list[Section]:
         )
     if claims := result.groups.claims():
         blocks.append(
-            Bullets([_claim(name, metric, contrast) for name, metric, contrast in claims if name in cards])
+            Bullets(
+                [
+                    _claim(names[name], metric, contrast)
+                    for name, metric, contrast in claims
+                    if names[name] in cards
+                ]
+            )
         )
     elif result.groups.tested:
         blocks.append(Paragraph("There is no clear difference between the groups."))
@@ -240,21 +250,22 @@ def _claim(name: Hashable, metric: str, contrast: Contrast) -> str:
     )
 
 
+def _cell(name: str, value: object) -> str:
+    return f"{value:.4g}" if name == "score" and isinstance(value, float) else shortened(value)
+
+
 def _mistakes(kind: str, count: int, mistakes: Mistakes, features: Sequence[str] | None) -> Block:
     if not (rows := mistakes.rows(_ROWS_SHOWN)):
         return Paragraph(f"{kind}: none.")
-    for row in rows:
-        if isinstance(row.get("score"), float):
-            row["score"] = f"{row['score']:.4g}"
     names = dict.fromkeys(
         name for name in ("id", "position", "score", *(features or rows[0])) if name in rows[0]
     )
     shown = [name for name in names if name not in ("label", "predicted", "reply")][:_COLUMNS_SHOWN]
-    cells = [[shortened(row[name]) for name in shown] for row in rows]
+    cells = [[_cell(name, mistakes.shown(name, row[name])) for name in shown] for row in rows]
     if any("reply" in row for row in rows):
         shown.append("reply")
         for line, row in zip(cells, rows, strict=True):
-            line.append(shortened(" ".join(str(row.get("reply") or "").split()), _REPLY_SHOWN))
+            line.append(shortened(" ".join(str(private(row.get("reply")) or "").split()), _REPLY_SHOWN))
     first = f", of which the first {len(rows)}" if count > len(rows) else ""
     return Table(shown, cells, caption=f"{kind}: {counted(count, 'row')}{first}")
 
