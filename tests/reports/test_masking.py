@@ -119,7 +119,7 @@ def test_no_saved_report_holds_a_card_a_name_or_a_street(reports, ending):
         if SECRETS.search(readable(path)):
             shown.add(kind)
     assert leaks == []
-    assert shown >= {"Check", "Profile", "Evaluation", "Comparison", "Answers"}
+    assert shown >= {"Check", "Profile", "Audit", "Evaluation", "Comparison", "Answers"}
     assert not SECRETS.search((folder / "parts/manifest.json").read_text())
 
 

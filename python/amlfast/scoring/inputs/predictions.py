@@ -14,6 +14,8 @@ from amlfast.errors import DataError, OptionError
 from amlfast.judging.answers import NOT_ASKED, Answers
 from amlfast.judging.opening import open_answers
 from amlfast.options import ReadOptions
+from amlfast.profiling.rules import Rule
+from amlfast.reports.masking import masked
 from amlfast.scan.batch import Row
 from amlfast.schemas.names import folded
 from amlfast.scoring.inputs.answers import Vocabulary, apply_threshold, read_ids, read_scores
@@ -104,7 +106,7 @@ def line_up(given: Any, truth: Truth, origin: str, options: ReadOptions) -> Pred
     if callable(given):
         if not truth.names:
             raise OptionError(f"{origin} is a function, but there are only labels and no rows to give it.")
-        name = getattr(given, "__name__", "<")
+        name = _rule_name(given, truth) if isinstance(given, Rule) else getattr(given, "__name__", "<")
         return Predictions(
             origin, _applied(given, truth, origin), name=None if name.startswith("<") else name
         )
@@ -120,6 +122,13 @@ def line_up(given: Any, truth: Truth, origin: str, options: ReadOptions) -> Pred
 def _is_no_file(text: str) -> bool:
     """Whether a word is more likely a misspelt column than a file that is missing."""
     return not (text == "-" or is_url(text) or os.path.exists(text) or set(text) & set("./\\*?~"))
+
+
+def _rule_name(rule: Rule, truth: Truth) -> str:
+    """A name is all over a report, so it spells out only values that a saved one may show."""
+    mask, values = truth.mask(rule.column), (*(rule.values or ()), rule.at_least, rule.below)
+    with masked():
+        return str(rule) if all(mask(value) == value for value in values) else f"a rule on {rule.title}"
 
 
 def _applied(function: Callable[[Row], object], truth: Truth, origin: str) -> list[object]:
