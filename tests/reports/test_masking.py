@@ -150,6 +150,18 @@ def test_the_command_masks_what_it_saves(tmp_path, monkeypatch):
         assert bool(SECRETS.search(Path("a.md").read_text("utf-8"))) is is_shown
 
 
+def test_masked_groups_are_not_matched_across_runs(tmp_path):
+    runs = [amlfast.evaluate([0, 1] * 3, [0, 1] * 3, groups=list(groups)) for groups in ("aaaabb", "bbbbaa")]
+    paths = [tmp_path / "1.json", tmp_path / "2.json"]
+    for run, path in zip(runs, paths, strict=True):
+        run.save(path)
+    with pytest.warns(amlfast.AmlfastWarning, match="identifiers=True"):
+        assert not amlfast.summarize(paths).groups
+    for run, path in zip(runs, paths, strict=True):
+        run.save(path, identifiers=True)
+    assert list(amlfast.summarize(paths).groups) == ["a", "b"]
+
+
 def test_a_schema_saved_before_its_preset_marked_columns():
     document = {key: value for key, value in preset("sparkov").document.items() if key != "personal"}
     with masked():

@@ -41,7 +41,7 @@ def test_the_report_is_an_experiment_record(drawn, judged):
         "On this sample only",
         "## Groups",
         "## Why these metrics",
-        result.missed[0]["from_account"],
+        "…" + result.missed[0]["from_account"][-4:],
         "## In deployment",
         "## Next step",
         drawn.sha256,

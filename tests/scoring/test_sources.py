@@ -310,6 +310,6 @@ def test_folds_by_group_and_against_a_second_model(frame):
     assert (auc.low, auc.high) == approx(stats.t.interval(0.95, 4, np.mean(gaps), error), rel=1e-3)
     assert auc.verdict == "a is better"
     assert "Two models" in str(summary)
-    assert json.loads(summary.to_json())["groups"]["atm"]["auc"]["runs"] == 5
+    assert json.loads(summary.to_json(identifiers=True))["groups"]["atm"]["auc"]["runs"] == 5
     with pytest.raises(amlfast.DataError, match="same rows"):
         amlfast.summarize(ours, against=theirs[::-1])

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.arguments import between
-from amlfast.errors import DataError, OptionError, SourceError
+from amlfast.errors import AmlfastWarning, DataError, OptionError, SourceError, warn
 from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath
+from amlfast.reports.masking import private, public
 from amlfast.scoring.inputs.documents import read_report
 from amlfast.scoring.inputs.tables import is_path
 from amlfast.scoring.results import display
@@ -23,6 +24,9 @@ Result = Scorecard | Comparison | StrPath
 _Values = Mapping[str, float | None]
 
 _PATHS = [*display.POPULATION, *display.PORTABLE, *display.ON_SAMPLE, *FURTHER]
+_GROUPS_LEFT_OUT = Message(
+    "The groups are left out, since their names were masked. Save each evaluation with {identifiers:True}."
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class _Run:
     counts: tuple[int, int]
     labels_sha256: str | None
     files: Sequence[Path]
+    # "public", "private" or "masked".
+    group_names: str
 
 
 def summarize(
@@ -74,6 +80,11 @@ def summarize(
     }
     gaps = {path: [a - b for a, b in each if a is not None and b is not None] for path, each in pairs.items()}
     names = dict.fromkeys(name for run in runs for name in run.groups)
+    if any(run.group_names == "masked" for run in runs):
+        # "Group 1" of one run need not be that of another.
+        names.clear()
+        warn(AmlfastWarning(_GROUPS_LEFT_OUT))
+    is_public = all(run.group_names == "public" for run in runs)
     return Summary(
         runs=len(runs),
         metrics=metrics,
@@ -82,6 +93,7 @@ def summarize(
         differences=fold_differences(gaps, level),
         observed=all(run.observed for run in runs),
         protected_paths=[file for run in (*runs, *rivals) for file in run.files],
+        _group_mask=public if is_public else private,
     )
 
 
@@ -118,6 +130,7 @@ def _run(result: Result) -> _Run:
             counts=(own["positives"], own["negatives"]),
             labels_sha256=saved.get("data", {}).get("labels_sha256"),
             files=files,
+            group_names=str(own.get("group_names", "private")),
         )
     except (KeyError, TypeError, ValueError, AttributeError):
         raise SourceError(f"{printable(str(result))} is damaged. Evaluate again.") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Document
-from amlfast.reports.masking import private
+from amlfast.reports.masking import is_masking, masked, private
 from amlfast.reports.report import Report
 from amlfast.scoring.results.advice import next_step
 from amlfast.scoring.results.experiment import Evidence, Experiment
@@ -56,6 +56,13 @@ class Evaluation(Report, Experiment):
         """What the intervals and tests take as independent: "rows", or the clusters."""
         return self._evidence.provenance.independent
 
+    def _group_names_are(self) -> str:
+        """For `summarize`, which may match groups only by their real names, and must mask the private."""
+        with masked():
+            if list(self.group_names().values()) == list(map(str, self.groups)):
+                return "public"
+        return "masked" if is_masking() else "private"
+
     def document(self) -> Document:
         return experiment_record(self, self._evidence)
 
@@ -86,6 +93,7 @@ class Evaluation(Report, Experiment):
             "baseline": self.baseline.to_dict() if self.baseline else None,
             "grouped_by": self.grouped_by,
             "groups": _saved(self.groups, self.group_names()),
+            "group_names": self._group_names_are(),
             "periods": _saved(self.periods, {name: str(name) for name in self.periods}),
             "missed": evidence.missed.ids(_IDS_SAVED),
             "false_alarms": evidence.false_alarms.ids(_IDS_SAVED),

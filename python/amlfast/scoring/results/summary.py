@@ -1,11 +1,12 @@
 """`Summary`: the spread of each figure over several runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
+from amlfast.reports.masking import Mask, distinct
 from amlfast.reports.report import Report
 from amlfast.scoring.results import display
 from amlfast.scoring.statistics.folds import Spread
@@ -39,6 +40,7 @@ class Summary(Report):
     groups: Mapping[str, Mapping[str, Spread]]
     against: Mapping[str, Spread]
     differences: Mapping[str, Difference]
+    _group_mask: Mask
     observed: bool
     protected_paths: Sequence[Path] = ()
 
@@ -46,7 +48,11 @@ class Summary(Report):
         return self.metrics[metric]
 
     def to_dict(self) -> dict[str, Any]:
-        saved = {name: value for name, value in asdict(self).items() if name != "protected_paths"}
+        saved = {
+            name: value
+            for name, value in asdict(replace(self, groups=self._named_groups())).items()
+            if name not in ("protected_paths", "_group_mask")
+        }
         return {"report": "summary", **saved}
 
     def document(self) -> Document:
@@ -90,11 +96,15 @@ class Summary(Report):
         )
         return [Section("Two models", [table, note])] if rows else []
 
+    def _named_groups(self) -> dict[str, Mapping[str, Spread]]:
+        names = distinct(self.groups, self._group_mask, "Group")
+        return {names[group]: own for group, own in self.groups.items()}
+
     def _groups(self) -> list[Section]:
         paths = [path for path in (*display.PORTABLE, "population.precision") if self[path].runs]
         rows = [
             [shortened(name), *(_range(own[path]) for path in paths)]
-            for name, own in list(self.groups.items())[:_GROUPS_SHOWN]
+            for name, own in list(self._named_groups().items())[:_GROUPS_SHOWN]
         ]
         first = (
             f", of the first {len(rows)} of {len(self.groups):,} groups"
