@@ -309,3 +309,9 @@ def test_options_that_make_no_sense(out, options, message):
 def test_an_empty_window(source, out):
     with pytest.raises(amlfast.DataError, match=r"no rows to work on.*600 outside the window"):
         amlfast.split(source, out, since="2030-01-01")
+
+
+def test_a_part_takes_the_trailing_separators_that_its_source_took(backend, out):
+    rows = (f"{row},{row % 2}{',' if row < 20 or row > 900 else ''}\n" for row in range(1000))
+    for part in amlfast.split(stream("".join(["n,label\n", *rows]).encode()), out).parts.values():
+        assert amlfast.check(part).population.rows == part.rows

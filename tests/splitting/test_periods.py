@@ -103,8 +103,8 @@ def test_a_time_that_is_a_number_by_the_command(tmp_path, out):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"at": "2030-01-01"}, "runs from 2022-09-01.*test.csv would be empty"),
-        ({"gap": "30d"}, "train.csv and validation.csv would be empty"),
+        ({"at": "2030-01-01"}, "runs from 2022-09-01.*test would be empty"),
+        ({"gap": "30d"}, "train and validation would be empty"),
         ({"at": ["2022-09-20", "2022-09-10"]}, "rising order"),
         ({"at": "soon"}, "an ISO date"),
         ({"at": []}, "from 1 to 99"),

@@ -21,7 +21,7 @@ from amlfast.scan.origins import Origin
 from amlfast.scan.reducer import Summary, Total
 from amlfast.scan.result import Drawn, Population, ScanResult
 from amlfast.schemas.layout import Layout, Layouts, Needs
-from amlfast.schemas.sidecar import any_rebalanced, as_source_was_read
+from amlfast.schemas.sidecar import any_rebalanced, as_source_was_read, known_trailing
 from amlfast.sources import content as contents
 from amlfast.sources.content import Content, open_content, read_ahead
 from amlfast.sources.shards import Shard
@@ -48,7 +48,7 @@ class CsvDataset(Dataset):
         self._readable = [
             scratch.copy(shard) if scratch and not shard.can_reread else shard for shard in shards
         ]
-        self._settler = Layouts(options, needs)
+        self._settler = Layouts(options, replace(needs, trailing=known_trailing(shards)))
         # The layout of each shard that has been opened.
         self.layouts: list[Layout] = []
         self._cluster: Cluster | None = None

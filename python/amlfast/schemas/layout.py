@@ -90,6 +90,8 @@ class Needs:
     undeclared_numbers: bool = False
     # Whether a column that plainly holds the time is taken for it, where the schema names none.
     plain_time: bool = False
+    # How many trailing separators are known to occur, even if the head shows none.
+    trailing: int = 0
     # A line with any of these names is the header.
     known_names: tuple[str, ...] = ()
     # The columns of a file that has no header line.
@@ -125,6 +127,7 @@ class Layouts:
         for_width, for_marks, for_dates = tee(header.rows(head), 3)
         rows = list(islice(for_width, _ROWS_FOR_WIDTH))
         width, trailing = _widths(header.names, rows)
+        trailing = max(trailing, self._needs.trailing)
         declared = {places[field.name]: field.column for field in schema.fields}
         columns = tuple(declared.get(index, Column()) for index in range(width))
         exports = _exports(header.names[:width], places)

@@ -29,6 +29,8 @@ class Sidecar:
     # The whole manifest.
     document: Mapping[str, Any]
     conventions: Mapping[str, Any]
+    # The empty fields that trailing separators may add to a row.
+    trailing: int
     # The size of each part, by its file's name.
     sizes: Mapping[str, int]
     # The file names and CRC-32s of the parts that lack the population's class ratio.
@@ -59,6 +61,7 @@ def read_sidecar(folder: Path) -> Sidecar | None:
             folder,
             saved,
             conventions={name: saved["reading"][name] for name in CONVENTIONS},
+            trailing=int(saved["reading"].get("trailing", 0)),
             sizes={part["file"]: part["bytes"] for part in saved["parts"]},
             rebalanced=frozenset(
                 mark for part in resampled for mark in (part["file"], int(part["crc32"], 16))
@@ -101,6 +104,11 @@ def as_source_was_read(shards: Sequence[Shard], options: ReadOptions) -> ReadOpt
         return options
     open_ones = {name: value for name, value in record.conventions.items() if getattr(options, name) is None}
     return replace(options, **open_ones)
+
+
+def known_trailing(shards: Sequence[Shard]) -> int:
+    record = sidecar_of(shards)
+    return record.trailing if record else 0
 
 
 def any_rebalanced(shards: Sequence[Shard], crc32s: Sequence[int]) -> bool:

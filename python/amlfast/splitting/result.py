@@ -179,7 +179,7 @@ class Split(Report):
 
     @property
     def class_weights(self) -> dict[int, float] | None:
-        """For train.csv as it was written. Folds have no one training part, and give None."""
+        """For the training part as it was written. Folds have no one training part, and give None."""
         return None if self.folds else self.parts["train"].class_weights
 
     @property
@@ -230,8 +230,8 @@ class Split(Report):
             )
             reasons.append(
                 f"After the split, training rows of the {done} until the classes were equal. Nothing was "
-                "synthesised, and the other parts keep the true ratio. train.csv has no known base rate, "
-                "and needs no class weights."
+                "synthesised, and the other parts keep the true ratio. The training part has no known "
+                "base rate, and needs no class weights."
             )
         return reasons
 
@@ -274,8 +274,8 @@ class Split(Report):
         if (weights := self.class_weights) and not self.balance_train:
             blocks.append(
                 Paragraph(
-                    f"Balanced class weights for train.csv: {weights[0]:.4g} for normal rows and "
-                    f"{weights[1]:.4g} for suspicious ones."
+                    f"Balanced class weights for {self['train'].path.name}: {weights[0]:.4g} for normal "
+                    f"rows and {weights[1]:.4g} for suspicious ones."
                 )
             )
         files = [(each.name, each.bytes, each.crc32) for each in self.sources[:_SOURCES_SHOWN]]

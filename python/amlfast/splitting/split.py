@@ -121,7 +121,7 @@ def split(
             group_key = GroupKey.of(key, cell, layout, source.name)
             placement = ByGroup(source, fractions, scratch, group_key, seed)
 
-        dayfirst = shared_day_order(source)
+        reading = _reading(source, on_grid=by == "space")
         counts = [ClassCounts(*each) for each in placement.counts.tolist()]
         gaps, placed = [ClassCounts(*each) for each in placement.gaps], sum(each.rows for each in counts)
         off_shares = []
@@ -137,10 +137,6 @@ def split(
 
         assert source.first
         population = source.population
-        # With no cell read as a number, nothing has settled the decimal mark.
-        has_numbers = by == "space" or any(
-            column.kind in ("number", "integer") for column in layout.plan.columns
-        )
         parts = {}
         for index, (name, file) in enumerate(zip(wanted, files, strict=True)):
             resampled = bool(rebalancer) and index == 0
@@ -175,13 +171,7 @@ def split(
             population=population,
             rejects=source.first.log.rejects,
             options=recorded_options(source.options),
-            reading={
-                "delimiter": layout.plan.delimiter,
-                "encoding": source.options.recoding,
-                "decimal": layout.plan.decimal if has_numbers else source.options.decimal,
-                "dayfirst": dayfirst,
-                "schema": layout.schema.document,
-            },
+            reading=reading,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             protected_paths=[*inputs, target / MANIFEST_NAME],
         )
@@ -189,6 +179,21 @@ def split(
     if one_class:
         warn(ShortClassWarning("\n".join(one_class)))
     return result
+
+
+def _reading(source: Dataset, *, on_grid: bool) -> dict[str, Any]:
+    """What the source's head settled, which the head of a part may not."""
+    plan = source.layout.plan
+    # With no cell read as a number, nothing has settled the decimal mark.
+    has_numbers = on_grid or any(column.kind in ("number", "integer") for column in plan.columns)
+    return {
+        "delimiter": plan.delimiter,
+        "encoding": source.options.recoding,
+        "decimal": plan.decimal if has_numbers else source.options.decimal,
+        "dayfirst": shared_day_order(source),
+        "trailing": plan.trailing,
+        "schema": source.layout.schema.document,
+    }
 
 
 def _is_number(value: Any) -> bool:
@@ -240,7 +245,7 @@ def _parts_for_cuts(cuts: int, folds: object, shares: object) -> tuple[int | Non
 
 
 def _refuse_empty_periods(where: str, placement: ByTime, names: list[str]) -> None:
-    if empty := [f"{name}.csv" for name, rows in zip(names, placement.counts, strict=True) if not rows.any()]:
+    if empty := [name for name, rows in zip(names, placement.counts, strict=True) if not rows.any()]:
         raise DataError(
             Message(
                 "{where} runs from {first} to {last}, so {empty} would be empty. Choose other times for "
