@@ -19,9 +19,6 @@ FILES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*
 
 # These may still name options in plain strings. The list only shrinks.
 NOT_YET_CONVERTED = """
-schemas/conventions.py
-schemas/header.py
-schemas/layout.py
 sources/archives.py
 sources/content.py
 sources/remote.py

@@ -17,7 +17,6 @@ NOT_YET_DONE = """
 Origin
 Sample
 Table
-schema
 """.split()  # noqa: SIM905
 
 EXPORTS = [getattr(amlfast, name) for name in amlfast.__all__]

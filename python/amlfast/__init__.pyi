@@ -45,11 +45,11 @@ from .sampling.drawing import sample as sample
 from .sampling.sample import Sample as Sample
 from .sampling.saved import load as load
 from .sampling.saved import verify as verify
+from .scan.drafts import schema as schema
 from .scan.keys import GroupKey as GroupKey
 from .scan.rejects import RejectedRow as RejectedRow
 from .scan.rejects import Rejects as Rejects
 from .scan.result import Population as Population
-from .schemas.drafting import schema as schema
 from .scoring.agreement import agreement as agreement
 from .scoring.comparison import compare as compare
 from .scoring.evaluation import evaluate as evaluate

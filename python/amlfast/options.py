@@ -7,7 +7,7 @@ paragraph in `help(amlfast.sample)` and its flag all come from that entry.
 import codecs
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import make_dataclass
+from dataclasses import make_dataclass, replace
 from datetime import date
 from functools import partial
 from typing import Annotated, Any, Literal, Protocol, Self, TypedDict
@@ -139,6 +139,16 @@ class ReadKeywords(TypedDict, total=False):
             parse=lambda text: "\t" if text in ("\\t", "tab") else text,
         ),
     ]
+    escape: Annotated[
+        str | Literal[False] | None,
+        About(
+            "A backslash, if it escapes quotes and separators as Spark and MySQL write them. "
+            "By default the first rows show it, and False turns that off.",
+            check=must_be("a backslash or False", lambda value: value is False or value == "\\"),
+            metavar="CHAR",
+            parse=lambda text: "\\" if text == "\\\\" else text,
+        ),
+    ]
     encoding: Annotated[
         str | None,
         About(
@@ -160,6 +170,14 @@ class ReadKeywords(TypedDict, total=False):
         About(
             "Whether 01/09/2022 is 1 September. By default the first rows show it.",
             check=must_be("True or False", lambda value: value in (True, False)),
+        ),
+    ]
+    date_format: Annotated[
+        str | None,
+        About(
+            "The strptime pattern of dates that are in none of the usual forms.",
+            check=must_be("a strptime pattern", lambda value: isinstance(value, str)),
+            metavar="PATTERN",
         ),
     ]
     since: Annotated[
@@ -232,6 +250,12 @@ class ReadOptions(_Fields):  # type: ignore[misc]
                 f"Unknown option {listed(unknown)}. The reading options: {', '.join(_DECLARED)}."
             )
         return cls(**keywords)
+
+    def without_schema(self) -> Self:
+        """Without the schema, and the options that are worked into one."""
+        labels = ("label", "positive_label", "negative_label", "unlabelled_label")
+        roles = ("time", "sender", "receiver", "amount", "date_format")
+        return replace(self, **dict.fromkeys(("schema", *labels, *roles)))
 
     @property
     def recoding(self) -> str | None:

@@ -19,7 +19,6 @@ from processes import COMMAND, output_of, python, started
 from specimens import HEADER_LINE, NORMAL, PAID, TIME, amlworld, dump, payments, rewritten, with_cell
 
 TABLE = amlworld()
-NOT_YET_A_MESSAGE = pytest.mark.xfail(reason="its message is still a plain string", strict=False)
 
 
 @pytest.fixture
@@ -135,9 +134,9 @@ def test_a_drafted_schema_is_read_back_and_never_replaced_by_a_sample(cli):
             "with --columns.",
         ),
         ("check in.csv --schema paysim", 2, "no column for"),
-        pytest.param("check in.csv --label nothing", 2, "with --label.", marks=NOT_YET_A_MESSAGE),
+        ("check in.csv --label nothing", 2, "with --label."),
         ("check absent.csv", 3, "no such file"),
-        pytest.param("check dates.csv", 3, "Pass --dayfirst or --no-dayfirst.", marks=NOT_YET_A_MESSAGE),
+        ("check dates.csv", 3, "Pass --dayfirst or --no-dayfirst."),
         ("verify in.csv", 3, "manifest is missing"),
         ("sample in.csv --seed 1 -o in.csv", 4, "is an input"),
         ("sample in.csv --seed 1 -o no/out.json", 4, "folder does not exist"),

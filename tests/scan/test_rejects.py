@@ -53,8 +53,8 @@ def test_every_cell_is_checked(index, column, reason, texts):
     ("index", "text", "advice"),
     [
         (TIME, "44805.25", "serial numbers"),
-        (TIME, "Sep 1 2022 10:00", "month names"),
-        (TIME, "01/09/22 10:00", "four-digit years"),
+        (TIME, "Sep 1 2022 10:00", 'date_format="%b %d %Y %H:%M"'),
+        (TIME, "01/09/22 10:00", 'date_format="%m/%d/%y %H:%M" or date_format="%d/%m/%y %H:%M"'),
         (TIME, "01/09/2022 10:00", "dayfirst=True"),
         (FROM_BANK, "1.2E+05", "saved as a number"),
         (PAID, "1,5E7", 'decimal=","'),

@@ -113,7 +113,8 @@ def is_unchanged_manifest(path: Path) -> bool:
 def _origin(entry: Mapping[str, Any], folder: Path) -> Origin:
     name, member = entry["name"], entry.get("member")
     file = folder.resolve() / entry.get("path", name.removesuffix(f"/{member}"))
-    return Origin(name, entry["bytes"], entry["crc32"], member, file, store_url(entry.get("url")))
+    url, partition = store_url(entry.get("url")), tuple(entry.get("partition", {}).items())
+    return Origin(name, entry["bytes"], entry["crc32"], member, file, url, partition)
 
 
 def manifest_path(sample_path: StrPath) -> Path:

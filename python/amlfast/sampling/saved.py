@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 from amlfast.errors import (
     DataError,
@@ -28,11 +28,11 @@ from amlfast.sampling.drawing import sample
 from amlfast.sampling.manifest import Manifest, manifest_path, read_manifest
 from amlfast.sampling.rows import LABELS, Rows
 from amlfast.sampling.sample import Sample
-from amlfast.scan.origins import Origin
+from amlfast.scan.origins import Origin, as_recorded
 from amlfast.scan.result import Drawn
 from amlfast.scan.table import Table
 from amlfast.schemas.layout import Layout
-from amlfast.sources.shards import OneSource, Source
+from amlfast.sources.shards import OneSource, Source, find_shards
 from amlfast.wording import listed, printable
 
 
@@ -109,6 +109,7 @@ def verify(
         source = [_locate(origin, "source") for origin in manifest.sources]
     if manifest.patterns and patterns is None:
         patterns = _locate(manifest.patterns, "patterns")
+    source = cast(Source, as_recorded(find_shards(source, options.get("storage_options")), manifest.sources))
     keywords = {**manifest.options, "schema": manifest.schema.document, **options}
     try:
         with without_warnings(RejectedRowsWarning, ShortClassWarning):

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from amlfast import engine
 from amlfast.engine import grammar
+from amlfast.engine.plan import UNLABELLED
 from amlfast.engine.protocol import NO_MOMENT, Reading, Record
 from amlfast.schemas.layout import Layout
 
@@ -230,6 +231,9 @@ def decode(layout: Layout, key: str, data: bytes) -> list[Any]:
         moments = memoryview(data).cast("q").tolist()
         texts = {micros: moment_text(micros, kind) for micros in set(moments) - {NO_MOMENT}}
         return list(map(texts.get, moments))
+    if column.kind == "label" and kind == "integer":
+        classes = map(functools.cache(grammar.reader(column, plan)), split_texts(data))
+        return [None if verdict == UNLABELLED else verdict for verdict in classes]
     if kind not in ("text", "digits"):
         return list(map(functools.cache(grammar.reader(column, plan)), split_texts(data)))
     cells = unicodedata.normalize("NFC", data.decode(errors="surrogateescape")).split("\udcff")[:-1]

@@ -2,14 +2,15 @@
 
 import bisect
 import contextlib
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from amlfast import engine
+from amlfast import engine, limits
 from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Plan
 from amlfast.engine.protocol import Record
@@ -18,8 +19,10 @@ from amlfast.scan import threads
 from amlfast.scan.batch import CsvBatch
 from amlfast.scan.dataset import Dataset, Pass, source_name
 from amlfast.scan.origins import Origin
+from amlfast.scan.partitions import file_plan, leading_cells
 from amlfast.scan.reducer import Summary, Total
 from amlfast.scan.result import Drawn, Population, ScanResult
+from amlfast.scan.tolerance import refuse_unfit_preset
 from amlfast.schemas.layout import Layout, Layouts, Needs
 from amlfast.schemas.sidecar import any_rebalanced, as_source_was_read, known_trailing
 from amlfast.sources import content as contents
@@ -31,6 +34,9 @@ if TYPE_CHECKING:
     from amlfast.scan.scratch import Scratch
 
 
+_SECOND_LINE = re.compile(rb"\S[ \t]*[\r\n]\s*\S")
+
+
 @dataclass(frozen=True)
 class ShardEnd:
     """The size and CRC-32 of a shard's content, and the id of its last row."""
@@ -38,6 +44,14 @@ class ShardEnd:
     size: int
     crc32: int
     last_id: int
+
+
+class _Opened(NamedTuple):
+    """The shard whose head settled the layout."""
+
+    place: int
+    content: Content
+    closer: contextlib.ExitStack
 
 
 class CsvDataset(Dataset):
@@ -49,28 +63,47 @@ class CsvDataset(Dataset):
             scratch.copy(shard) if scratch and not shard.can_reread else shard for shard in shards
         ]
         self._settler = Layouts(options, replace(needs, trailing=known_trailing(shards)))
-        # The layout of each shard that has been opened.
-        self.layouts: list[Layout] = []
+        # The layout of each shard that has been opened, by its place.
+        self._layouts: dict[int, Layout] = {}
         self._cluster: Cluster | None = None
         with contextlib.ExitStack() as stack:
-            on_workers = options.executor is not None
-            (shard,) = self._readable[:1] if on_workers else read_ahead(self._readable[:1])
-            first = stack.enter_context(open_content(shard, options.recoding, head_only=on_workers))
-            layout = self._layout_of(0, first)
+            index, first = self._open_first_with_rows(options, stack)
+            layout = self._layout_of(index, first)
+            if options.schema is None and options.max_invalid is None and layout.schema.name:
+                plan = file_plan(layout.plan, layout, shards[index])
+                refuse_unfit_preset(layout, plan, first.peek(limits.HEAD_BYTES), shards[index].name)
             # The first pass goes on from the head that was read, since a stream cannot go back.
-            self._opened = None if on_workers else (first, stack.pop_all())
+            self._opened = _Opened(index, first, stack.pop_all()) if options.executor is None else None
         super().__init__(source_name(shards), layout, options, shards)
         if self._opened:
-            self._resources.push(self._opened[1])
+            self._resources.push(self._opened.closer)
 
     @property
     def can_reread(self) -> bool:
         return all(shard.can_reread for shard in self._readable)
 
+    @property
+    def layouts(self) -> list[Layout]:
+        """The layout of each shard, once a pass has run."""
+        return [self._layouts[index] for index in range(len(self._layouts))]
+
+    def _open_first_with_rows(self, options: ReadOptions, stack: contextlib.ExitStack) -> tuple[int, Content]:
+        """Spark's first parts may be empty, or hold only a header, and then settle nothing."""
+        on_workers = options.executor is not None
+        for index, shard in enumerate(self._readable):
+            stack.close()
+            (ready,) = [shard] if on_workers else read_ahead([shard])
+            content = stack.enter_context(open_content(ready, options.recoding, head_only=on_workers))
+            is_last = index == len(self._readable) - 1
+            if is_last or not shard.can_reread or _SECOND_LINE.search(content.peek(limits.HEAD_BYTES)):
+                break
+        return index, content
+
     def _layout_of(self, index: int, content: Content) -> Layout:
-        if index == len(self.layouts):
-            self.layouts.append(self._settler.next(content, self._readable[index].shown))
-        return self.layouts[index]
+        if index not in self._layouts:
+            shard = self._readable[index]
+            self._layouts[index] = self._settler.next(content, shard.shown, shard.partition)
+        return self._layouts[index]
 
     def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
         total = Total(job.reducer) if job.reducer else None
@@ -82,6 +115,7 @@ class CsvDataset(Dataset):
             with self._reducing(total, cores) as attach:
                 ends = list(self._scan_here(job, scan, attach))
             winners = scan.finish(job.draw.balanced) if job.draw else []
+            winners = self._with_folders(winners, ends)
         else:
             from amlfast.scan.ranges import Cluster
 
@@ -117,41 +151,57 @@ class CsvDataset(Dataset):
         def tick(read: int) -> None:
             job.progress.update(done + (content.stored.tell() if size and not content.plain else read))
 
-        with contextlib.closing(read_ahead(self._readable[1:] if opened else self._readable)) as coming:
+        unopened = [
+            shard for index, shard in enumerate(self._readable) if not opened or index != opened.place
+        ]
+        with contextlib.closing(read_ahead(unopened)) as coming:
             for index, shard in enumerate(self._readable):
                 with contextlib.ExitStack() as stack:
-                    if opened and index == 0:
-                        content = opened[0]
-                        stack.push(opened[1].pop_all())
+                    if opened and index == opened.place:
+                        content = opened.content
+                        stack.push(opened.closer.pop_all())
                     else:
                         content = stack.enter_context(open_content(next(coming), self.options.recoding))
                     size, layout = shard.size, self._layout_of(index, content)
                     tick(0)
                     if attach:
-                        attach(scan, layout)
+                        attach(scan, layout, shard)
                     prefix = content.peek(len(layout.header.prefix))
                     start = (len(prefix), layout.header.line, zlib.crc32(prefix))
                     chunks, on_rejects = content.after(len(prefix)), job.log.listener(shard.name, layout)
                     end, _, crc, causes = scan.read(
-                        plan_for(layout), chunks, content.file, start, True, on_rejects, tick
+                        plan_for(layout, shard), chunks, content.file, start, True, on_rejects, tick
                     )
                 job.log.count(causes, layout)
                 done += size or end
                 yield ShardEnd(end, crc, sum(scan.counts))
 
-    def _planner(self, job: Pass[Summary]) -> Callable[[Layout], Plan]:
+    def _planner(self, job: Pass[Summary]) -> Callable[[Layout, Shard], Plan]:
         """What the engine is told of a shard in this pass."""
         watch = job.reducer.watch if job.reducer else None
         all_valid = bool(self.first and not (self.population.rejected or self.population.outside))
 
-        def plan_for(layout: Layout) -> Plan:
+        def plan_for(layout: Layout, shard: Shard) -> Plan:
             plan = replace(layout.plan, since=None) if job.ignore_since else layout.plan
-            if not watch:
-                return plan
-            plan = replace(plan, watch=tuple(layout.exports[key] for key in watch.keys), watched=watch.texts)
-            return _without_checks(plan, layout) if all_valid else plan
+            if watch:
+                plan = replace(
+                    plan, watch=tuple(layout.exports[key] for key in watch.keys), watched=watch.texts
+                )
+            if watch and all_valid:
+                plan = _without_checks(plan, layout)
+            return file_plan(plan, layout, shard)
 
         return plan_for
+
+    def _with_folders(self, winners: list[Record], ends: Sequence[ShardEnd]) -> list[Record]:
+        """The engine's records, as a batch holds them."""
+        if not self.shards[0].partition:
+            return winners
+        last_ids, cells = [end.last_id for end in ends], list(map(leading_cells, self.layouts, self.shards))
+        return [
+            (row_id, verdict, cells[bisect.bisect_left(last_ids, row_id)] + record)
+            for row_id, verdict, record in winners
+        ]
 
     def _in_batches(self, winners: Sequence[Record], ends: Sequence[ShardEnd]) -> Drawn:
         layouts = {id(layout): layout for layout in self.layouts}
@@ -159,7 +209,7 @@ class CsvDataset(Dataset):
             return Drawn([CsvBatch.of(self.layout, winners)] if winners else [])
         last_ids, groups = [end.last_id for end in ends], defaultdict(list)
         for place, (row_id, _, _) in enumerate(winners):
-            groups[id(self.layouts[bisect.bisect_left(last_ids, row_id)])].append(place)
+            groups[id(self._layouts[bisect.bisect_left(last_ids, row_id)])].append(place)
         batches = [CsvBatch.of(layouts[key], [winners[at] for at in group]) for key, group in groups.items()]
         joined = [place for group in groups.values() for place in group]
         return Drawn(batches, sorted(range(len(joined)), key=joined.__getitem__))
@@ -167,11 +217,11 @@ class CsvDataset(Dataset):
 
 def _without_checks(plan: Plan, layout: Layout) -> Plan:
     """For a pass over bytes whose rows an earlier pass found valid, and inside its window."""
-    # The label alone must then tell rows from blank lines and repeats of the header.
-    if plan.label is None:
+    # The label alone must then tell rows from footers, blank lines and repeats of the header.
+    if plan.label is None or plan.label < len(layout.folders):
         return plan
     if any(grammar.class_of(text, plan) is not None for text in ("", layout.header.names[plan.label])):
         return plan
-    kept = (plan.label, *(at for at in plan.watch if plan.columns[at].kind == "integer"))
+    kept = (plan.label, *(at for at in plan.watch if plan.columns[at].kind in ("integer", "digits")))
     columns = tuple(column if at in kept else Column() for at, column in enumerate(plan.columns))
     return replace(plan, columns=columns, time=(), since=None, until=None)

@@ -58,17 +58,7 @@ def read_table(source: Source, options: ReadOptions, known_names: Sequence[str] 
         raise SourceError(Message.join(" ", [row.message, advice]), kind=row.reason)
 
     batches: list[Batch] = []
-    options = replace(
-        options,
-        schema=None,
-        time=None,
-        sender=None,
-        receiver=None,
-        amount=None,
-        since=None,
-        until=None,
-        executor=None,
-    )
+    options = replace(options.without_schema(), label=options.label, since=None, until=None, executor=None)
     with Dataset.open(source, options, Needs(label=False, known_names=tuple(known_names))) as dataset:
         layout = dataset.layout
         for name in known_names:

@@ -2,16 +2,18 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from amlfast.options import ReadOptions
+from amlfast.sources.names import Partition
 from amlfast.sources.shards import Shard
 
 # The other reading options are either part of the resolved schema or do not affect the rows.
-RECORDED_OPTIONS = ("delimiter", "encoding", "decimal", "dayfirst", "since", "until", "max_invalid")
+RECORDED_OPTIONS = ("delimiter", "escape", "encoding", "decimal", "dayfirst", "since", "until", "max_invalid")
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,23 @@ class Origin:
     file: Path | None = None
     # Its place in an object store. No other kind of URL is kept, since any part may be a secret.
     url: str | None = None
+    # The columns and values that its `column=value` folders gave.
+    partition: Partition = ()
 
     @classmethod
     def of(cls, shard: Shard, size: int, crc32: int) -> "Origin":
         url = store_url(shard.remote.url if shard.remote else None)
-        return cls(shard.name, size, f"{crc32:08x}", shard.member, shard.file, url)
+        return cls(shard.name, size, f"{crc32:08x}", shard.member, shard.file, url, shard.partition)
+
+
+def as_recorded(shards: list[Shard], origins: Sequence[Origin]) -> list[Shard]:
+    """`shards`, with the columns that their folders gave when they were read, however they are named now."""
+    if len(shards) != len(origins):
+        return shards
+    return [
+        shard if shard.partition and origin.partition else replace(shard, partition=origin.partition)
+        for shard, origin in zip(shards, origins, strict=True)
+    ]
 
 
 def store_url(url: str | None) -> str | None:
@@ -43,6 +57,8 @@ def origin_dict(origin: Origin, folder: Path | None = None) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": origin.name, "bytes": origin.bytes, "crc32": origin.crc32}
     if origin.member is not None:
         entry["member"] = origin.member
+    if origin.partition:
+        entry["partition"] = dict(origin.partition)
     if origin.url:
         entry["url"] = origin.url
     if folder and origin.file:

@@ -70,11 +70,13 @@ class Cluster:
         job: Pass[Summary],
         scan: "engine.Scan",
         total: Total[Summary] | None,
-        plan_for: Callable[[Layout], Plan],
+        plan_for: Callable[[Layout, Shard], Plan],
     ) -> tuple[list[tuple[int, int, int]], list[Record]]:
         """Returns each shard's size, CRC-32 and last id, and the winners of the draw."""
         tasks = (
-            replace(task, plan=plan_for(task.layout), reducer=job.reducer, examples=job.log.wanted)
+            replace(
+                task, plan=plan_for(task.layout, task.shard), reducer=job.reducer, examples=job.log.wanted
+            )
             for task in [each.task for each in self._scanned] or self._first_tasks()
         )
         bytes_before = [0, *accumulate(shard.size or 0 for shard in self._shards)]

@@ -1,6 +1,5 @@
 """Rejected rows: what was wrong with them, and what to do about it."""
 
-import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -8,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from amlfast.engine.grammar import split_cells
-from amlfast.engine.plan import Column
 from amlfast.engine.protocol import Cause, Rejected
-from amlfast.messages import Message, Option, Place
+from amlfast.messages import Message, Place
 from amlfast.reports.document import Block, Bullets, Document, Section, Table
 from amlfast.reports.masking import private
 from amlfast.reports.shown import Shown
+from amlfast.scan.advice import on_cell, on_row
 from amlfast.schemas.layout import Layout
-from amlfast.wording import counted, listed, printable, quoted
+from amlfast.wording import counted, printable, quoted
 
 _EXAMPLES, _ROWS_SHOWN, _CAUSES_SHOWN = 100, 10, 20
 _VALUE_CHARACTERS = 200
@@ -177,7 +176,8 @@ class RejectLog:
 
     def count(self, causes: Iterable[Cause], layout: Layout) -> None:
         for reason, index, label, rows in causes:
-            self._causes[reason, None if index is None else layout.title(index), label] += rows
+            title = None if index is None else layout.title(index + len(layout.folders))
+            self._causes[reason, title, label] += rows
 
     @property
     def rejects(self) -> Rejects:
@@ -200,54 +200,29 @@ def describe_cause(reason: str, column: str | None) -> str:
 
 
 def _explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
+    """The engine counts columns without those of a shard's folders."""
     row_id, line, index, reason, record = rejected
-    plan, value, problem = layout.plan, record.decode(), _PROBLEMS[reason]
-    texts = split_cells(value, plan.delimiter) or []
-    if index is None:
-        if reason == "field_count":
-            problem = f"has {counted(len(texts), 'field')}, not {len(plan.columns):,}"
-        return RejectedRow(file, line, row_id, None, value[:_VALUE_CHARACTERS], reason, problem)
-    column, value = plan.columns[index], texts[index][:_VALUE_CHARACTERS]
+    plan, value = layout.plan, record.decode()
+    texts = split_cells(value, plan.delimiter, escape=plan.escape)
+    if index is not None:
+        text = texts[index] if texts else ""
+        return replace(
+            explain_cell(layout, file, index + len(layout.folders), text, reason), line=line, id=row_id
+        )
+    problem, width = _PROBLEMS[reason], len(plan.columns) - len(layout.folders)
+    if texts and len(texts) == width:
+        problem = "lacks the trailing separator of other rows, and may have lost a cell"
+    elif texts:
+        problem = f"has {counted(len(texts), 'field')}, not {width:,}"
+    way_out = on_row(value, len(texts) - width if texts else None, plan)
+    return RejectedRow(file, line, row_id, None, value[:_VALUE_CHARACTERS], reason, problem, way_out)
+
+
+def explain_cell(layout: Layout, file: str, index: int, text: str, reason: str) -> RejectedRow:
+    """A cell's failure, with no line or id."""
+    column, value, problem = layout.plan.columns[index], text[:_VALUE_CHARACTERS], _PROBLEMS[reason]
     if reason in ("minimum", "maximum"):
-        problem += f" of {getattr(column, reason):.15g}"
-    advice = Message.join("", [_advice(reason, value, column, layout)])
-    return RejectedRow(file, line, row_id, layout.title(index), value, reason, problem, advice)
-
-
-def _advice(reason: str, value: str, column: Column, layout: Layout) -> Message | str:
-    plan = layout.plan
-    if reason == "label":
-        return Message(
-            "The labels are {positive} against {negative}. Name others with {positive_label} and "
-            '{negative_label}. List one that means neither, such as "pending", under "unlabelled" '
-            "in a schema.",
-            positive=listed(plan.labels[1]),
-            negative=listed(plan.labels[0]),
-        )
-    if reason == "choice":
-        return f"The allowed values are {listed(column.choices)}."
-    if reason == "number" and re.fullmatch(r"[-+]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)?", value):
-        last = next((char for char in reversed(value) if char in ".,"), plan.decimal)
-        name = "commas" if last == "," else "points"
-        if last != plan.decimal or not plan.thousands:
-            return Message(
-                "If this file uses decimal {name}, pass {option}.",
-                name=name,
-                option=Option("decimal", f'"{last}"'),
-            )
-    if reason == "number" and re.search(r"\d", value) and re.search(r"[$€£¥%]", value) and not column.symbols:
-        return (
-            'To allow a currency sign, give the field "bareNumber": false in a schema (see `amlfast schema`).'
-        )
-    if reason == "time" and re.match(r"\d\d?([-/.])\d\d?\1\d\d(?!\d)", value):
-        return "A two-digit year leaves the date open. Save the file with four-digit years."
-    if reason == "time" and plan.dayfirst is None and re.match(r"\d\d?[-/.]\d\d?[-/.]\d{4}", value):
-        return Message("To read dates that end with the year, pass {dayfirst:True} or {dayfirst:False}.")
-    if reason == "time" and not re.match(r"\d+([-/.])\d+\1\d|\d+:\d", value):
-        return (
-            "Dates are read in figures, as in 2022-09-01 14:30, not with month names or as serial "
-            "numbers. Save the column so."
-        )
-    if reason == "digits" and re.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?|\d{1,3}(\D\d{3})+", value):
-        return "This identifier was saved as a number, which can lose digits. Save the column as text."
-    return ""
+        bound = getattr(column, reason)
+        problem += f" of {bound}" if isinstance(bound, int) else f" of {bound:.15g}"
+    way_out = on_cell(reason, value, column, layout.plan)
+    return RejectedRow(file, 0, 0, layout.title(index), value, reason, problem, way_out)

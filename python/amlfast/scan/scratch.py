@@ -63,4 +63,4 @@ class Scratch:
                 for chunk in content.after(0):
                     with self.guarded():
                         file.write(chunk)
-        return Shard(shard.name, path)
+        return Shard(shard.name, path, partition=shard.partition)

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from amlfast import engine
 from amlfast.scan.batch import CsvBatch
+from amlfast.scan.partitions import leading_cells, with_leading_cells
 from amlfast.scan.reducer import Summary, Total
 from amlfast.schemas.layout import Layout
+from amlfast.sources.shards import Shard
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
 Result = TypeVar("Result")
 # Has a scan hand out the batches of its next shard, which has this layout.
-Attach = Callable[["engine.Scan", Layout], None]
+Attach = Callable[["engine.Scan", Layout, Shard], None]
 
 BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
 # Each holds a batch and its arrays, and needs the GIL for part of its work.
@@ -27,14 +29,15 @@ _BATCHES_AHEAD = 2
 def in_file_order(work: Callable[[CsvBatch], Result], take: Callable[[Result], None]) -> Attach:
     """`work` runs on the scan's threads at once. `take` gets its results one at a time, in file order."""
 
-    def attach(scan: "engine.Scan", layout: Layout) -> None:
+    def attach(scan: "engine.Scan", layout: Layout, shard: Shard) -> None:
+        cells = leading_cells(layout, shard)
         turn, waiting = threading.Condition(), dict[int, Result]()
         due, failed = 0, False
 
         def sink(number: int, *fields: bytes) -> None:
             nonlocal due, failed
             try:
-                result = work(CsvBatch(layout, *fields))
+                result = work(with_leading_cells(CsvBatch(layout, *fields), cells))
                 with turn:
                     turn.wait_for(lambda: failed or number <= due + _BATCHES_AHEAD)
                     waiting[number] = result

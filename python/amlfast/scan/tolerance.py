@@ -3,16 +3,21 @@
 import math
 from typing import NamedTuple
 
-from amlfast.engine.plan import NEGATIVE, POSITIVE
+from amlfast.engine import grammar
+from amlfast.engine.plan import NEGATIVE, POSITIVE, Plan
+from amlfast.engine.protocol import Rejected
 from amlfast.errors import DataError, RejectedRowsWarning, warn
-from amlfast.messages import Message, Option
+from amlfast.messages import Message, Option, Place
 from amlfast.options import ReadOptions
 from amlfast.scan.rejects import RejectLog, Rejects, describe_cause
 from amlfast.scan.result import Population
+from amlfast.schemas.layout import Layout
 from amlfast.wording import counted
 
 # Unless the user gives `max_invalid`, this share of rows may be rejected, and always so many rows.
 _DEFAULT_SHARE, _ALWAYS_ALLOWED = 0.01, 10
+# If most of so many rows pass a preset, no more are tried.
+_ROWS_TRIED = 20
 
 
 class _Loss(NamedTuple):
@@ -77,6 +82,41 @@ def accept(name: str, population: Population, log: RejectLog, options: ReadOptio
         raise DataError(problem, kind="rejected_rows")
     skipped = f"{name}: skipped {counted(population.rejected, 'row')} that failed a check."
     warn(RejectedRowsWarning(Message.join("\n", [skipped, *log.rejects.first_rows()])))
+
+
+def refuse_unfit_preset(layout: Layout, plan: Plan, head: bytes, name: str) -> None:
+    """Raise if the preset that the header chose rejects most rows of `head`. `plan` is the engine's."""
+    checker = grammar.Checker(plan)
+    rows, failures = 0, list[Rejected]()
+    for record in layout.header.records(head):
+        try:
+            rows += checker.verdict(record) is not None
+        except grammar.Swallowing:
+            return
+        except grammar.Rejection as failure:
+            rows += 1
+            if failure.column not in (None, plan.label):
+                failures.append((rows, 0, failure.column, failure.reason, record.encode()))
+        if rows >= _ROWS_TRIED and len(failures) * 2 <= rows:
+            return
+    if len(failures) * 2 <= rows or len(failures) <= _ALWAYS_ALLOWED:
+        return
+    log = RejectLog()
+    log.listener(name, layout)(failures[:1])
+    problem = Message(
+        "{place} has the columns of {title}, whose preset rejects {count:,} of its first {rows:,} rows.",
+        place=Place(name),
+        title=layout.schema.document["title"],
+        count=len(failures),
+        rows=rows,
+    )
+    way_out = Message(
+        "Pass {schema:False} to check the label alone, or draft a schema from the file with `amlfast schema`."
+    )
+    example = log.examples[0]
+    raise DataError(
+        Message.join("\n", [problem, example.message, example.advice, way_out]), kind="unfit_preset"
+    )
 
 
 def accept_before_window(name: str, first: Population, later: Population, options: ReadOptions) -> None:

@@ -118,7 +118,8 @@ def _attach_reducer(scan: "engine.Scan", task: Task) -> Total[Any] | None:
             batch = replace(batch, ids=(batch.row_ids + task.rows_before).tobytes())
         return total.reducer.summarise(batch)
 
-    threads.in_file_order(summarise, total.add)(scan, task.layout)
+    attach = threads.in_file_order(summarise, total.add)
+    attach(scan, task.layout, task.shard)
     return total
 
 
@@ -146,10 +147,14 @@ def _likely_start(content: Content, offset: int, task: Task) -> int:
         for start in starts:
             chunks = (data[at : at + 1024] for at in range(start, len(data), 1024))
             records = (
-                text for _, text, ending in grammar.split_records(chunks, plan.delimiter) if text and ending
+                text
+                for _, text, ending in grammar.split_records(chunks, plan.delimiter, escape=plan.escape)
+                if text and ending
             )
             try:
-                rows = (grammar.split_cells(text, plan.delimiter) or () for text in records)
+                rows = (
+                    grammar.split_cells(text, plan.delimiter, escape=plan.escape) or () for text in records
+                )
                 if all(len(row) in widths for row in islice(rows, _ROWS_TRIED)):
                     return offset + start
             except Fault:

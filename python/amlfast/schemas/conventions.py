@@ -8,12 +8,16 @@ from itertools import islice
 
 from amlfast.engine.grammar import number_pattern
 from amlfast.errors import SourceError
+from amlfast.messages import Message, Place
+from amlfast.schemas.guessing import present
 from amlfast.wording import quoted
 
 # So many cells that point one way end the search.
 _ENOUGH = 100
+# So many are not all mistyped.
+_CONVINCING = 5
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d{4}(?!\d)", re.ASCII)
-_YEAR_FIRST = re.compile(r"\d{4}[-/.]", re.ASCII)
+_QUOTED_COMMA = re.compile(rb'"[^"\r\na-zA-Z,]*+,[^"\r\na-df-zA-DF-Z]*+"')
 
 # A column's name, and the text of one of its cells.
 Cell = tuple[str, str]
@@ -24,6 +28,8 @@ class Marks:
     decimal: str
     # False unless the decimal mark is certain, since `1,234` would otherwise be a guess.
     thousands: bool
+    # The marks of which the head shows too little. A later number such as `1.234` is then rejected.
+    unsettled: str = ""
 
 
 def may_show_marks(head: bytes, delimiter: str) -> bool:
@@ -35,76 +41,109 @@ def may_show_marks(head: bytes, delimiter: str) -> bool:
     )
 
 
+def looks_plain(head: bytes, rows: Iterable[list[str]]) -> bool:
+    """A quick proof that a head with commas between its fields shows no other convention than points."""
+    if b"\\" in head or _QUOTED_COMMA.search(head):
+        return False
+    return not any(_YEAR_LAST.match(text) for row in rows for text in row)
+
+
 def numeric_cells(names: Sequence[str], indexes: Sequence[int], rows: Iterable[list[str]]) -> Iterator[Cell]:
     """The first cells of those columns that are mostly numbers, with either mark."""
     with_point, with_comma = (number_pattern(mark, True, True).fullmatch for mark in ".,")
     first = list(islice(rows, _ENOUGH))
     for index in indexes:
-        texts = [row[index] for row in first if index < len(row) and row[index]]
+        texts = present([row[index] for row in first if index < len(row)])
         if sum(bool(with_point(text) or with_comma(text)) for text in texts) * 2 > len(texts):
             yield from ((names[index], text) for text in texts)
 
 
-def number_marks(cells: Iterable[Cell], delimiter: str, earlier: Marks | None, where: str) -> Marks:
-    """`earlier` is what an earlier shard showed."""
+def _is_thin(shown: int, cells: int) -> bool:
+    """Whether so few of some cells show a convention that they may be mistyped."""
+    return shown < cells and shown < min(_CONVINCING, max(2, cells / 10))
+
+
+def number_marks(cells: Iterable[Cell], delimiter: str, where: str) -> Marks:
     with_point, with_comma = (number_pattern(mark, True, True).fullmatch for mark in ".,")
-    shown: list[str] = []
-    open_cells: dict[str, Cell] = {}
+    votes: Counter[str] = Counter()
+    open_cells: dict[str, list[Cell]] = {".": [], ",": []}
     for column, text in cells:
         if "." in text or "," in text:
             point, comma = with_point(text), with_comma(text)
             if point and comma:
-                open_cells.setdefault("," if "," in text else ".", (column, text))
+                open_cells["," if "," in text else "."].append((column, text))
             elif point or comma:
-                shown.append("." if point else ",")
-                if len(shown) == _ENOUGH:
+                votes["." if point else ","] += 1
+                if votes.total() == _ENOUGH:
                     break
-    votes = Counter(shown)
-    if votes["."] != votes[","]:
-        return Marks(votes.most_common(1)[0][0], thousands=len(votes) == 1)
-    if earlier and earlier.thousands:
-        return earlier
-    if delimiter == ",":
-        # No locale that separates fields with commas groups digits with points.
-        open_cells.pop(".", None)
-    for column, text in open_cells.values():
+    lead, decimal = abs(votes["."] - votes[","]), "," if votes[","] > votes["."] else "."
+    # No locale that separates fields with commas groups digits with points.
+    unsettled = "," if delimiter == "," and decimal == "." else ".,"
+    doubtful = [cell for mark in unsettled for cell in open_cells[mark]]
+    if doubtful and _is_thin(lead, lead + len(doubtful)):
+        column, text = doubtful[0]
         raise SourceError(
-            f"{where}, column {quoted(column)}: the mark in {quoted(text)} could be decimal or separate "
-            'thousands, and no other number in the head settles it. Pass decimal="." or decimal=",".'
+            Message(
+                "{place}: the mark in {text} could be decimal or separate thousands, and {others} in the "
+                'head settles it. Pass {decimal:"."} or {decimal:","}.',
+                place=Place(where, column=column),
+                text=quoted(text),
+                others="too little else" if votes else "no other number",
+            ),
+            kind="decimal_mark",
         )
-    return Marks(".", thousands=False)
+    is_settled = bool(doubtful) or lead >= _CONVINCING
+    return Marks(decimal, thousands=len(votes) == 1, unsettled="" if is_settled else unsettled)
 
 
 def day_order(cells: Iterator[Cell], earlier: bool | None, where: str) -> bool | None:
     """Whether the day comes first. None if dates start with their year."""
-    year_first = year_last = 0
+    others = year_last = 0
     example: Cell = ("", "")
-    shown: dict[bool, str] = {}
+    shown: dict[bool, list[str]] = {}
     for column, text in cells:
         if match := _YEAR_LAST.match(text):
             year_last, example = year_last + 1, example if year_last else (column, text)
             first, second = int(match[1]), int(match[3])
             if 1 <= min(first, second) <= 12 < max(first, second) <= 31:
-                shown.setdefault(first > 12, text)
-        elif _YEAR_FIRST.match(text):
-            year_first += 1
-            if year_first == _ENOUGH and not year_last:
+                shown.setdefault(first > 12, []).append(text)
+        elif text[:1].isdigit():
+            others += 1
+            if others == _ENOUGH and not year_last:
                 break
     # A few such cells among many of another form are dirt, and are rejected row by row.
-    if year_last * 10 <= year_first:
+    if year_last * 10 <= others:
         return earlier
-    if earlier is not None and (not earlier) in shown:
-        raise SourceError(
-            f"{where}: {quoted(shown[not earlier])} has day and month in the other order than the shards "
-            "before it, so its dates differ in meaning. Save all shards with ISO dates."
+    firm = [order for order, texts in shown.items() if not _is_thin(len(texts), year_last)]
+    if earlier is not None:
+        if (not earlier) in firm:
+            raise SourceError(
+                Message(
+                    "{place}: {text} has day and month in the other order than the shards before it, so its "
+                    "dates differ in meaning. Save all shards with ISO dates.",
+                    place=Place(where),
+                    text=quoted(shown[not earlier][0]),
+                ),
+                kind="day_order",
+            )
+        return earlier
+    if len(shown) == 1 and firm:
+        return firm[0]
+    problem = f"{quoted(example[1])} could have the day or the month first, and "
+    if len(shown) == 2:
+        problem = (
+            f"{quoted(shown[True][0])} has the day first but {quoted(shown[False][0])} has the month first"
         )
-    if len(shown) == 1 or earlier is not None:
-        return next(iter(shown), earlier)
-    problem = (
-        f"{quoted(shown[True])} has the day first but {quoted(shown[False])} has the month first"
-        if shown
-        else f"{quoted(example[1])} could have the day or the month first, and no date in the head settles it"
-    )
+    elif shown:
+        (texts,) = shown.values()
+        problem += f"{quoted(texts[0])} may be mistyped, since so few dates in the head are like it"
+    else:
+        problem += "no date in the head settles it"
     raise SourceError(
-        f"{where}, column {quoted(example[0])}: {problem}. Pass dayfirst=True or dayfirst=False."
+        Message(
+            "{place}: {problem}. Pass {dayfirst:True} or {dayfirst:False}.",
+            place=Place(where, column=example[0]),
+            problem=problem,
+        ),
+        kind="day_order",
     )

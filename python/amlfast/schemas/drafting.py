@@ -1,118 +1,127 @@
-"""Drafting a schema from the head of a file, for a person to edit."""
+"""Drafting a schema's document from the first rows of a source, and loosening it where it rejects rows."""
 
-import copy
 import re
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
-from amlfast import limits
-from amlfast.engine.grammar import Invalid, Reader, number_reader, read_moment, word
-from amlfast.engine.plan import POSITIVE, Column
+from amlfast.engine.grammar import word
+from amlfast.engine.plan import NEGATIVE, POSITIVE
 from amlfast.errors import SchemaError
-from amlfast.options import ReadKeywords, ReadOptions
-from amlfast.schemas.binding import choose_schema, familiarity, given_schema, matching_preset
-from amlfast.schemas.header import find_header
+from amlfast.options import ReadOptions
+from amlfast.schemas import guessing
+from amlfast.schemas.binding import choose_schema, given_schema, matching_preset
 from amlfast.schemas.leaks import reveals
-from amlfast.sources.content import open_content
-from amlfast.sources.shards import Source, find_shards
+from amlfast.schemas.schema import Schema, parse_schema
 
-_MISSING = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None")
+Document = dict[str, Any]
+
 _IDENTIFIER = re.compile(r"((?<![A-Za-z])(?i:id|account|bank|zip|code|num|number)|[a-z]I[dD])$")
-_MOST_ROWS = 2000
+_ROWS_TYPED = 2000
+_PERSONAL = re.compile(
+    r"\b(name|(first|last|full|sur)name|street|address|addr|zip|zipcode|postcode|postal|dob|birth\w*|ssn"
+    r"|passport|email|phone|mobile number|ip|iban|pan|(cc|card) (num|number|no)|lat|latitude|lon|lng"
+    r"|longitude)\b|^(first|last|long)$"
+)
+_IMPERSONAL = re.compile(r"\b(merch|merchant|bank|product|category|country|currency|is|has|count|domain)\b")
+_CONSTRAINT_REASONS = ("digits", "minimum", "maximum", "length")
 
 
-def schema(path: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
-    """Draft a Table Schema document for `path`, to edit and then pass as `schema=`.
-
-    A file that a preset fits gets that preset. Otherwise each type is a suggestion from the first
-    rows, and the label, the time and any column that gives the label away are marked.
-    """
-    settings = ReadOptions.of(options)
-    shard = find_shards(path, settings.storage_options)[0]
-    given = given_schema(settings)
-    with open_content(shard, settings.recoding) as content:
-        head = content.peek(limits.HEAD_BYTES)
-        header = find_header(
-            head, shard.shown, settings.delimiter, lambda names: familiarity(names, given, settings.label)
-        )
-    names = header.names
-    known = given or matching_preset(names)
-    try:
-        chosen = choose_schema(names, header.rows(head), given, settings, shard.shown)
-    except SchemaError:
-        if known or settings.label:
-            raise
-        chosen = None
-    if known and chosen:
-        return copy.deepcopy(dict(chosen.document))
-
-    rows = [row for row in header.rows(head) if len(row) >= len(names)]
+def draft(names: Sequence[str], rows: list[list[str]], options: ReadOptions, where: str) -> Document:
+    """The given schema, or the preset that fits, or else a field for each column."""
+    known = given_schema(options) or (None if options.schema is False else matching_preset(names))
+    if known:
+        return _copy(choose_schema(names, rows, known, options, where))
     columns = {
         name: [row[index] for row in rows]
         for index, name in enumerate(names)
         if name and names.count(name) == 1
     }
-    label = chosen.label if chosen else None
-    fields = [_field(name, texts[:_MOST_ROWS]) for name, texts in columns.items()]
-    seen = {text for field in fields if field["type"] != "string" for text in columns[field["name"]]}
-    document: dict[str, Any] = {
-        "fields": fields,
-        "missingValues": ["", *(text for text in _MISSING if text in seen)],
-    }
-    document["label"] = chosen.document["label"] if chosen else {"field": None}
-    complete = [field for field in fields if "constraints" in field]
-    times = {
-        kind: [field["name"] for field in complete if field["type"] == kind]
-        for kind in ("datetime", "date", "time")
-    }
-    document["time"] = times["datetime"][:1] or (times["date"][:1] and times["date"][:1] + times["time"][:1])
-    document["entities"] = {}
-    labels = (
-        [word(text) in chosen.labels[POSITIVE] for text in columns.get(label or "", ())] if chosen else []
-    )
-    document["revealing"] = [
-        name for name, texts in columns.items() if name != label and reveals(texts, labels)
-    ]
+    guessed = parse_schema({"fields": [_field(name, texts[:_ROWS_TYPED]) for name, texts in columns.items()]})
+    try:
+        chosen = choose_schema(names, rows, guessed, options, where)
+    except SchemaError as error:
+        if error.kind != "no_label":
+            raise
+        chosen = choose_schema(names, rows, guessed, options, where, labelled=False)
+    document = _copy(chosen)
+    document.setdefault("label", {"field": None})
+    document["time"] = document.get("time") or _time(document["fields"])
+    document.setdefault("entities", {})
+    document["revealing"] = _revealing(chosen, columns)
+    document["personal"] = list(filter(_is_personal, columns))
     return document
 
 
-def _mostly(readers: Sequence[Reader], texts: Sequence[str]) -> bool:
-    """Whether one of `readers` takes all of `texts` but for a little dirt."""
-    for read in readers:
-        failures = 0
-        for text in texts:
-            try:
-                read(text)
-            except Invalid:
-                failures += 1
-                if failures * 50 > len(texts):
-                    break
-        else:
-            return True
-    return False
+def _copy(schema: Schema) -> Document:
+    return dict(parse_schema(schema.document).document)
 
 
-def _type_of(name: str, texts: list[str]) -> dict[str, Any]:
+def _field(name: str, texts: list[str]) -> Document:
+    present = guessing.present(texts)
     # A leading zero or a long run of digits marks an identifier, which a number would damage.
-    coded = any(text.isdigit() and (len(text) > 15 or (len(text) > 1 and text[0] == "0")) for text in texts)
-    for kind in ("datetime", "date", "time"):
-        readers = [
-            lambda text, kind=kind, first=first: read_moment(text, kind, first) for first in (True, False)
-        ]
-        if texts and _mostly(readers, texts):
-            return {"type": kind}
-    if texts and not coded and not _IDENTIFIER.search(name):
-        for symbols in (False, True):
-            if _mostly(
-                [number_reader(Column("number", symbols=symbols), mark, True) for mark in ".,"], texts
-            ):
-                return {"type": "number", **({"bareNumber": False} if symbols else {})}
-    return {"type": "string"}
+    coded = any(text.isdigit() and (len(text) > 15 or (len(text) > 1 and text[0] == "0")) for text in present)
+    typed = guessing.moment_type(present, name)
+    if not (typed or coded or _IDENTIFIER.search(name)):
+        typed = guessing.number_type(present)
+    if not typed:
+        return {"name": name, "type": "string"}
+    if missing := [each for each in guessing.MISSING_WORDS if each in texts]:
+        typed["missingValues"] = ["", *missing]
+    return {"name": name, **typed}
 
 
-def _field(name: str, texts: list[str]) -> dict[str, Any]:
-    present = [text for text in texts if text and text not in _MISSING]
-    field = {"name": name, **_type_of(name, present)}
-    if texts and len(present) == len(texts):
-        field["constraints"] = {"required": True}
-    return field
+def _time(fields: Sequence[Document]) -> list[str]:
+    def first(kind: str) -> list[str]:
+        usable = (field for field in fields if field["type"] == kind and not _is_personal(field["name"]))
+        return [field["name"] for field in usable if "missingValues" not in field][:1]
+
+    if first("datetime") or not first("date"):
+        return first("datetime")
+    return first("date") + first("time")
+
+
+def _revealing(schema: Schema, columns: dict[str, list[str]]) -> list[str]:
+    if not schema.label:
+        return []
+    classes = {text: verdict for verdict in (NEGATIVE, POSITIVE) for text in schema.labels[verdict]}
+    labels = {
+        row: classes[word(text)] for row, text in enumerate(columns[schema.label]) if word(text) in classes
+    }
+    return [
+        name
+        for name, texts in columns.items()
+        if name != schema.label and reveals([texts[row] for row in labels], list(labels.values()))
+    ]
+
+
+def _is_personal(name: str) -> bool:
+    words = " ".join(guessing.words_of(name))
+    return bool(_PERSONAL.search(words)) and not _IMPERSONAL.search(words)
+
+
+def loosen(document: Document, name: str, reason: str) -> None:
+    """Take the next step towards plain text, for a field whose cells were rejected for `reason`."""
+    field = next(field for field in document["fields"] if field["name"] == name)
+    had_constraints = bool(field.pop("constraints", None))
+    # It is no longer the preset.
+    document.pop("name", None)
+    if reason == "missing":
+        _take_role(document, name, "time")
+    elif had_constraints and reason in _CONSTRAINT_REASONS:
+        field.pop("zeroFraction", None)
+    elif reason == "number" and field.get("bareNumber", True) and "missingValues" in field:
+        field["bareNumber"] = False
+    elif set(guessing.MISSING_WORDS) - set(field.get("missingValues", ())):
+        field["missingValues"] = ["", *guessing.MISSING_WORDS]
+    else:
+        for key in field.keys() - {"name", "aliases", "beside"}:
+            del field[key]
+        field["type"] = "string"
+        _take_role(document, name, "time")
+        _take_role(document, name, "amount")
+
+
+def _take_role(document: Document, name: str, role: str) -> None:
+    for holder in (document, *(document.get("entities") or {}).values()):
+        if holder.get(role) == name or (isinstance(holder.get(role), list) and name in holder[role]):
+            del holder[role]

@@ -10,6 +10,7 @@ from amlfast.engine.plan import Column, Kind, Plan
 # What R, pandas and databases write for no value. In a column of text they may be real values.
 MISSING_WORDS = ("NA", "N/A", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N")
 _MOMENT_KINDS: tuple[Kind, ...] = ("datetime", "date", "time")
+_TIME_WORDS = {"time", "timestamp", "datetime", "date", "dt", "ts", "epoch", "unixtime", "at", "on"}
 # One cell in so many may be dirt.
 _DIRT = 50
 
@@ -34,8 +35,21 @@ def mostly_read(column: Column, plans: Sequence[Plan], texts: Sequence[str]) -> 
     return False
 
 
-def moment_type(texts: Sequence[str]) -> dict[str, Any] | None:
-    """The type of a field of dates or times. None if `texts` are neither."""
+def is_named_as_time(name: str) -> bool:
+    return bool(_TIME_WORDS.intersection(words_of(name)))
+
+
+def moment_type(texts: Sequence[str], name: str | None = None) -> dict[str, Any] | None:
+    """The type of a field of dates or times. None if `texts` are neither.
+
+    Plain numbers such as 20220901 may as well be ids. With a `name`, they count only if it says so.
+    """
+    if (
+        name is not None
+        and not is_named_as_time(name)
+        and any(text.replace(".", "", 1).isdigit() for text in texts[:1])
+    ):
+        return None
     orders = [Plan(dayfirst=True), Plan(dayfirst=False)]
     return next(({"type": kind} for kind in _MOMENT_KINDS if mostly_read(Column(kind), orders, texts)), None)
 

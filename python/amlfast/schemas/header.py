@@ -10,6 +10,7 @@ from amlfast import limits
 from amlfast.engine.grammar import split_cells, split_records
 from amlfast.engine.protocol import Fault
 from amlfast.errors import SourceError
+from amlfast.messages import Message, Place
 from amlfast.options import is_delimiter
 from amlfast.sources import archives
 
@@ -18,7 +19,7 @@ _LINE_BREAK = re.compile(rb"\r\n|\r|\n")
 # Enough that a block of key-and-value title lines is outnumbered by the table below it.
 _ROWS_COMPARED = 2 * limits.TITLE_LINES
 _TO_CSV = "Export it as CSV."
-_OTHER_FORMATS = [
+_OTHER_FORMATS: list[tuple[bytes, Message | str]] = [
     (rb"version https://git-lfs", "a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."),
     (
         rb"PAR1[\0-\x1f]",
@@ -36,10 +37,13 @@ _OTHER_FORMATS = [
         "AMLworld's patterns file, which has no header and only laundering rows. "
         "Pass the transactions file, such as HI-Small_Trans.csv.",
     ),
-    (rb"\xff\xfe|\xfe\xff", 'not UTF-8, from line 1. Pass its encoding, most likely encoding="utf-16".'),
+    (
+        rb"\xff\xfe|\xfe\xff",
+        Message('not UTF-8, from line 1. Pass its encoding, most likely {encoding:"utf-16"}.'),
+    ),
     (
         rb"[^\r\n]*?\0",
-        'binary data, from line 1. If it is text, pass its encoding, as in encoding="utf-16-le".',
+        Message('binary data, from line 1. If it is text, pass its encoding, as in {encoding:"utf-16-le"}.'),
     ),
 ]
 
@@ -51,21 +55,39 @@ FITS, PLAUSIBLE, UNKNOWN = 2, 1, 0
 class Header:
     names: tuple[str, ...]
     delimiter: str
+    # The names as one record.
     text: str
     # All bytes before the first row, and that row's line.
     prefix: bytes
     line: int
+    escape: str = ""
 
-    def rows(self, head: bytes) -> Iterator[list[str]]:
-        """The well-formed rows of `head` that are not blank, as far as they can be read."""
-        starts = range(len(self.prefix), len(head), 8192)
+    def records(self, head: bytes) -> Iterator[str]:
+        """The whole records of `head`, as far as they can be read."""
+        chunks = (head[at : at + 8192] for at in range(len(self.prefix), len(head), 8192))
         try:
-            for _, record, ended in split_records((head[at : at + 8192] for at in starts), self.delimiter):
-                cells = split_cells(record, self.delimiter)
-                if cells and any(cells) and (ended or len(head) < limits.HEAD_BYTES):
-                    yield cells
+            for _, record, ended in split_records(chunks, self.delimiter, escape=self.escape):
+                if ended or len(head) < limits.HEAD_BYTES:
+                    yield record
         except Fault:
             return  # The scan will meet it too, and report it.
+
+    def rows(self, head: bytes) -> Iterator[list[str]]:
+        """Those of them that are well formed and not blank, as cells."""
+        for record in self.records(head):
+            cells = split_cells(record, self.delimiter, escape=self.escape)
+            if cells and any(cells):
+                yield cells
+
+    def fields(self, cells: Sequence[str]) -> str:
+        """`cells` as the start of a record, each with a delimiter after it."""
+        fields = []
+        for text in cells:
+            if re.search(rf'["\r\n\\{re.escape(self.delimiter)}]', text):
+                text = text.replace("\\", "\\" + self.escape).replace('"', '""')
+                text = f'"{text}"'
+            fields.append(text + self.delimiter)
+        return "".join(fields)
 
 
 def used(cells: Sequence[str]) -> int:
@@ -80,7 +102,9 @@ def find_header(
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     _refuse_other_formats(head[start : start + 4096], name)
     declared = re.match(rb'"?sep=([\t -~])"?[,;]*[\r\n]', head[start : start + 64])
-    marks = delimiter or (mark if declared and is_delimiter(mark := declared[1].decode()) else _DELIMITERS)
+    marks = delimiter or _DELIMITERS
+    if not delimiter and declared and is_delimiter(declared[1].decode()):
+        marks = declared[1].decode()
 
     first_table, fallback = None, None
     for line in range(1, limits.TITLE_LINES + 2):
@@ -105,8 +129,8 @@ def find_header(
     if found := first_table or fallback:
         return found[1]
     if head.removeprefix(codecs.BOM_UTF8).strip():
-        raise SourceError(f"{name} has no header in its first {limits.TITLE_LINES} lines.")
-    raise SourceError(f"{name} is empty." if len(head) < limits.HEAD_BYTES else f"{name} is blank.")
+        raise _error(name, "no_header", f"has no header in its first {limits.TITLE_LINES} lines.")
+    raise _error(name, "empty", "is empty." if len(head) < limits.HEAD_BYTES else "is blank.")
 
 
 def given_header(head: bytes, names: tuple[str, ...], delimiter: str | None) -> Header:
@@ -116,12 +140,22 @@ def given_header(head: bytes, names: tuple[str, ...], delimiter: str | None) -> 
     return Header(names, delimiter, delimiter.join(names), prefix, 1)
 
 
+def is_blank(head: bytes) -> bool:
+    return len(head) < limits.HEAD_BYTES and not head.removeprefix(codecs.BOM_UTF8).strip()
+
+
+def _error(name: str, kind: str, what: Message | str) -> SourceError:
+    return SourceError(Message("{place} {what}", place=Place(name), what=what), kind=kind)
+
+
 def _refuse_other_formats(start: bytes, name: str) -> None:
     if kind := archives.packing(start):
-        raise SourceError(f"{name} is {kind} data inside another archive. Unpack the outer one first.")
+        raise _error(
+            name, "other_format", f"is {kind} data inside another archive. Unpack the outer one first."
+        )
     for signature, what in _OTHER_FORMATS:
         if re.match(signature, start):
-            raise SourceError(f"{name} is {what}")
+            raise _error(name, "other_format", Message.join(" ", ["is", what]))
 
 
 def _readings(head: bytes, start: int, line: int, marks: str, name: str) -> Iterator[Header]:
@@ -129,8 +163,13 @@ def _readings(head: bytes, start: int, line: int, marks: str, name: str) -> Iter
     line_break = _LINE_BREAK.search(head, start)
     if not line_break and len(head) >= limits.HEAD_BYTES:
         raise SourceError(
-            f"{name}, line {line}: no header ends within the limit of {limits.HEAD_BYTES >> 20} MiB. "
-            "Check that this is a CSV file with line breaks."
+            Message(
+                "{place}: no header ends within the limit of {size} MiB. "
+                "Check that this is a CSV file with line breaks.",
+                place=Place(name, line),
+                size=limits.HEAD_BYTES >> 20,
+            ),
+            kind="no_header",
         )
     first_line = head[start : line_break.start() if line_break else None]
     for mark in [mark for mark in marks if mark.encode() in first_line or b'"' in first_line] or marks[0]:
@@ -143,7 +182,14 @@ def _readings(head: bytes, start: int, line: int, marks: str, name: str) -> Iter
             continue
         names = split_cells(text, mark)
         if names and len(names) > limits.COLUMNS:
-            raise SourceError(f"{name}, line {line}: more than the limit of {limits.COLUMNS:,} columns.")
+            raise SourceError(
+                Message(
+                    "{place}: more than the limit of {most:,} columns.",
+                    place=Place(name, line),
+                    most=limits.COLUMNS,
+                ),
+                kind="too_many_columns",
+            )
         if names and any(names):
             end = start + len(text.encode())
             prefix = head[: ending.end() if (ending := _LINE_BREAK.match(head, end)) else end]
@@ -164,4 +210,6 @@ def _starts_table(header: Header, head: bytes, level: int) -> bool:
         return False
     rows = list(islice(header.rows(head), _ROWS_COMPARED))
     alike = sum(used(header.names) <= len(row) and used(row) <= width for row in rows)
-    return alike * 2 >= len(rows)
+    # R writes a number before each row, and no name for it.
+    numbered = level != UNKNOWN and all(len(row) == width + 1 and row[0].isdigit() for row in rows)
+    return alike * 2 >= len(rows) or numbered

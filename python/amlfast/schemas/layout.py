@@ -3,29 +3,42 @@
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property
-from itertools import count, islice, takewhile, tee
+from itertools import count, islice, takewhile
 
 from amlfast import limits
+from amlfast.arguments import wrong_value
 from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Kind, Plan
 from amlfast.errors import OptionError, SchemaError
+from amlfast.messages import Message, Option, Place
 from amlfast.options import Instant, ReadOptions
+from amlfast.schemas import guessing, shape
 from amlfast.schemas.binding import bind, choose_schema, familiarity, folded, given_schema
-from amlfast.schemas.conventions import Cell, Marks, day_order, may_show_marks, number_marks, numeric_cells
-from amlfast.schemas.header import FITS, Header, find_header, given_header, used
+from amlfast.schemas.conventions import (
+    Cell,
+    Marks,
+    day_order,
+    looks_plain,
+    may_show_marks,
+    number_marks,
+    numeric_cells,
+)
+from amlfast.schemas.header import FITS, Header, find_header, given_header, is_blank
+from amlfast.schemas.labels import label_columns
+from amlfast.schemas.names import columns_named
 from amlfast.schemas.schema import NO_SCHEMA, Schema
 from amlfast.schemas.times import with_plain_time
 from amlfast.sources.content import Content
-from amlfast.wording import listed, printable
+from amlfast.sources.names import Partition
+from amlfast.wording import listed
 
 _RESERVED = {"id", "label", "history", "typology", "input"}
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
-_ROWS_FOR_WIDTH = 50
+_ROWS_GLANCED_AT = 4
 
 
 def export_name(name: str) -> str:
@@ -40,11 +53,13 @@ class Layout:
     plan: Plan
     # The key of each exported column and its index in the file, in the order of export.
     exports: dict[str, int]
+    # The first columns, whose values come from a shard's `column=value` folders and not from its file.
+    folders: tuple[str, ...] = ()
 
     @classmethod
     def of_values(cls, kinds: Mapping[str, Kind], schema: Schema = NO_SCHEMA) -> "Layout":
         """For columns that hold values already, and so have no dialect. `kinds` goes by their keys."""
-        declared = {export_name(field.name): field.column for field in schema.fields}
+        declared = {export_name(field.name): replace(field.column, pattern="") for field in schema.fields}
         exports = {key: index for index, key in enumerate(kinds)}
         plan = Plan(
             columns=tuple(declared.get(key, Column(kind)) for key, kind in kinds.items()),
@@ -100,126 +115,178 @@ class Needs:
     second_pass: str | None = None
 
 
+def folder_cells(folders: Sequence[str], partition: Partition) -> list[str]:
+    """The values that a shard's folders give to these columns."""
+    return [value.strip(" \t") for name, value in partition if name in folders]
+
+
 class Layouts:
-    """Works out the layout of each shard in turn. The first settles the schema for all."""
+    """Works out the layout of each shard in turn. The first settles the schema for all.
+
+    A shard's own head settles its dialect, so that the order of the shards cannot change a value.
+    """
 
     def __init__(self, options: ReadOptions, needs: Needs) -> None:
         self._options, self._needs = options, needs
         self._given = given_schema(options)
         self._last: Layout | None = None
-        self._reusable = False
 
-    def next(self, content: Content, where: str) -> Layout:
-        last, options = self._last, self._options
-        if last and self._reusable and content.peek(len(last.header.prefix)) == last.header.prefix:
+    def next(self, content: Content, where: str, partition: Partition = ()) -> Layout:
+        last, head = self._last, content.peek(limits.HEAD_BYTES)
+        if last and is_blank(head):
+            # Spark writes such a file for a part with no rows.
+            return replace(last, header=replace(last.header, prefix=head, line=1))
+        if last and self._reads_alike(last, head):
             return last
-        head = content.peek(limits.HEAD_BYTES)
-        header = self._header(head, last.schema if last else self._given, where)
-        if last:
-            schema = last.schema
-        else:
-            first_rows, labelled = header.rows(head), self._needs.label
-            schema = choose_schema(header.names, first_rows, self._given, options, where, labelled=labelled)
-            if self._needs.plain_time:
-                schema = with_plain_time(schema, header.names, header.rows(head), where)
-        places = bind(schema, header.names, where)
+        layout = self._settle(head, where, partition)
+        # Batches of one layout can be joined, so equal ones are the same object.
+        self._last = last if last and last == layout else layout
+        return self._last
 
-        for_width, for_marks, for_dates = tee(header.rows(head), 3)
-        rows = list(islice(for_width, _ROWS_FOR_WIDTH))
-        width, trailing = _widths(header.names, rows)
-        trailing = max(trailing, self._needs.trailing)
+    def _reads_alike(self, last: Layout, head: bytes) -> bool:
+        """A quick proof, for the usual folder of many plain shards, that settling would give `last` again."""
+        header, plan = last.header, last.plan
+        if not (header.prefix.endswith(b"\n") and head.startswith(header.prefix)):
+            return False
+        if is_blank(head[len(header.prefix) : len(header.prefix) + limits.HEAD_BYTES]):
+            return len(head) < limits.HEAD_BYTES
+        dialect = (plan.delimiter, plan.decimal, plan.escape, plan.trailing, plan.dayfirst)
+        if dialect != (",", ".", "", 0, self._options.dayfirst):
+            return False
+        if any(column.kind == "number" for column in plan.columns) and not (plan.thousands and b"." in head):
+            return False
+        rows = list(islice(header.rows(head), _ROWS_GLANCED_AT))
+        width = len(plan.columns) - len(last.folders)
+        return all(len(row) == width for row in rows) and looks_plain(head, rows)
+
+    def _settle(self, head: bytes, where: str, partition: Partition) -> Layout:
+        last, options = self._last, self._options
+        own, line = self._header(head, where, partition)
+        folders = tuple(name for name, _ in partition if not columns_named(own.names, name))
+        constants = folder_cells(folders, partition)
+        header = replace(own, names=(*folders, *own.names), text=own.fields(folders) + own.text)
+
+        def rows() -> Iterator[list[str]]:
+            return (constants + row for row in own.rows(head))
+
+        schema = last.schema if last else self._choose(header.names, rows, where)
+        places = bind(schema, header.names, where)
         declared = {places[field.name]: field.column for field in schema.fields}
-        columns = tuple(declared.get(index, Column()) for index in range(width))
-        exports = _exports(header.names[:width], places)
+        first_rows = list(islice(rows(), shape.ROWS_COMPARED))
+        filled = [index for index, column in declared.items() if column.required]
+        if schema.label and grammar.class_of("", Plan(labels=schema.labels)) is not None:
+            filled.remove(places[schema.label])
+        width, trailing = shape.widths(header.names, first_rows, filled)
+        exports = _exports(header.names[:width], places, len(folders))
         if last:
             exports = _in_same_order(exports, last.exports, where)
+        columns = [declared.get(index, Column()) for index in range(width)]
+        undeclared = {key: index for key, index in exports.items() if index not in declared}
+        for key, index in undeclared.items() if self._needs.undeclared_numbers else ():
+            columns[index] = last.plan.columns[last.exports[key]] if last else _undeclared(first_rows, index)
 
-        def cells_of(rows: Iterator[list[str]], *kinds: Kind) -> Iterator[Cell]:
-            wanted = [(header.names[at], at) for at, column in enumerate(columns) if column.kind in kinds]
-            fitting = (row for row in rows if width <= len(row) <= width + trailing)
-            return ((name, row[at]) for row in (fitting if wanted else ()) for name, at in wanted)
+        def cells_of(*kinds: Kind) -> Iterator[Cell]:
+            wanted = [at for at, column in enumerate(columns) if column.kind in kinds and not column.pattern]
+            fitting = (row for row in rows() if width <= len(row) <= width + trailing) if wanted else ()
+            return ((header.names[at], row[at]) for row in fitting for at in wanted)
 
-        alike = last and last.plan.delimiter == header.delimiter
-        earlier = Marks(last.plan.decimal, last.plan.thousands) if last and alike else None
-        numerals = cells_of(for_marks, "number", "integer") if may_show_marks(head, header.delimiter) else ()
-        if self._needs.undeclared_numbers and not any(
-            column.kind in ("number", "integer") for column in columns
-        ):
-            others = [index for index in exports.values() if index not in declared]
-            numerals = numeric_cells(header.names, others, for_marks)
+        numerals: Iterable[Cell] = ()
+        if self._needs.undeclared_numbers and not any(each.kind in ("number", "integer") for each in columns):
+            numerals = numeric_cells(header.names, list(undeclared.values()), rows())
+        elif may_show_marks(head, header.delimiter):
+            numerals = cells_of("number", "integer")
         marks = (
-            Marks(options.decimal, thousands=True)
+            Marks(options.decimal, True)
             if options.decimal
-            else number_marks(numerals, header.delimiter, earlier, where)
+            else number_marks(numerals, header.delimiter, where)
         )
         dayfirst = options.dayfirst
         if dayfirst is None:
-            dayfirst = day_order(
-                cells_of(for_dates, "date", "datetime"), last.plan.dayfirst if last else None, where
-            )
+            dayfirst = day_order(cells_of("date", "datetime"), last.plan.dayfirst if last else None, where)
         time = tuple(places[name] for name in schema.time)
         since, until = window(options, [columns[index].kind for index in time], where)
         plan = Plan(
             delimiter=header.delimiter,
-            columns=columns,
+            escape=header.escape,
+            columns=tuple(columns),
             trailing=trailing,
             label=places[schema.label] if schema.label else None,
             labels=schema.labels,
             missing=schema.missing,
             decimal=marks.decimal,
             thousands=marks.thousands,
+            unsettled_marks=marks.unsettled,
             dayfirst=None if dayfirst is None else bool(dayfirst),
             time=time,
             since=since,
             until=until,
-            header=header.text,
+            header=line,
             max_record=limits.RECORD_BYTES,
         )
-        # Under these conventions a shard that follows others is rejected, never misread.
-        numbers = any(column.kind == "number" for column in columns)
-        plain = header.delimiter == "," and marks.decimal == "." and (marks.thousands or not numbers)
-        self._reusable = (
-            bool(rows) and plain and dayfirst == options.dayfirst and header.prefix.endswith(b"\n")
-        )
-        self._last = Layout(header, schema, plan, exports)
-        return self._last
+        return Layout(header, schema, plan, exports, folders)
 
-    def _header(self, head: bytes, schema: Schema | None, where: str) -> Header:
+    def _choose(self, names: Sequence[str], rows: Callable[[], Iterator[list[str]]], where: str) -> Schema:
+        schema = choose_schema(names, rows(), self._given, self._options, where, labelled=self._needs.label)
+        return with_plain_time(schema, names, rows(), where) if self._needs.plain_time else schema
+
+    def _header(self, head: bytes, where: str, partition: Partition) -> tuple[Header, str]:
+        """The file's own header, with a name for each field. Also its line as the file has it."""
         options, known = self._options, set(map(folded, self._needs.known_names))
+        schema = self._last.schema if self._last else self._given
         if self._needs.header:
-            return given_header(head, self._needs.header, options.delimiter)
+            header = given_header(head, self._needs.header, options.delimiter)
+            return header, header.text
 
         def know(names: Sequence[str]) -> int:
-            return FITS if known & set(map(folded, names)) else familiarity(names, schema, options.label)
+            if known & set(map(folded, names)):
+                return FITS
+            # A label in the folders would make any line look like a header.
+            folders = [name for name, _ in partition] if schema and len(schema.fields) > 1 else []
+            return familiarity([*names, *folders], schema, options.label)
 
-        return find_header(head, where, options.delimiter, know)
+        header = find_header(head, where, options.delimiter, know)
+        escape = shape.settle_escape(header, head, where) if options.escape is None else options.escape or ""
+        header = replace(header, escape=escape)
+        rows = list(islice(header.rows(head), shape.ROWS_COMPARED))
+        labels = label_columns(header.names, options.label or (schema.label if schema else None))
+        if know(header.names) != FITS:
+            shape.refuse_headless(header, rows, labels, where)
+        return shape.with_row_names(header, head, rows, labels, where), header.text
 
 
-def _widths(names: Sequence[str], rows: list[list[str]]) -> tuple[int, int]:
-    """The count of columns, and of the empty fields that trailing separators add to many rows."""
-    width = used(names)
-    longer = [(used(row), len(row)) for row in rows if len(row) > width]
-    width = max((filled for filled, _ in longer if width < filled <= len(names)), default=width)
-    lengths = Counter(length for filled, length in longer if filled <= width < length)
-    if lengths.total() * 10 > len(rows):
-        return width, lengths.most_common(1)[0][0] - width
-    return width, 0
+def _undeclared(rows: Sequence[list[str]], index: int) -> Column:
+    """Among numbers or times, `NA` and the like are missing values. Among text they may be real."""
+    texts = guessing.present([row[index] for row in rows if index < len(row)])
+    if not texts or guessing.number_type(texts) or guessing.moment_type(texts):
+        return Column(missing=guessing.MISSING_WORDS)
+    return Column()
 
 
-def _exports(names: Sequence[str], places: dict[str, int]) -> dict[str, int]:
-    """Declared columns in the schema's order, then the others. An unnamed first one is an index."""
-    declared, indexes = set(places.values()), len(list(takewhile(_UNNAMED.fullmatch, names)))
+def _exports(names: Sequence[str], places: dict[str, int], folders: int) -> dict[str, int]:
+    """Declared columns in the schema's order, then the others. An unnamed first one is an index.
+
+    The first `folders` names are those of folders, which are exported after the file's own columns.
+    """
+    indexes = range(folders, folders + len(list(takewhile(_UNNAMED.fullmatch, names[folders:]))))
+    declared, order = set(places.values()), [*range(folders, len(names)), *range(folders)]
     others = [
-        (f"column_{index + 1}" if _UNNAMED.fullmatch(name) else unicodedata.normalize("NFC", name), index)
-        for index, name in enumerate(names)
-        if index not in declared and index >= indexes
+        (
+            f"column_{at - folders + 1}"
+            if _UNNAMED.fullmatch(names[at])
+            else unicodedata.normalize("NFC", names[at]),
+            at,
+        )
+        for at in order
+        if at not in declared and at not in indexes
     ]
     exports: dict[str, int] = {}
     for name, index in [*places.items(), *others]:
         key = export_name(name)
         spare = (f"{key}_{number}" for number in count(2))
         exports[key if key not in exports else next(each for each in spare if each not in exports)] = index
-    return exports if len(places) > 1 else dict(sorted(exports.items(), key=lambda item: item[1]))
+    if len(places) > 1:
+        return exports
+    return dict(sorted(exports.items(), key=lambda item: (item[1] < folders, item[1])))
 
 
 def _in_same_order(exports: dict[str, int], earlier: dict[str, int], where: str) -> dict[str, int]:
@@ -229,8 +296,13 @@ def _in_same_order(exports: dict[str, int], earlier: dict[str, int], where: str)
     if places.keys() != earlier.keys() or len(places) < len(exports):
         differing = [key for key in {**earlier, **exports} if (key in earlier) != (key in exports)]
         raise SchemaError(
-            f"{where} and the shards before it differ in the columns {listed(differing)}. "
-            "All shards must have the same columns."
+            Message(
+                "{place} and the shards before it differ in the columns {names}. "
+                "All shards must have the same columns.",
+                place=Place(where),
+                names=listed(differing),
+            ),
+            kind="unlike_shards",
         )
     return {key: places[key] for key in earlier}
 
@@ -239,15 +311,23 @@ def window(options: ReadOptions, kinds: list[Kind], where: str) -> list[int | fl
     bounds = {"since": options.since, "until": options.until}
     if not kinds and any(bound is not None for bound in bounds.values()):
         raise OptionError(
-            f"{where}: since= and until= need a time column. Draft a schema with `amlfast schema`, "
-            'name the column under "time", and pass it as schema=.'
+            Message(
+                "{place}: {since} and {until} need a time column. Name it with {time}.", place=Place(where)
+            ),
+            kind="no_time",
         )
     numeric = kinds in (["number"], ["integer"])
     since, until = (
         None if bound is None else instant(name, bound, numeric) for name, bound in bounds.items()
     )
     if since is not None and until is not None and since >= until:
-        raise OptionError("since must be before until, which is not itself in the window.")
+        raise OptionError(
+            Message(
+                "{start} must be before {end}, which is not itself in the window.",
+                start=Option("since", bare=True),
+                end=Option("until", bare=True),
+            )
+        )
     return [since, until]
 
 
@@ -269,4 +349,4 @@ def instant(name: str, value: Instant, numeric: bool) -> int | float:
     wanted = (
         "a number, as the time column is" if numeric else 'an ISO date or time, such as "2022-09-01 14:30"'
     )
-    raise OptionError(f"{name} must be {wanted}, not {printable(repr(value))}.")
+    raise wrong_value(name, wanted, value)

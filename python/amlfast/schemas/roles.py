@@ -9,10 +9,12 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from amlfast.engine.plan import Column, Plan
 from amlfast.errors import OptionError, SchemaError
 from amlfast.messages import Message, Option, Place
 from amlfast.options import ColumnNames, ReadOptions
 from amlfast.schemas import guessing
+from amlfast.schemas.date_patterns import expanded, kind_of, pattern_problem
 from amlfast.schemas.names import bind, columns_named
 from amlfast.schemas.schema import Schema
 from amlfast.wording import listed, quoted
@@ -95,10 +97,12 @@ class Editor:
 
 
 def has_roles(options: ReadOptions) -> bool:
-    return any((options.time, options.sender, options.receiver, options.amount))
+    return any((options.time, options.sender, options.receiver, options.amount, options.date_format))
 
 
 def set_roles(editor: Editor, options: ReadOptions) -> None:
+    if options.date_format:
+        _set_date_format(editor, options)
     if options.time:
         _set_time(editor, options)
     if options.sender or options.receiver:
@@ -106,7 +110,9 @@ def set_roles(editor: Editor, options: ReadOptions) -> None:
     if options.amount:
         (field,) = editor.fields("amount", options.amount)
         if field.get("type") not in ("number", "integer"):
-            _retype(field, {"type": "number", "bareNumber": False})
+            _retype(
+                field, {"type": "number", "bareNumber": False, "missingValues": ["", *guessing.MISSING_WORDS]}
+            )
         editor.document["amount"] = field["name"]
         for entity in (editor.document.get("entities") or {}).values():
             if isinstance(entity, dict) and entity.get("amount", field["name"]) != field["name"]:
@@ -114,8 +120,42 @@ def set_roles(editor: Editor, options: ReadOptions) -> None:
 
 
 def _retype(field: dict[str, Any], typed: dict[str, Any]) -> None:
-    field.pop("constraints", None)
+    """Of its constraints, only `required` holds for any type."""
+    if (field.pop("constraints", None) or {}).get("required"):
+        field["constraints"] = {"required": True}
     field.update(typed)
+
+
+def _set_date_format(editor: Editor, options: ReadOptions) -> None:
+    """The pattern goes to the columns that it reads. Other dates, such as those of birth, may be in ISO."""
+    pattern, kind = options.date_format, kind_of(options.date_format)
+    if problem := pattern_problem(pattern, kind):
+        raise OptionError(
+            Message("{option} {problem}.", option=Option("date_format", bare=True), problem=problem)
+        )
+    column = Column(kind, pattern=expanded(pattern))
+    types = {editor.places[field["name"]]: field.get("type", "string") for field in editor.document["fields"]}
+    dates = [at for at, declared in types.items() if declared in ("date", "datetime", kind)]
+    if options.time and kind != "time":
+        dates += [editor.places[editor.fields("time", options.time)[0]["name"]]]
+    open_to_it = dates or [
+        at for at, name in enumerate(editor.names) if name and types.get(at, "string") == "string"
+    ]
+    read = [at for at in open_to_it if guessing.mostly_read(column, [Plan()], editor.texts(at))]
+    chosen = read or [at for at in dates if not guessing.moment_type(editor.texts(at))] or dates
+    if not chosen:
+        raise OptionError(
+            Message(
+                "{place}: {date_format} reads no column. Mend it, or name the column with {time}.",
+                place=editor.place,
+            )
+        )
+    for at in chosen:
+        field = editor.field_at(at)
+        field.pop("bareNumber", None)
+        _retype(field, {"type": "datetime" if types.get(at) == "datetime" else kind, "format": pattern})
+    if not dates and len(read) == 1 and kind != "time":
+        editor.document.setdefault("time", [editor.field_at(read[0])["name"]])
 
 
 def _set_time(editor: Editor, options: ReadOptions) -> None:

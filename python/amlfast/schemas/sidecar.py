@@ -60,7 +60,8 @@ def read_sidecar(folder: Path) -> Sidecar | None:
         return Sidecar(
             folder,
             saved,
-            conventions={name: saved["reading"][name] for name in CONVENTIONS},
+            conventions={name: saved["reading"][name] for name in CONVENTIONS}
+            | {"escape": saved["reading"].get("escape", False)},
             trailing=int(saved["reading"].get("trailing", 0)),
             sizes={part["file"]: part["bytes"] for part in saved["parts"]},
             rebalanced=frozenset(

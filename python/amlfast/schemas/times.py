@@ -54,9 +54,9 @@ def _kind(name: str, texts: list[str]) -> str | None:
     words = guessing.words_of(name)
     if _BIRTH_WORDS.intersection(words):
         return None
-    if typed := guessing.moment_type(texts):
+    if typed := guessing.moment_type(texts, name):
         return str(typed["type"])
-    if not _TIME_WORDS.intersection(words) or not guessing.number_type(texts):
+    if not guessing.is_named_as_time(name) or not guessing.number_type(texts):
         return None
     is_long = all(len(text.partition(".")[0]) >= _DIGITS for text in texts)
     return "number" if is_long or words == ["time"] or words[-1] in _MOMENT_WORDS else None

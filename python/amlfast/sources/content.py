@@ -236,7 +236,8 @@ _FAULTS = {
     "encoding": "{place}: these bytes are not {charset} text. Pass the file's encoding, such as "
     '{encoding:"cp1252"} or {encoding:"utf-16"}.',
     "open_quote": "{place}: a quote opens on this line, and the record runs on over later lines and is "
-    "malformed, so it may have swallowed good rows. Close or remove that quote.",
+    "malformed, so it may have swallowed good rows. Close or remove that quote. "
+    r'If a backslash is an escape in this file, pass {escape:"\\"}.',
     "long_record": "{place}: this record is longer than the limit of {record_mib} MiB. "
     "Check that this is a CSV file with line breaks.",
     "cut_short": "{place}: the last row is invalid and has no line break, so the file seems cut short. "

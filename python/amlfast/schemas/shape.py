@@ -1,0 +1,144 @@
+"""Settling from the head of a file how its rows line up under its header.
+
+Cells are never moved to make a row fit. Where two readings are possible, the file is refused.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from amlfast.engine.grammar import split_cells
+from amlfast.errors import SchemaError, SourceError
+from amlfast.messages import Message, Place
+from amlfast.schemas.guessing import words_of
+from amlfast.schemas.header import Header, used
+from amlfast.wording import listed
+
+ROWS_COMPARED = 50
+_FIGURE = re.compile(r"[-+($]*\d[-+\d.,:/ TZeE)]*", re.ASCII)
+
+
+def settle_escape(header: Header, head: bytes, where: str) -> str:
+    """A backslash, if the rows that hold one are well formed only when it is taken as an escape."""
+    if not any(f"\\{char}".encode() in head for char in f'"\n{header.delimiter}'):
+        return ""
+    plain = (row for row in islice(header.rows(head), ROWS_COMPARED) if "\\" not in "".join(row))
+    widths = {len(header.names), *(width for width, _ in Counter(map(len, plain)).most_common(1))}
+
+    def malformed(escape: str) -> int:
+        records = (text for text in replace(header, escape=escape).records(head) if "\\" in text)
+        rows = (split_cells(text, header.delimiter, escape=escape) for text in islice(records, ROWS_COMPARED))
+        return sum(row is None or len(row) not in widths for row in rows)
+
+    as_text, as_escape = malformed(""), malformed("\\")
+    if as_escape >= as_text:
+        return ""
+    if as_escape * 10 <= as_text:
+        return "\\"
+    raise SourceError(
+        Message(
+            "{place}: some rows are well formed only if a backslash is an escape, and others are not if it "
+            r'is. Pass {escape:"\\"} or {escape:False}.',
+            place=Place(where),
+        ),
+        kind="escape",
+    )
+
+
+def refuse_headless(header: Header, rows: Sequence[list[str]], labels: Collection[int], where: str) -> None:
+    """Raise if the line that was taken for the header is a row. `labels` are named like a label."""
+    names = header.names
+    columns = [[row[at] for row in rows if at < len(row) and row[at]] for at in range(len(names))]
+    of_figures = [at for at, texts in enumerate(columns) if texts and all(map(_FIGURE.fullmatch, texts))]
+    figures = [names[at] for at in of_figures if _FIGURE.fullmatch(names[at])]
+    if any(names[at] and names[at] not in figures for at in of_figures):
+        return
+    # Columns may be named by their numbers, or by years.
+    numbers = [int(name) for name in figures if name.isdigit() and len(name) < 9]
+    counted_out = (
+        len(figures) > 1 and numbers[:1] and numbers == [*range(numbers[0], numbers[0] + len(figures))]
+    )
+    recurs = any(row[at : at + 1] == [names[at]] and row != list(names) for row in rows for at in labels)
+    if recurs or (figures and not counted_out):
+        raise SchemaError(
+            Message(
+                "{place} starts with the values {names}. It has no header, and needs a header line that "
+                "names its columns.",
+                place=Place(where),
+                names=listed(names, 8),
+            ),
+            kind="no_header",
+        )
+
+
+def with_row_names(
+    header: Header, head: bytes, rows: Sequence[list[str]], labels: Collection[int], where: str
+) -> Header:
+    """`header`, with an empty first name if each row starts with a number that R wrote without a name."""
+    names = header.names
+    longer = [row for row in rows if len(row) == len(names) + 1]
+    if len(longer) * 10 < len(rows) * 9 or not longer or not names[0] or not names[-1]:
+        return header
+    firsts = [row[0] for row in longer]
+    is_quoted = head.startswith(b'"', len(header.prefix))
+    counts_rows = firsts == [row[0] for at, row in enumerate(rows, 1) if row[0] == str(at)]
+    if not (counts_rows or (is_quoted and all(map(str.isdigit, firsts)) and len(set(firsts)) == len(firsts))):
+        return header
+    flags = [at for at, name in enumerate(names) if at in labels or words_of(name)[:1] in (["is"], ["has"])]
+
+    def fits(shift: int) -> bool:
+        return all(_is_flag([row[at + shift] for row in longer]) for at in flags)
+
+    if not fits(1):
+        return header
+    if any(row[-1] for row in longer):
+        if not (is_quoted or flags) or (not is_quoted and _has_cents(longer)):
+            return header
+    elif not flags:
+        return header
+    elif fits(0):
+        raise SourceError(
+            Message(
+                "{place}: each row has one more field than the header, and it could be the first or the "
+                "last. If the rows start with R's row names, put a separator at the start of the header. If "
+                "they end with a separator, put one at its end.",
+                place=Place(where, header.line - 1),
+            ),
+            kind="row_width",
+        )
+    return replace(header, names=("", *names), text=header.delimiter + header.text)
+
+
+def _is_flag(texts: Sequence[str]) -> bool:
+    """Two classes, and perhaps a word for neither."""
+    values = set(texts) - {""}
+    return bool(values) and len(values) <= 3 and (len(values) < len(texts) or values <= {"0", "1"})
+
+
+def _has_cents(rows: Sequence[list[str]]) -> bool:
+    """Whether the extra field may be what follows a decimal comma that was not quoted."""
+    return any(
+        all(row[at - 1].lstrip("-").isdigit() and row[at].isdigit() and len(row[at]) <= 2 for row in rows)
+        and len({row[at] for row in rows}) > 3
+        for at in range(2, len(rows[0]))
+    )
+
+
+def widths(names: Sequence[str], rows: Sequence[list[str]], filled: Collection[int]) -> tuple[int, int]:
+    """The count of columns, and of the empty fields that trailing separators add to rows.
+
+    `filled` are the columns that may not be empty. Unless the last is one, a row with an extra, empty
+    field may be one whose cells an unquoted separator has shifted. Then nearly all rows must have it.
+    """
+    width = used(names)
+    unnamed = (used(row) for row in rows if len(row) <= len(names) or used(row) < len(row))
+    width = max((count for count in unnamed if width < count <= len(names)), default=width)
+    lengths = Counter(len(row) for row in rows if used(row) <= width < len(row))
+    length, count = next(iter(lengths.most_common(1)), (width, 0))
+    if width - 1 in filled:
+        is_usual = lengths.total() * 10 > len(rows)
+    else:
+        is_usual = count * 10 >= len(rows) * 9 or length == len(names)
+    return width, length - width if is_usual else 0
