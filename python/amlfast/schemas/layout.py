@@ -177,6 +177,7 @@ class Layouts:
         if schema.label and grammar.class_of("", Plan(labels=schema.labels)) is not None:
             filled.remove(places[schema.label])
         width, trailing = shape.widths(header.names, first_rows, filled)
+        trailing = max(trailing, self._needs.trailing)
         exports = _exports(header.names[:width], places, len(folders))
         if last:
             exports = _in_same_order(exports, last.exports, where)

@@ -14,9 +14,8 @@ _ROWS_SEEN = 200
 # A date that more rows lack, such as that of a dispute, is not the time of the row.
 _LEAST_FILLED = 0.9
 _BIRTH_WORDS = {"dob", "birth", "birthday", "birthdate", "born"}
-# A number is a time if its name ends in one of the first words, or if it is long and its name has any.
+# A number is a time if its name ends in one of these, or if it is long and is named as a time.
 _MOMENT_WORDS = {"date", "datetime", "timestamp"}
-_TIME_WORDS = {*_MOMENT_WORDS, "time", "ts", "epoch", "unixtime", "at"}
 # Seconds since 1970 have at least so many digits, as has 20220901. A duration has fewer.
 _DIGITS = 8
 

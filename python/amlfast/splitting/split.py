@@ -188,6 +188,7 @@ def _reading(source: Dataset, *, on_grid: bool) -> dict[str, Any]:
     has_numbers = on_grid or any(column.kind in ("number", "integer") for column in plan.columns)
     return {
         "delimiter": plan.delimiter,
+        "escape": next((each.plan.escape for each in source.layouts if each.plan.escape), False),
         "encoding": source.options.recoding,
         "decimal": plan.decimal if has_numbers else source.options.decimal,
         "dayfirst": shared_day_order(source),
