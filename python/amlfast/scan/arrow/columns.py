@@ -43,6 +43,7 @@ def head_rows(width: int) -> int:
 
 
 def batch_rows(width: int) -> int:
+    """The CRC-32 of a frame in a saved manifest depends on it, so it may never change."""
     return max(min(_BATCH_ROWS, _BATCH_CELLS // max(width, 1)), 256)
 
 

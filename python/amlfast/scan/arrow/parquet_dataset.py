@@ -52,7 +52,9 @@ class ParquetDataset(ArrowDataset):
             self._seekable = functools.cache(lambda index: self._made_seekable(shards[index]))
             with opened(self._seekable(0)) as file:
                 schema = file.schema_arrow
-                rows = file.iter_batches(head_rows(len(schema)), use_threads=False)
+                rows = file.iter_batches(
+                    head_rows(len(schema)), range(file.num_row_groups), use_threads=False
+                )
                 head = next(rows, None) or pa.RecordBatch.from_pylist([], schema)
                 head.validate(full=True)
             super().__init__(shards, options, needs, schema, head)

@@ -21,21 +21,23 @@ from amlfast.wording import printable
 
 # Row groups are joined into runs of at least so many rows.
 RUN_ROWS = 1 << 16
-_BUFFER_BYTES, _BATCH_BYTES = 1 << 16, 16 << 20
+_BUFFER_BYTES, _BATCH_BYTES = 1 << 16, 8 << 20
 # Text that takes fewer bytes a row than this is stored as a small dictionary, and is fastest left so.
 _DICTIONARY_BYTES = 2.5
 
 
 @contextlib.contextmanager
 def opened(
-    shard: Shard, footer: pq.FileMetaData | None = None, dictionaries: Sequence[str] = ()
-) -> Iterator[pq.ParquetFile]:
+    shard: Shard, footer: pq.FileMetaData | None = None, dictionaries: Sequence[int] = ()
+) -> Iterator[pq.ParquetReader]:
     """Whatever goes wrong in decoding leaves as a `SourceError` that names the shard."""
     with contextlib.ExitStack() as stack:
         content = stack.enter_context(open_content(shard, None, head_only=True))
         try:
             file = pa.OSFile(content.file[0]) if content.file else content.seekable()
-            yield pq.ParquetFile(
+            # Arrow's own pool would keep twice the memory that is in use.
+            reader = pq.ParquetReader(pa.system_memory_pool())
+            reader.open(
                 stack.enter_context(file),
                 metadata=footer,
                 read_dictionary=dictionaries,
@@ -43,7 +45,9 @@ def opened(
                 pre_buffer=False,
                 coerce_int96_timestamp_unit="us",
                 page_checksum_verification=True,
+                arrow_extensions_enabled=True,
             )
+            yield reader
         except MemoryError:
             raise
         except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -93,12 +97,14 @@ class Run:
             return
         footer = self.footer or read_footer(self.shard)
         groups = [footer.row_group(group) for group in self.groups]
-        names = None if indexes is None else list(dict.fromkeys(self.columns.names[at][0] for at in indexes))
+        names = {self.columns.names[at][0] for at in indexes or ()}
         row_bytes = sum(group.total_byte_size for group in groups) // self.rows + 1
-        most = max(min(batch_rows(len(self.columns.names)), _BATCH_BYTES // row_bytes), 1)
+        most = max(min(batch_rows(len(names or self.columns.names)), _BATCH_BYTES // row_bytes), 1)
         left = self.rows
-        with opened(self.shard, footer, _dictionaries(groups[0])) as file:
-            for batch in file.iter_batches(most, self.groups, names, use_threads):
+        with opened(self.shard, footer, _dictionaries(footer.schema, groups[0])) as file:
+            paths = enumerate(file.column_paths)
+            leaves = [leaf for leaf, path in paths if indexes is None or path[0] in names]
+            for batch in file.iter_batches(most, self.groups, leaves, use_threads):
                 if indexes is None:
                     batch.validate(full=True)
                 if len(batch):
@@ -170,13 +176,14 @@ def runs_of(
     ]
 
 
-def _dictionaries(group: pq.RowGroupMetaData) -> list[str]:
-    chunks = map(group.column, range(group.num_columns))
+def _dictionaries(schema: pq.ParquetSchema, group: pq.RowGroupMetaData) -> list[int]:
+    """The leaves to read as dictionaries."""
     return [
-        chunk.path_in_schema
-        for chunk in chunks
+        leaf
+        for leaf, chunk in enumerate(map(group.column, range(group.num_columns)))
         if chunk.physical_type == "BYTE_ARRAY"
-        and "." not in chunk.path_in_schema
+        and schema.column(leaf).logical_type.type == "STRING"
+        and schema.column(leaf).name == chunk.path_in_schema
         and chunk.has_dictionary_page
         and chunk.total_uncompressed_size < group.num_rows * _DICTIONARY_BYTES
         and not any(encoding.startswith("DELTA") for encoding in chunk.encodings)

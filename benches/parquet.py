@@ -1,0 +1,118 @@
+"""Sampling from Parquet and from frames, beside Polars and DuckDB.
+
+    python benches/parquet.py ROWS.csv
+
+ROWS.csv is from `amlfast synth`. It is saved beside itself as zstd and as snappy Parquet, once.
+"""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+import amlfast
+from peers import duckdb_run
+from timing import machine, peak_megabytes, race, table, warm
+
+NAMES = [
+    *("timestamp", "from_bank", "from_account", "to_bank", "to_account", "amount_received"),
+    *("receiving_currency", "amount_paid", "payment_currency", "payment_format", "is_laundering"),
+]
+LABEL, PER_CLASS = NAMES[-1], 150
+# About the size that pyarrow and pandas write.
+GROUP_ROWS = 850_000
+
+
+def saved_as_parquet(source):
+    paths = {codec: source.with_suffix(f".{codec}.parquet") for codec in ("zstd", "snappy")}
+    if all(path.exists() for path in paths.values()):
+        return paths
+    types = {"timestamp": pa.timestamp("us"), "from_account": pa.string(), "to_account": pa.string()}
+    reader = pyarrow.csv.open_csv(
+        source,
+        pyarrow.csv.ReadOptions(column_names=NAMES, skip_rows=1, block_size=4 << 20),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=types, timestamp_parsers=["%Y/%m/%d %H:%M"]),
+    )
+    writers = [pq.ParquetWriter(path, reader.schema, compression=codec) for codec, path in paths.items()]
+    while group := next_group(reader):
+        for writer in writers:
+            writer.write_table(pa.Table.from_batches(group))
+    for writer in writers:
+        writer.close()
+    return paths
+
+
+def next_group(reader):
+    group = []
+    for batch in reader:
+        group.append(batch)
+        if sum(map(len, group)) >= GROUP_ROWS:
+            break
+    return group
+
+
+def polars_in_one_query(path):
+    """It holds the whole table in memory."""
+    drawn = pl.int_range(pl.len()).shuffle(42).over(LABEL) < PER_CLASS
+    return pl.scan_parquet(path).with_row_index().filter(drawn).collect()
+
+
+def polars_in_two_steps(path):
+    """Draws from the label alone, and then fetches those rows. It checks no cell."""
+    rows = pl.scan_parquet(path).with_row_index()
+    labels = rows.select("index", LABEL).collect()
+    ids = pl.concat(
+        labels.filter(pl.col(LABEL) == label)["index"].sample(PER_CLASS, seed=42) for label in (0, 1)
+    )
+    return rows.filter(pl.col("index").is_in(ids.implode())).collect(engine="streaming")
+
+
+def duckdb_in_one_query(path):
+    one_class = (
+        "(select * from (select * from '{}' where {} = {}) using sample reservoir({} rows) repeatable (42))"
+    )
+    return duckdb_run(" union all ".join(one_class.format(path, LABEL, label, PER_CLASS) for label in (0, 1)))
+
+
+def duckdb_by_random_order(path):
+    one_class = "(select * from '{}' where {} = {} order by random() limit {})"
+    return duckdb_run(" union all ".join(one_class.format(path, LABEL, label, PER_CLASS) for label in (0, 1)))
+
+
+PEERS = {
+    "Polars, one query": polars_in_one_query,
+    "Polars, two steps": polars_in_two_steps,
+    "DuckDB, reservoir": duckdb_in_one_query,
+    "DuckDB, random order": duckdb_by_random_order,
+}
+
+
+def files(paths):
+    for codec, path in paths.items():
+        warm(path)
+        peers = {name: partial(job, path) for name, job in PEERS.items()}
+        times = race({"amlfast": partial(amlfast.sample, path, 42), **peers}, rounds=2)
+        memory = peak_megabytes(f"import amlfast; amlfast.sample({str(path)!r}, 42)")
+        ratios = [f"{times[name] / times['amlfast']:.2f}x" for name in PEERS]
+        yield [codec, f"{times['amlfast']:.2f} s", *ratios, f"{memory:.0f} MB"]
+
+
+def frames(path):
+    import pandas as pd
+
+    for name, read in {"Arrow": pq.read_table, "pandas": pd.read_parquet, "Polars": pl.read_parquet}.items():
+        sources = {"frame": read(path), "file": path}
+        times = race({key: partial(amlfast.sample, source, 42) for key, source in sources.items()}, rounds=2)
+        del sources
+        yield [name, f"{times['frame']:.2f} s", f"{times['file'] / times['frame']:.2f}x"]
+
+
+if __name__ == "__main__":
+    print(machine())
+    saved = saved_as_parquet(Path(sys.argv[1]))
+    table("A balanced sample from Parquet", ["File", "amlfast", *PEERS, "Memory"], files(saved))
+    table("From a frame in memory", ["Frame", "amlfast", "Beside its zstd file"], frames(saved["zstd"]))

@@ -1,0 +1,248 @@
+"""What is particular to Parquet files and frames: their forms, their types, and how they break."""
+
+import gzip
+import io
+import math
+import os
+import subprocess
+import sys
+import uuid
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import amlfast
+from amlfast.scan.arrow import row_groups
+
+ROWS = 60
+REQUIRED_AMOUNT = {
+    "fields": [{"name": "amount", "type": "number", "constraints": {"required": True}}, {"name": "y"}],
+    "label": "y",
+}
+
+
+def rows(count=ROWS, **more):
+    columns = {"amount": [at + 0.5 for at in range(count)], "y": [at % 2 for at in range(count)]}
+    return pa.table(columns | more)
+
+
+def stored(table, **options):
+    pq.write_table(table, data := io.BytesIO(), **options)
+    return data.getvalue()
+
+
+def saved(path, table, **options):
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(stored(table, **options))
+    return path
+
+
+def everything(source, **options):
+    """All valid rows, in order."""
+    half = amlfast.check(source, **options).population
+    drawn = amlfast.sample(source, 1, half.positives, negatives=half.negatives, **options)
+    return sorted(drawn, key=lambda row: row["id"])
+
+
+CELLS = {
+    "integer": (pa.uint64(), 2**64 - 1, 2**64 - 1),
+    "narrow": (pa.float32(), 0.7, 0.7),
+    "infinite": (pa.float64(), math.inf, None),
+    "decimal": (pa.decimal128(12, 2), Decimal("19.99"), 19.99),
+    "long": (pa.decimal256(50, 0), Decimal(10**45 + 1), 10**45 + 1),
+    "flag": (pa.bool_(), True, True),
+    "day": (pa.date32(), date(1969, 12, 31), "1969-12-31"),
+    "clock": (pa.time32("s"), time(9, 30), "09:30:00"),
+    "zoned": (pa.timestamp("ns", "Asia/Tokyo"), 1_500, "1970-01-01T00:00:00.000001"),
+    "far": (pa.timestamp("ms"), 10**15, None),
+    "wait": (pa.duration("s"), timedelta(minutes=90), "1:30:00"),
+    "tags": (pa.list_(pa.string()), ["a", 'é"'], '["a", "é\\""]'),
+    "place": (pa.struct([("on", pa.date32())]), {"on": date(2022, 9, 1)}, '{"on": "2022-09-01"}'),
+    "old_text": (pa.binary(), "Zoë".encode(), "Zoë"),
+    "digest": (pa.binary(2), b"\xff\x00", "0xff00"),
+    "key": (pa.uuid(), uuid.UUID(int=1).bytes, str(uuid.UUID(int=1))),
+    "nothing": (pa.null(), None, ""),
+}
+
+
+def test_columns_keep_their_types_without_a_schema(backend, tmp_path):
+    table = rows(
+        **{name: pa.array([cell] * (ROWS - 1) + [None], kind) for name, (kind, cell, _) in CELLS.items()}
+    )
+    for source in (table, saved(tmp_path / "a.parquet", table)):
+        first, *_, last = everything(source)
+        assert {name: first[name] for name in CELLS} == {name: each[2] for name, each in CELLS.items()}
+        assert not any(last[name] for name in CELLS)
+        assert amlfast.profile(source).columns["day"].kind == "date"
+    parts = amlfast.split(table, tmp_path / "parts", "stratified").parts
+    assert pq.read_schema(parts["test"].path).types == pq.read_schema(tmp_path / "a.parquet").types
+
+
+def test_nested_columns_of_polars_are_carried():
+    frame = pl.DataFrame(
+        {"y": [0, 1], "tags": [["a"], []], "at": [{"city": "Oslo"}, None], "kind": ["a", "b"]}
+    )
+    first = everything(frame.cast({"kind": pl.Enum(["a", "b"])}))[0]
+    assert (first["tags"], first["at"], first["kind"]) == ('["a"]', '{"city": "Oslo"}', "a")
+
+
+def test_roles_and_formats_need_no_schema():
+    days = [datetime(2022, 9, 1) + timedelta(hours=at) for at in range(ROWS)]
+    for when in (days, [day.strftime("%d.%m.%Y %H:%M") for day in days]):
+        table = rows(when=when, payer=[at % 3 for at in range(ROWS)], payee=["x"] * ROWS)
+        roles = {"time": "when", "sender": "payer", "receiver": "payee", "amount": "amount"}
+        options = {"dayfirst": True, "since": "2022-09-02", **roles}
+        assert amlfast.check(table, **options).population.outside == 24
+        assert all(row["history"] for row in amlfast.sample(table, 1, 3, history=2, **options))
+
+
+@pytest.mark.parametrize("gap", [math.nan, None, math.inf])
+def test_statistics_hide_no_bad_number(gap, tmp_path, monkeypatch):
+    monkeypatch.setattr(row_groups, "RUN_ROWS", 1)
+    table = rows(amount=[1.0] * 41 + [gap] + [2.0] * 18)
+    saved(tmp_path / "1.parquet", rows())
+    saved(tmp_path / "2.parquet", table, row_group_size=7)
+    with pytest.warns(amlfast.RejectedRowsWarning, match='2.parquet, row 42, column "amount"'):
+        drawn = amlfast.sample(tmp_path, 1, 5, schema=REQUIRED_AMOUNT)
+    assert [row.id for row in drawn.rejects] == [ROWS + 42]
+
+
+def test_a_row_of_nulls_keeps_its_number():
+    table = pa.table({"y": [0, None, 1], "note": ["a", None, "c"]})
+    with pytest.warns(amlfast.RejectedRowsWarning, match="row 2"):
+        assert [row["id"] for row in everything(table)] == [1, 3]
+
+
+def test_every_way_to_name_a_file(tmp_path):
+    data, wanted = stored(rows()), amlfast.sample(rows(), 1, 5)
+    for name, content in {"a.parquet": data, "000000_0": data, "a.parquet.gz": gzip.compress(data)}.items():
+        (tmp_path / name).write_bytes(content)
+        assert amlfast.sample(tmp_path / name, 1, 5) == wanted
+    assert amlfast.sample(io.BytesIO(data), 1, 5) == wanted
+    reading, writing = os.pipe()
+    os.write(writing, data)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        assert amlfast.sample(pipe, 1, 5) == wanted
+
+
+def test_objects_in_a_store(bucket, s3_options):
+    for part in range(2):
+        bucket(f"typed/day={part}/part-0.parquet", stored(rows().slice(30 * part, 30), row_group_size=9))
+    drawn = amlfast.sample("s3://bank/typed", 1, 5, storage_options=s3_options)
+    assert drawn == amlfast.sample(rows(day=["0"] * 30 + ["1"] * 30), 1, 5)
+
+
+def test_hive_folders_are_columns_and_may_hold_the_label(tmp_path):
+    pq.write_to_dataset(rows(bank=["a b", "a b", None] * 20), tmp_path / "table", ["bank", "y"])
+    found = everything(tmp_path / "table")
+    assert sorted((row["amount"], row["bank"], row["y"]) for row in found) == [
+        (at + 0.5, "a b" if at % 3 < 2 else "", at % 2) for at in range(ROWS)
+    ]
+    amlfast.sample(tmp_path / "table", 1, 5).save(tmp_path / "sample.json")
+    assert len(amlfast.verify(tmp_path / "sample.json")) == 10
+
+
+def test_shards_may_differ_in_order_and_width_of_columns(tmp_path):
+    saved(tmp_path / "1.parquet", rows(count=4, code=pa.array([1] * 4, pa.int8())))
+    saved(tmp_path / "2.parquet", rows(count=0, code=pa.array([], pa.int8())))
+    saved(tmp_path / "3.parquet", rows(count=4, code=[2**40] * 4).select([2, 1, 0]))
+    saved(tmp_path / "4.parquet", rows(count=4, code=pa.nulls(4)))
+    assert [row["code"] for row in everything(tmp_path)] == [1] * 4 + [2**40] * 4 + [None] * 4
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (rows(more=[1] * ROWS), 'differ in the columns "more"'),
+        (rows(amount=["1"] * ROWS), '"amount" as string'),
+    ],
+)
+def test_shards_of_different_schemas_are_refused(other, message, tmp_path):
+    with pytest.raises(amlfast.SchemaError, match=message):
+        amlfast.check([saved(tmp_path / "1.parquet", rows()), saved(tmp_path / "2.parquet", other)])
+
+
+def test_damage_is_named(tmp_path):
+    data, path = stored(rows(20_000), compression="none", write_page_checksum=True), tmp_path / "a.parquet"
+    middle = len(data) // 2
+    for damaged in (b"", data[:middle], data[:-1], data[:middle] + b"\xff" * 9 + data[middle + 9 :]):
+        path.write_bytes(damaged)
+        for read in (amlfast.check, amlfast.profile, lambda path: amlfast.sample(path, 1)):
+            with pytest.raises(amlfast.SourceError, match=r"a\.parquet is not a whole Parquet file"):
+                read(path)
+
+
+def test_a_source_without_rows_is_refused(tmp_path):
+    for source in (rows().slice(0, 0), saved(tmp_path / "a.parquet", rows().slice(0, 0))):
+        with pytest.raises(amlfast.SourceError, match="no rows"):
+            amlfast.check(source)
+
+
+def test_a_reader_is_read_once():
+    reader = rows().to_reader(7)
+    assert amlfast.check(reader).population.rows == ROWS
+    with pytest.raises(amlfast.SourceError, match="only once"):
+        amlfast.check(reader)
+
+
+def test_a_query_that_fails_says_why():
+    query = pl.LazyFrame({"y": ["0", "x"]}).cast({"y": pl.Int8})
+    with pytest.raises(amlfast.SourceError, match=r"cannot be read: .*conversion"):
+        amlfast.check(query)
+
+
+def test_verify_sees_one_changed_cell(tmp_path):
+    table, path = rows(note=["a"] * ROWS), tmp_path / "a.parquet"
+    for source, name in ((saved(path, table), "file.json"), (table, "frame.json")):
+        amlfast.sample(source, 1, 2).save(tmp_path / name)
+    amlfast.verify(tmp_path / "file.json")
+    amlfast.verify(tmp_path / "frame.json", pl.concat([pl.DataFrame(table[:7]), pl.DataFrame(table[7:])]))
+    with pytest.raises(amlfast.SourceError, match="source="):
+        amlfast.verify(tmp_path / "frame.json")
+    saved(path, changed := rows(note=["a"] * (ROWS - 1) + ["b"]))
+    for name, source in (("file.json", None), ("frame.json", changed)):
+        with pytest.raises(amlfast.VerificationError, match="CRC-32"):
+            amlfast.verify(tmp_path / name, source)
+
+
+def test_pandas_is_left_as_it_was(tmp_path):
+    frame = (
+        rows()
+        .to_pandas()
+        .assign(read=pd.Categorical(["a", None] * 30), note=pd.Series([None] * 59 + ["x"], dtype=object))
+    )
+    frame = frame.iloc[::-1].rename_axis("payment")
+    before = frame.copy(deep=True)
+    assert [(row["payment"], row["note"]) for row in everything(frame)[:2]] == [(59, "x"), (58, "")]
+    pd.testing.assert_frame_equal(frame, before)
+    frame.rename_axis(None).iloc[[3, 1, 2]].to_parquet(tmp_path / "a.parquet")
+    assert list(everything(tmp_path / "a.parquet")[0]) == ["id", "amount", "y", "read", "note", "label"]
+
+
+@pytest.mark.parametrize(
+    "cells", [[1, "a"], ["a", 1], [1j, 2j], pd.period_range("2022", periods=2, freq="M")]
+)
+def test_a_column_that_cannot_be_read_is_named(cells):
+    with pytest.raises(amlfast.SchemaError, match='column "odd"'):
+        amlfast.check(pd.DataFrame({"y": [0, 1], "odd": cells}))
+
+
+def test_workers_take_no_frame(processes, tmp_path):
+    with pytest.raises(amlfast.OptionError, match="Workers cannot read"):
+        amlfast.check(rows(), executor=processes)
+    path = saved(tmp_path / "a.parquet", rows())
+    assert amlfast.sample(path, 1, 5, executor=processes) == amlfast.sample(path, 1, 5)
+
+
+def test_only_parquet_needs_pyarrow(tmp_path):
+    amlfast.synth(tmp_path / "a.csv", 500, base_rate=0.1)
+    saved(tmp_path / "a.parquet", rows())
+    code = "import sys, amlfast; sys.modules['pyarrow'] = None; amlfast.sample('a.csv', 1, 5); amlfast.check('a.parquet')"
+    ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert "Reading Parquet needs" in ran.stderr
