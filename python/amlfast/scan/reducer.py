@@ -1,7 +1,7 @@
 """`Reducer`: the work of a pass. It knows nothing of bytes, threads or executors."""
 
 import abc
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -29,8 +29,6 @@ class Reducer(abc.ABC, Generic[Summary]):
     # On an executor, ids are known only once a pass has counted the rows. False spares that pass.
     needs_ids = True
     watch: Watch | None = None
-    # The keys of all the columns that it reads, if it knows them. A Parquet file then spares the others.
-    reads: Collection[str] | None = None
 
     @abc.abstractmethod
     def summarise(self, batch: Batch) -> Summary:

@@ -155,24 +155,29 @@ def saved(tmp_path_factory):
 
 
 @pytest.fixture(params=["parquet", "arrow", "reader", "pandas", "polars", "lazy", "duckdb"])
-def source(request, saved, monkeypatch):
-    """Makes the source anew, since some can be read only once."""
+def form(request):
+    """Gives a Parquet file's rows in one form."""
     import duckdb
     import pandas as pd
     import polars as pl
 
+    return {
+        "parquet": lambda path: path,
+        "arrow": pq.read_table,
+        "reader": lambda path: pq.read_table(path).to_reader(333),
+        "pandas": pd.read_parquet,
+        "polars": pl.read_parquet,
+        "lazy": pl.scan_parquet,
+        "duckdb": lambda path: duckdb.connect().read_parquet(str(path)),
+    }[request.param]
+
+
+@pytest.fixture
+def source(form, saved, monkeypatch):
+    """Makes the source anew, since some can be read only once."""
     monkeypatch.setattr(row_groups, "RUN_ROWS", 1000)
     monkeypatch.setattr(columns, "_BATCH_ROWS", 900)
-    path = saved / "rows.parquet"
-    return {
-        "parquet": lambda: path,
-        "arrow": lambda: pq.read_table(path),
-        "reader": lambda: pq.read_table(path).to_reader(333),
-        "pandas": lambda: pd.read_parquet(path),
-        "polars": lambda: pl.read_parquet(path),
-        "lazy": lambda: pl.scan_parquet(path),
-        "duckdb": lambda: duckdb.connect().read_parquet(str(path)),
-    }[request.param]
+    return lambda: form(saved / "rows.parquet")
 
 
 def test_a_sample_with_history_is_the_same_and_verifies(saved, source, tmp_path):
@@ -234,3 +239,43 @@ def test_workers_take_row_groups(saved, monkeypatch):
         found = amlfast.profile(path, executor=pool).to_dict()
         del found["source"]
         assert found == near(amlfast.profile(path).to_dict())
+
+
+def test_scores_are_the_same(saved, source):
+    def figures(make):
+        scored = amlfast.evaluate(make(), scores="amount_paid", groups="payment_format", base_rate="observed")
+        compared = amlfast.compare(make(), "amount_paid", "amount_received")
+        return scored.auc, scored.population.average_precision, compared.auc
+
+    assert figures(source) == figures(lambda: saved / "rows.csv")
+
+
+def test_answers_come_from_any_source(saved, form, tmp_path):
+    drawn = amlfast.sample(saved / "rows.csv", 3, 20)
+    answers = {
+        "id": drawn.ids[::-1],
+        "predicted": [at % 3 == 0 for at in range(40)],
+        "score": [0.25, 0.5] * 20,
+    }
+    pq.write_table(pa.table(answers), tmp_path / "answers.parquet")
+    found, wanted = (amlfast.evaluate(drawn, each) for each in (form(tmp_path / "answers.parquet"), answers))
+    assert (found.recall, found.sample.precision, found.auc) == (
+        wanted.recall,
+        wanted.sample.precision,
+        wanted.auc,
+    )
+
+
+def test_labels_and_answers_come_from_one_table(form, tmp_path):
+    table = {"label": [1, 1, 1, 0, 0], "predicted": [True, True, False, True, False]}
+    pq.write_table(pa.table(table), tmp_path / "both.parquet")
+    assert amlfast.evaluate(form(tmp_path / "both.parquet")).recall == amlfast.evaluate(table).recall
+
+
+def test_patterns_match(saved, source, tmp_path):
+    suspicious = [line for line in (saved / "rows.csv").read_text().splitlines() if line.endswith(",1")]
+    lines = ["BEGIN LAUNDERING ATTEMPT - CYCLE", *suspicious[::2], "END LAUNDERING ATTEMPT - CYCLE"]
+    (patterns := tmp_path / "patterns.txt").write_text("\n".join(lines))
+    drawn = amlfast.sample(source(), 3, 20, patterns=patterns)
+    assert drawn == amlfast.sample(saved / "rows.csv", 3, 20, patterns=patterns)
+    assert {row["typology"] for row in drawn} == {"cycle", "unattributed", None}

@@ -145,7 +145,7 @@ def test_hive_folders_are_columns_and_may_hold_the_label(tmp_path):
         (at + 0.5, "a b" if at % 3 < 2 else "", at % 2) for at in range(ROWS)
     ]
     amlfast.sample(tmp_path / "table", 1, 5).save(tmp_path / "sample.json")
-    assert len(amlfast.verify(tmp_path / "sample.json")) == 10
+    assert len(amlfast.verify(tmp_path / "sample.json", tmp_path / "table")) == 10
 
 
 def test_shards_may_differ_in_order_and_width_of_columns(tmp_path):
@@ -243,6 +243,7 @@ def test_workers_take_no_frame(processes, tmp_path):
 def test_only_parquet_needs_pyarrow(tmp_path):
     amlfast.synth(tmp_path / "a.csv", 500, base_rate=0.1)
     saved(tmp_path / "a.parquet", rows())
-    code = "import sys, amlfast; sys.modules['pyarrow'] = None; amlfast.sample('a.csv', 1, 5); amlfast.check('a.parquet')"
+    code = "import sys, amlfast; sys.modules['pyarrow'] = None\n"
+    code += "amlfast.sample('a.csv', 1, 5); amlfast.check('a.parquet')"
     ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "Reading Parquet needs" in ran.stderr

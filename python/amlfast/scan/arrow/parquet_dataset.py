@@ -98,8 +98,8 @@ class ParquetDataset(ArrowDataset):
             with contextlib.closing(steps):
                 for step, (outcomes, crc32) in steps:
                     run = step.run
-                    for outcome in outcomes:
-                        tally.add(run.index, outcome)
+                    while outcomes:
+                        tally.add(run.index, outcomes.pop(0))
                     if crc32 is not None:
                         before = contents[run.index][1]
                         contents[run.index] = (run.size, crc_joined(before, crc32, len(run.span)))
@@ -111,7 +111,7 @@ class ParquetDataset(ArrowDataset):
     def _steps(self, runs: Iterator[Run], work: Work) -> Iterator["_Step"]:
         for run in runs:
             rows_before = run.rows_before
-            for arrays, rows in run.batches(_columns_to_read(run, work, False), use_threads=self.threads > 2):
+            for arrays, rows in run.batches(use_threads=self.threads > 2):
                 yield _OneBatch(run, work, arrays, rows, rows_before)
                 rows_before += rows
             yield _Step(run, work)
@@ -140,13 +140,8 @@ class ParquetDataset(ArrowDataset):
                     start += len(held.ids)
 
 
-def _columns_to_read(run: Run, work: Work, draws: bool) -> set[int] | None:
-    """None for all. A pass that only checks decodes everything, since damage may be anywhere."""
-    layout, plan = work.layout, work.plan
-    keys = work.reducer.reads if work.reducer else () if draws else None
-    if keys is None:
-        return None
-    needed = {layout.exports[key] for key in keys} | run.unproven(declared_columns(layout), plan)
+def _columns_to_check(run: Run, work: Work) -> set[int]:
+    plan, needed = work.plan, run.unproven(declared_columns(work.layout), work.plan)
     needed |= set(plan.time if needs_times(plan) else ())
     return needed if plan.label is None else needed | {plan.label}
 
@@ -184,7 +179,9 @@ class _WholeRun(_Step):
         run, work = self.run, replace(self.work, reducer=copy.copy(self.work.reducer))
         total = Total(work.reducer, spills=False) if work.reducer else None
         outcomes, rows_before, kept = list[Outcome](), run.rows_before, 0
-        for arrays, rows in run.batches(_columns_to_read(run, work, self.draws)):
+        # A pass that only checks decodes everything, since damage may be anywhere.
+        indexes = _columns_to_check(run, work) if self.draws and not work.reducer else None
+        for arrays, rows in run.batches(indexes):
             outcome = work(arrays, rows, rows_before)
             rows_before += rows
             kept += sum(array.get_total_buffer_size() for array in outcome.arrays.values())

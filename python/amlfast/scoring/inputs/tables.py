@@ -12,7 +12,7 @@ from amlfast.options import ReadOptions
 from amlfast.scan.memory import read_table
 from amlfast.schemas.names import folded
 from amlfast.scoring.inputs.documents import is_json, read_json
-from amlfast.sources.shards import find_shards
+from amlfast.sources.shards import find_shards, is_frame
 from amlfast.wording import listed, quoted
 
 Values = list[Any] | np.ndarray[Any, Any]
@@ -55,7 +55,12 @@ def is_path(given: object) -> bool:
 
 def is_file(given: object) -> bool:
     """Whether it is a path, a URL or an open file."""
-    return is_path(given) or hasattr(given, "read")
+    return is_path(given) or (not is_frame(given) and hasattr(given, "read"))
+
+
+def is_query(given: object) -> bool:
+    """Whether it is a frame whose rows are not at hand, such as a lazy one."""
+    return is_frame(given) and not hasattr(type(given), "__array__")
 
 
 def frame_names(given: Any) -> list[Any] | None:
@@ -100,6 +105,8 @@ def tabulate(
     given: Any, origin: str, options: ReadOptions, *, unnamed: str = "predicted"
 ) -> Columns | Values:
     """Columns, or one bare column. In a file or a mapping from id, values with no name are `unnamed`."""
+    if is_query(given):
+        return Columns(origin, read_table(given, ReadOptions(progress=False), OWN_COLUMNS).data)
     if is_file(given):
         return _from_file(given, options, unnamed)
     if (names := frame_names(given)) is not None:

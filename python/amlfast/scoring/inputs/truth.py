@@ -43,6 +43,7 @@ from amlfast.scoring.inputs.tables import (
     frame_names,
     is_file,
     is_path,
+    is_query,
     tabulate,
 )
 from amlfast.sources.shards import find_shards, is_url
@@ -390,6 +391,8 @@ def _is_source(given: object) -> bool:
 
 def _is_frame_source(given: object, needs_schema: bool) -> bool:
     """A data frame is read as a file would be, unless it is a plain table of labels and answers."""
+    if is_query(given):
+        return True
     if not hasattr(given, "columns") and not hasattr(given, "column_names"):
         return False
     names = frame_names(given)
