@@ -18,9 +18,11 @@ import amlfast
 from amlfast.cli import main
 from amlfast.scan import threads
 from amlfast.scoring import passes
+from amlfast.scoring.inputs import truth
 from amlfast.scoring.inputs.rows import Rows
 from amlfast.scoring.statistics import detection
 from amlfast.scoring.statistics.clusters import linked
+from amlfast.scoring.statistics.levels import search
 
 SCHEMA = {
     "fields": [
@@ -134,7 +136,7 @@ def test_scores_alone_need_no_threshold(path):
     assert "ROC curve" in result.to_html()
 
 
-def test_every_route_gives_one_result(frame, path):
+def test_every_route_gives_one_result(frame, path, monkeypatch):
     def run(source=path, scores="risk", **options):
         return amlfast.evaluate(
             source, scores=scores, threshold=0.3, groups="segment", top_k=9, **OPTIONS, **options
@@ -148,6 +150,10 @@ def test_every_route_gives_one_result(frame, path):
     assert figures(run(scores=frame.risk)) == figures(run(scores=lambda row: row["risk"])) == expected
     with ThreadPoolExecutor(2) as pool:
         assert figures(run(executor=pool)) == expected
+    undivided = amlfast.evaluate(path, scores="risk", threshold=0.3, **OPTIONS)
+    assert (undivided.auc, undivided.missed) == (expected[0], expected[-1])
+    monkeypatch.setattr(truth, "_FEW_POSITIVES", 10)
+    assert amlfast.evaluate(path, scores="risk", threshold=0.3, **OPTIONS).parts() == undivided.parts()
     arrays = amlfast.evaluate(
         frame.is_fraud, scores=frame.risk, threshold=0.3, base_rate="observed", bootstrap=200
     )
@@ -181,6 +187,20 @@ def test_positives_that_share_an_account_are_one_cluster(edges):
     graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T.astype(int))), shape=(31, 31))
     theirs = sparse.csgraph.connected_components(graph, directed=False)[1][pairs[:, 0]]
     assert np.array_equal(clusters[:, None] == clusters, theirs[:, None] == theirs)
+
+
+@given(*[st.lists(st.integers(-5, 5) | st.integers(-(2**63), 2**63 - 1), max_size=70)] * 2)
+def test_the_engine_searches_as_numpy_does(values, wanted):
+    values, wanted = np.sort(np.array(values, np.int64)), np.array(wanted, np.int64)
+    assert search(values, wanted).tolist() == np.searchsorted(values, wanted).tolist()
+
+
+def test_a_hub_does_not_make_every_interval_useless():
+    rng = np.random.default_rng(0)
+    accounts = np.append(rng.integers(1, 8000, size=95_000), [0] * 5000)
+    labels = (rng.random(len(accounts)) < 0.01) & (accounts > 0)
+    fpr = amlfast.evaluate(labels, rng.random(len(accounts)) < 0.002, cluster=accounts).fpr
+    assert fpr.low < 0.002 < fpr.high < 0.003
 
 
 def test_champion_against_challenger(frame, path):

@@ -123,6 +123,10 @@ def pack_keys(key: Sequence[KeyColumn], tags: bytes) -> list[bytes]:
     return cast(list[bytes], _core("keys").pack_keys(key, tags))
 
 
+def search(values: bytes, wanted: bytes) -> bytes:
+    return cast(bytes, _core("keys").search(values, wanted))
+
+
 def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:
     return cast(bytes, _core("keys").gather(data, ends, rows, ending))
 

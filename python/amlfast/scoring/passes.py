@@ -1,14 +1,16 @@
 """The two passes over labelled rows. The first keeps the positives, and the second counts the negatives."""
 
+import functools
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from amlfast.errors import DataError
 from amlfast.scan.batch import Batch
-from amlfast.scan.reducer import Reducer
+from amlfast.scan.reducer import Reducer, Watch
 from amlfast.scoring.inputs.divisions import check_group_count
 from amlfast.scoring.inputs.reader import HoldsScores, Reader
 from amlfast.scoring.inputs.rows import FLAGGED, GROUPS, PERIODS, Rows
@@ -78,9 +80,11 @@ class _SecondPass(Reducer[_Negatives]):
     daily: DailyCounter | None
     markers: list[MarkCounter]
     keeps_rows: bool
+    # It leaves out no row, and lets a scan skip the checks that the same bytes passed the first time.
+    watch = Watch((), ())
 
     def summarise(self, batch: Batch) -> _Negatives:
-        rows = self.reader.read(batch)
+        rows = self.reader.read(self.reader.prefetched(batch))
         false_alarms = _mistakes(batch, rows, positive=False) if self.keeps_rows else []
         rows = rows.take(batch.classes == 0)
         candidates = self.daily.summarise(rows) if self.daily else None
@@ -134,6 +138,10 @@ class Counted:
     marks: Mapping[int, list[Marks]] = field(default_factory=dict)
 
 
+def _sorted_as_int64(keys: NDArray[Any]) -> NDArray[Any]:
+    return keys[np.argsort(keys.view(np.int64))]
+
+
 def count(truth: Truth, reader: Reader, *, top_k: int | None = None, marked: tuple[int, ...] = ()) -> Counted:
     """`marked` are the judges whose scores are to be compared with those that chose a threshold."""
     try:
@@ -142,9 +150,18 @@ def count(truth: Truth, reader: Reader, *, top_k: int | None = None, marked: tup
         return count(truth, reader.with_scores(found.judge), top_k=top_k, marked=marked)
 
 
+def _first_pass(truth: Truth, reader: Reader) -> _Positives | None:
+    """Unless all rows must name their groups or periods, the scan itself can keep a few positives."""
+    reducer = _FirstPass(reader, isinstance(truth, Scanned))
+    divided = reader.groups or (reader.calendar and reader.calendar.period)
+    if isinstance(truth, Scanned) and not divided and (batches := truth.few_positives()):
+        return functools.reduce(reducer.merge, map(reducer.summarise, batches))
+    return truth.run(reducer)
+
+
 def _count(truth: Truth, reader: Reader, top_k: int | None, markers: list[MarkCounter]) -> Counted:
     keeps_rows = isinstance(truth, Scanned)
-    first = truth.run(_FirstPass(reader, keeps_rows))
+    first = _first_pass(truth, reader)
     if first is None or (isinstance(truth, Scanned) and not truth.dataset.population.rows):
         raise DataError(f"{truth.origin} has no labelled rows to score.")
     positives = linked(Rows.joined(first.parts))
@@ -153,7 +170,7 @@ def _count(truth: Truth, reader: Reader, top_k: int | None, markers: list[MarkCo
     keys: dict[str, Any] = {}
     for division, names in first.names.items():
         check_group_count(len(names), "groups" if division == GROUPS else "period")
-        keys[division] = np.sort(np.array(list(names), getattr(positives, division).dtype))
+        keys[division] = _sorted_as_int64(np.array(list(names), getattr(positives, division).dtype))
 
     counter = TableCounter.of(positives, keys, len(reader.judges))
     daily = DailyCounter.of(top_k, positives) if top_k else None

@@ -24,6 +24,7 @@ mod plan;
 mod record;
 mod reservoir;
 mod scan;
+mod search;
 
 pub use batch::{Batch, Batcher};
 pub use check::{Reason, Verdict};
@@ -38,3 +39,4 @@ pub use mulberry::Mulberry32;
 pub use plan::{Column, Kind, Moment, Plan};
 pub use reservoir::{Reservoirs, Winner};
 pub use scan::{Input, Scan};
+pub use search::search;

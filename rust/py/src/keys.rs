@@ -32,6 +32,11 @@ pub fn gather(py: Python, data: &[u8], ends: &[u8], rows: &[u8], ending: &[u8]) 
     detached(py, || Ok(amlfast_core::gather(data, ends, rows, ending)))
 }
 
+#[pyfunction]
+pub fn search(py: Python, values: &[u8], wanted: &[u8]) -> PyResult<Vec<u8>> {
+    detached(py, || Ok(amlfast_core::search(values, wanted)))
+}
+
 #[pyclass]
 pub struct KeyIndex(amlfast_core::KeyIndex);
 

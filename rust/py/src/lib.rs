@@ -186,7 +186,7 @@ fn kernels() -> Vec<&'static str> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::keys::{KeyIndex, gather, hash_keys, pack_keys};
+    use super::keys::{KeyIndex, gather, hash_keys, pack_keys, search};
     #[pymodule_export]
     use super::{Scan, census::Census, columns, kernels};
 }

@@ -64,6 +64,13 @@ class KeyIndex:
         return bytes(tags), numbers.tobytes()
 
 
+def search(values: bytes, wanted: bytes) -> bytes:
+    """For each int64 of `wanted`, the int64 count of the sorted int64 `values` that are less."""
+    import numpy as np
+
+    return np.searchsorted(np.frombuffer(values, np.int64), np.frombuffer(wanted, np.int64)).tobytes()
+
+
 def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:
     """The records of a batch at the uint32 places `rows`, each followed by `ending`."""
     bounds = [0, *memoryview(ends).cast("I")]

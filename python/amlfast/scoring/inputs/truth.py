@@ -11,8 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from amlfast.engine.protocol import Reading
-from amlfast.errors import DataError, OptionError
+from amlfast import limits
+from amlfast.engine.protocol import Draw, Reading
+from amlfast.errors import DataError, OptionError, SourceError
 from amlfast.messages import Message, Option
 from amlfast.options import ReadOptions
 from amlfast.reports.masking import Mask, public, undeclared
@@ -23,6 +24,7 @@ from amlfast.scan.batch import Batch, Places, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import find_column
 from amlfast.scan.reducer import ForEach, Reducer, Summary, Total
+from amlfast.scan.result import ScanResult
 from amlfast.scan.scratch import Scratch
 from amlfast.scan.table import Table
 from amlfast.schemas.binding import matching_preset
@@ -62,6 +64,7 @@ _FOR_ANY_ROWS = {
     "progress",
 }
 _BATCH_ROWS = 1 << 16
+_FEW_POSITIVES = 250_000
 _NO_LAYOUT = Layout.of_values({})
 
 
@@ -177,6 +180,21 @@ class Scanned(Truth):
 
     def run(self, reducer: Reducer[Summary]) -> Summary | None:
         return self.dataset.run(reducer).summary
+
+    def few_positives(self) -> list[Batch]:
+        """All positives, in order, from a pass as quick as a sample's. Empty if they are not few."""
+        try:
+            found: ScanResult[None] = self.dataset.run(
+                draw=Draw(0, (0, _FEW_POSITIVES), limits.SAMPLE_BYTES, balanced=False)
+            )
+        except SourceError as error:
+            if error.kind != "large_sample":
+                raise
+            return []
+        if found.population.positives > _FEW_POSITIVES:
+            return []
+        batches = [batch.take(np.argsort(batch.row_ids)) for batch in found.drawn.batches]
+        return sorted(batches, key=lambda batch: batch.row_ids[0])
 
     @property
     def names(self) -> list[str]:

@@ -144,7 +144,9 @@ class Bootstrap:
     def _weights(self, sizes: Floats, stream: Stream) -> Floats:
         """The summed weights of so many rows, for each size and draw."""
         rng, weights = self.generator(stream), np.zeros((len(sizes), self.draws))
-        if self.phantoms:
+        if self.phantoms and (sizes == 1).all():
+            rng.standard_exponential(out=weights)
+        elif self.phantoms:
             for row in np.flatnonzero(sizes):
                 rng.standard_gamma(sizes[row], out=weights[row])
         elif total := sizes.sum():

@@ -13,6 +13,8 @@ from amlfast.scoring.inputs.rows import NO_KEY, Floats, Integers, Keys, Rows
 from amlfast.scoring.statistics.bootstrap import Counts
 
 UNITS = 256
+# A unit holds a hub if it is so many times as far above the median as the top tenth of the units is.
+_HUB_REACH = 6
 
 
 def cluster_keys(rows: Rows) -> Keys:
@@ -29,11 +31,17 @@ def units_of(rows: Rows) -> Integers:
     return (mixed(cluster_keys(rows)) >> np.uint64(56)).view(np.int64)
 
 
-def cluster_size(rows_by_unit: Floats) -> float:
+def cluster_size(rows_by_unit: Floats, *, without_hubs: bool = False) -> float:
     """The size-weighted mean size of a cluster, sum(n²) / sum(n).
 
     Dealing at random makes the units' sizes vary by sum(n²) in all, which so needs no list of clusters.
+
+    A hub is one of a few clusters that stand far out from thousands of others, such as a bank's own account.
+    It has been seen, so the phantom, which stands for what has not, need not be as large.
     """
+    if without_hubs and rows_by_unit.all():
+        usual, high = np.quantile(rows_by_unit, [0.5, 0.9])
+        rows_by_unit = rows_by_unit[rows_by_unit <= usual + _HUB_REACH * (high - usual)]
     rows = rows_by_unit.sum()
     if not rows:
         return 1.0

@@ -66,7 +66,7 @@ class Division:
     """One way to divide the rows into slices: by group, by period, or not at all."""
 
     def __init__(self, name: str, keys: NDArray[Any], positives: Rows) -> None:
-        """`keys` are those of all slices, sorted."""
+        """`keys` are those of all slices, sorted as int64."""
         self.name, self.keys = name, keys
         many = len(keys) > _MANY_SLICES
         self.units = _FEWER_UNITS if many else UNITS

@@ -13,26 +13,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from amlfast import engine
+from amlfast.engine.numeric import from_ordinals, ordinals
 from amlfast.scoring.inputs.rows import Floats, Integers
 
 
 def search(values: NDArray[Any], wanted: NDArray[Any]) -> Integers:
-    """For each of `wanted`, how many of the sorted `values` are less."""
-    return np.searchsorted(values, wanted)
+    """For each of `wanted`, how many of `values` are less. All are int64, and `values` are sorted."""
+    return np.frombuffer(engine.search(values.tobytes(), wanted.tobytes()), np.int64)
 
 
-def _levels(values: NDArray[Any], wanted: NDArray[Any]) -> Integers:
+def _levels(values: Integers, wanted: Integers) -> Integers:
     places = search(values, wanted)
     levels: Integers = 2 * places + (values.take(places) == wanted)
     return levels
 
 
-def _descending(scores: Floats) -> Floats:
+def _descending(scores: Floats) -> Integers:
     """Numbers that sort the highest score first, and a missing one last."""
-    return np.fmin(-scores, np.inf)
+    return -ordinals(np.fmax(scores, -np.inf))
 
 
-def overall_levels(values: Floats, scores: Floats) -> Integers:
+def overall_levels(values: Integers, scores: Floats) -> Integers:
     """Among all positives, whose `Levels.values` are given."""
     return _levels(values, _descending(scores))
 
@@ -42,7 +44,7 @@ class Levels:
 
     def __init__(self, scores: Floats, slices: Integers, count: int, cuts: int) -> None:
         """From the score and the slice of each positive."""
-        self.values, ranks = np.unique(np.append(_descending(scores), np.inf), return_inverse=True)
+        self.values, ranks = np.unique(_descending(np.append(scores, np.nan)), return_inverse=True)
         self._stride, self._count = 2 * len(self.values), count
         unscored = np.arange(1, count + 1) * self._stride - 1
         keys = np.concatenate([slices * self._stride + 2 * ranks[:-1] + 1, unscored])
@@ -63,8 +65,7 @@ class Levels:
     def scores(self, number: int) -> Floats:
         """The distinct scores of one slice's positives, highest first."""
         keys = self._keys[self.starts[number] // 2 : self.starts[number + 1] // 2 - 1]
-        scores: Floats = 0.0 - self.values[keys % self._stride // 2]
-        return scores
+        return from_ordinals(-self.values[keys % self._stride // 2])
 
 
 def _cuts(sizes: Integers, firsts: Integers, cuts: int) -> NDArray[np.bool_]:

@@ -132,6 +132,8 @@ class Totals:
                 for judge, levels in divided.levels.items()
             },
             errors={judge: table("errors", judge)[number] for judge in self.probable},
-            cluster_size=cluster_size(answers.sum(axis=(1, 2))) if self.clustered else None,
+            cluster_size=cluster_size(answers.sum(axis=(1, 2)), without_hubs=side == 1)
+            if self.clustered
+            else None,
             elsewhere=int(self.answers(ALL)[side].sum()) - round(answers.sum()),
         )
