@@ -147,8 +147,8 @@ def test_paysim(real_data, backend):
     numeric = [name for name in frame.select_dtypes("number") if name != "isFlaggedFraud"]
     check_profile(found, frame.astype({"isFlaggedFraud": bool}), label, numeric)
     assert {*found.best_rule.values} == {"CASH_OUT", "TRANSFER"}
-    assert [rule.column for rule in found.rules] == ["type", "newbalanceOrig"]
-    assert found.findings[0].columns == ("isFlaggedFraud",)
+    assert [rule.column for rule in found.rules] == ["type"]
+    assert ("isFlaggedFraud",) in [each.columns for each in found.findings if each.kind == "leak"]
     assert found.columns["nameOrig"].identifier
 
 
@@ -218,7 +218,7 @@ def test_any_floats_give_a_report_without_nan(tmp_path_factory, pairs):
     frame = pd.DataFrame(pairs, columns=["a", "b"], dtype=float)
     frame.assign(label=frame.index % 2).to_csv(path, index=False)
     found = amlfast.profile(path)
-    figures = json.loads(found.to_json())["columns"]["a"]["all"]
+    figures = json.loads(found.to_json(identifiers=True))["columns"]["a"]["all"]
     assert figures["maximum"] == (frame.a.max() if frame.a.count() else None)
     assert sum(each["rows"] for each in figures["histogram"] or ()) == frame.a.count()
     assert "nan" not in found.to_markdown().lower()

@@ -41,6 +41,13 @@ def test_which_columns_are_plainly_the_time(out, name, cell, by):
     assert amlfast.split(stream(table), out).by == by
 
 
+def test_dates_that_need_a_format_are_the_time_too(out):
+    table = [["booked", "label"], *([f"{day:02}~09~22", day % 2] for day in range(30, 0, -1))]
+    assert (
+        amlfast.split(stream(table), out, date_format="%d~%m~%y")["train"].period[1] == "2022-09-18T00:00:00"
+    )
+
+
 def test_with_several_time_columns_it_asks(out):
     header, *rows = payments()
     table = [[*header, "settled"], *([*row, row[1]] for row in rows)]

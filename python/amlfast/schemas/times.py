@@ -27,9 +27,10 @@ def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[st
     editor = Editor(schema, names, rows, where)
     filled = _LEAST_FILLED * len(editor.texts(editor.places[schema.label])) if schema.label else 1
     found: dict[str | None, list[str]] = {"datetime": [], "date": [], "time": [], "number": [], None: []}
+    declared = {editor.places[field.name]: field.column.kind for field in schema.fields}
     for index, name in enumerate(names):
         if name and len(texts := editor.texts(index)) >= filled:
-            found[_kind(name, texts[:_ROWS_SEEN])].append(name)
+            found[_kind(name, declared.get(index), texts[:_ROWS_SEEN])].append(name)
     choices = found["datetime"] + found["date"] + found["number"]
     if len(choices) > 1:
         raise SchemaError(
@@ -49,10 +50,12 @@ def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[st
     return parse_schema(editor.document)
 
 
-def _kind(name: str, texts: list[str]) -> str | None:
+def _kind(name: str, declared: str | None, texts: list[str]) -> str | None:
     words = guessing.words_of(name)
     if _BIRTH_WORDS.intersection(words):
         return None
+    if declared in ("datetime", "date", "time"):
+        return declared
     if typed := guessing.moment_type(texts, name):
         return str(typed["type"])
     if not guessing.is_named_as_time(name) or not guessing.number_type(texts):
