@@ -18,6 +18,7 @@ from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import StrPath
 from amlfast.parameters import About
 from amlfast.scan.batch import time_value
+from amlfast.scan.csv_dataset import CsvDataset
 from amlfast.scan.dataset import Dataset, input_files
 from amlfast.scan.keys import GroupKey, KeyNames
 from amlfast.scan.origins import recorded_options
@@ -184,11 +185,12 @@ def split(
 def _reading(source: Dataset, *, on_grid: bool) -> dict[str, Any]:
     """What the source's head settled, which the head of a part may not."""
     plan = source.layout.plan
+    layouts = source.layouts if isinstance(source, CsvDataset) else []
     # With no cell read as a number, nothing has settled the decimal mark.
     has_numbers = on_grid or any(column.kind in ("number", "integer") for column in plan.columns)
     return {
         "delimiter": plan.delimiter,
-        "escape": next((each.plan.escape for each in source.layouts if each.plan.escape), False),
+        "escape": next((each.plan.escape for each in layouts if each.plan.escape), False),
         "encoding": source.options.recoding,
         "decimal": plan.decimal if has_numbers else source.options.decimal,
         "dayfirst": shared_day_order(source),
