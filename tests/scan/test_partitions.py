@@ -13,7 +13,14 @@ pytestmark = pytest.mark.usefixtures("backend")
 
 NAMES = ["day", "shop", "is_fraud", "clock", "payer", "amount"]
 ROWS = sorted(
-    [f"2022-09-0{n % 4 + 1}", 'Ash, "Elm"', str(int(n % 3 == 0)), f"{n % 24:02}:00:00", f"p{n % 5}", f"{n}.25"]
+    [
+        f"2022-09-0{n % 4 + 1}",
+        'Ash, "Elm"',
+        str(int(n % 3 == 0)),
+        f"{n % 24:02}:00:00",
+        f"p{n % 5}",
+        f"{n}.25",
+    ]
     for n in range(120)
 )
 ROLES = {"time": ["day", "clock"], "sender": "payer", "amount": "amount"}
@@ -22,7 +29,9 @@ ROLES = {"time": ["day", "clock"], "sender": "payer", "amount": "amount"}
 def hive(folder, depth, rows=ROWS):
     """`rows`, with their first `depth` columns as folders."""
     for values, group in groupby(rows, lambda row: row[:depth]):
-        place = folder.joinpath(*(f"{name}={quote(value)}" for name, value in zip(NAMES, values, strict=False)))
+        place = folder.joinpath(
+            *(f"{name}={quote(value)}" for name, value in zip(NAMES, values, strict=False))
+        )
         place.mkdir(parents=True)
         (place / "part-0.csv").write_bytes(dump([NAMES[depth:], *(row[depth:] for row in group)]))
     return folder
@@ -31,7 +40,11 @@ def hive(folder, depth, rows=ROWS):
 @pytest.mark.parametrize("depth", [1, 3])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"time": "day", "since": "2022-09-02", "until": "2022-09-04"}, {**ROLES, "since": "2022-09-02 12:00", "history": 3}],
+    [
+        {},
+        {"time": "day", "since": "2022-09-02", "until": "2022-09-04"},
+        {**ROLES, "since": "2022-09-02 12:00", "history": 3},
+    ],
 )
 def test_folders_are_columns_the_label_and_the_time_too(tmp_path, depth, options):
     expected = outcome(stream([NAMES, *ROWS]), **options)
@@ -63,7 +76,9 @@ def test_a_folder_whose_value_is_invalid_is_refused(tmp_path):
 
 def test_empty_and_header_only_parts_settle_nothing(tmp_path):
     table = payments()
-    for number, data in enumerate([b"", dump(table[:1]), dump(table[:60]), b"", dump([table[0], *table[60:]])]):
+    for number, data in enumerate(
+        [b"", dump(table[:1]), dump(table[:60]), b"", dump([table[0], *table[60:]])]
+    ):
         (tmp_path / f"part-{number}.csv").write_bytes(data)
     expected = outcome(stream(table), time="booked")
     assert outcome(tmp_path, time="booked") == expected

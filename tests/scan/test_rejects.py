@@ -32,7 +32,7 @@ TABLE = amlworld()
     ("index", "column", "reason", "texts"),
     [
         (TIME, "Timestamp", "time", ["2022/02/29 10:00", "2022/13/01 10:00", "2022/09/01 24:00", "soon"]),
-        (FROM_BANK, "From Bank", "digits", ["1O", "-1", "1.0", "\u0661"]),
+        (FROM_BANK, "From Bank", "digits", ["1O", "-1", "1.5", "\u0661"]),
         (FROM_ACCOUNT, "from_account", "missing", [""]),
         (6, "Receiving Currency", "missing", [""]),
         (FORMAT, "Payment Format", "missing", [""]),

@@ -36,7 +36,10 @@ def classes(data, **options):
 
 
 def shifted(every, ending=""):
-    rows = (f"{'Smith, Jones' if n % every == 0 else 'Acme'},{n % 2},{int(n % 10 == 1)},{ending}" for n in range(70))
+    rows = (
+        f"{'Smith, Jones' if n % every == 0 else 'Acme'},{n % 2},{int(n % 10 == 1)},{ending}"
+        for n in range(70)
+    )
     return "\n".join(["merchant,chip,is_fraud,errors", *rows, ""]).encode()
 
 
@@ -100,7 +103,10 @@ def test_a_head_of_integers_leaves_the_decimal_mark_open(monkeypatch):
     monkeypatch.setattr("amlfast.limits.HEAD_BYTES", 500)
     data = b"amount;is_fraud\n" + b"12;0\n" * 200 + b"0.5;0\n44.143;1\n"
     (row,) = amlfast.check(stream(data), amount="amount").rejects
-    samples = [amlfast.sample(stream(data.replace(b"0.5", b"5")), 1, 1, amount="amount", **way) for way in advised(row.advice)]
+    samples = [
+        amlfast.sample(stream(data.replace(b"0.5", b"5")), 1, 1, amount="amount", **way)
+        for way in advised(row.advice)
+    ]
     assert [max(each["amount"] for each in drawn) for drawn in samples] == [44.143, 44143]
 
 
@@ -165,7 +171,8 @@ def test_a_blank_label_is_unlabelled_or_normal_as_the_user_says(make):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["%d-%b-%y %I.%M.%S.000000 %p", "%d%b%Y:%H:%M:%S", "%d %b %Y %H:%M", "%Y%m%d %H:%M", "%s", "%s000"]
+    "pattern",
+    ["%d-%b-%y %I.%M.%S.000000 %p", "%d%b%Y:%H:%M:%S", "%d %b %Y %H:%M", "%Y%m%d %H:%M", "%s", "%s000"],
 )
 def test_times_as_databases_write_them(pattern):
     assert outcome(stream(with_dates(pattern)), **ROLES) == outcome(stream(CLEAN), **ROLES)
@@ -173,7 +180,11 @@ def test_times_as_databases_write_them(pattern):
 
 @pytest.mark.parametrize("pattern", ["%m/%d/%y %H:%M", "%b %d, %Y %I:%M %p", "%Y%m%d%H%M%S"])
 def test_another_form_of_date_gets_the_pattern_that_reads_it(pattern, tmp_path):
-    fields = [{"name": "booked", "type": "datetime"}, {"name": "amount", "type": "number"}, {"name": "is_fraud"}]
+    fields = [
+        {"name": "booked", "type": "datetime"},
+        {"name": "amount", "type": "number"},
+        {"name": "is_fraud"},
+    ]
     (path := tmp_path / "in.csv").write_bytes(dump(with_dates(pattern)))
     way = advised(refusal(with_dates(pattern), schema={"fields": fields}).message)[0]
     expected = outcome(stream(CLEAN), schema={"fields": fields})
@@ -204,7 +215,7 @@ def test_a_whole_number_is_a_bank():
 def test_a_preset_that_rejects_most_rows_says_so_and_its_ways_out_work():
     table = rewritten(amlworld(), [FROM_BANK], "BANK{}".format)
     error = refusal(table)
-    assert error.kind == "unfit_preset"
+    assert (error.kind, amlfast.check(stream(table)).excess) == ("unfit_preset", error.message)
     draft = amlfast.schema(stream(table))
     assert classes(table, **advised(error.message)[0]) == classes(table, schema=draft) == (30, 90, 0, 0)
     assert draft["entities"]["sender"]["key"] == ["from_bank", "from_account"]
@@ -219,8 +230,14 @@ def test_one_account_column_is_the_senders():
 
 @pytest.mark.parametrize(
     ("column", "text", "kind"),
-    [(AMOUNT, "", "number"), (AMOUNT, "\\N", "number"), (AMOUNT, "(5)", "number"), (AMOUNT, "x", "string"),
-     (BOOKED, "NULL", "datetime"), (BOOKED, "soon", "string")],
+    [
+        (AMOUNT, "", "number"),
+        (AMOUNT, "\\N", "number"),
+        (AMOUNT, "(5)", "number"),
+        (AMOUNT, "x", "string"),
+        (BOOKED, "NULL", "datetime"),
+        (BOOKED, "soon", "string"),
+    ],
 )
 def test_a_draft_reads_rows_far_past_those_that_it_was_made_from(column, text, kind, monkeypatch):
     monkeypatch.setattr("amlfast.scan.drafts._CELLS_SEEN", 100)
@@ -234,7 +251,9 @@ def test_a_draft_marks_personal_columns_and_takes_no_id_for_a_time():
     rows = [["A", "B", "1980-01-01", "4" * 16, 1_600_000_000 + n, 1_662_019_200 + n, n % 2] for n in range(9)]
     draft = amlfast.schema(stream([names, *rows]))
     assert (draft["personal"], draft["time"]) == (["customer_name", "dob", "card_number"], ["timestamp"])
-    assert {"first", "street", "dob", "cc_num"} <= set(amlfast.schema(stream(PRESETS["sparkov"]()))["personal"])
+    assert {"first", "street", "dob", "cc_num"} <= set(
+        amlfast.schema(stream(PRESETS["sparkov"]()))["personal"]
+    )
 
 
 @pytest.mark.parametrize("word", ["NA", "NULL", "\\N"])
@@ -243,8 +262,7 @@ def test_a_profile_takes_such_a_word_as_missing_among_numbers_and_times_only(wor
     for column in (BOOKED, PAYEE, AMOUNT):
         table = with_cell(table, range(1, 31), column, word)
     columns = amlfast.profile(stream(table)).to_dict()["columns"]
-    missing = {column["key"]: column["all"]["missing"] for column in columns}
-    assert [missing[key] for key in ("booked", "payee", "amount")] == [30, 0, 30]
+    assert [columns[key]["all"]["missing"] for key in ("booked", "payee", "amount")] == [30, 0, 30]
 
 
 @pytest.mark.parametrize(
@@ -264,7 +282,10 @@ def test_table_schemas_rules_hold_exactly(field, good, bad):
 
 @pytest.mark.parametrize("name", ["TX_FRAUD", "fraud_reported", "FraudFound_P"])
 def test_a_two_valued_column_is_the_label_by_its_name(name):
-    table = [["prior_fraud", "not_fraud", "fraud_score", name], *([n % 2, n % 2, n, int(n < 3)] for n in range(9))]
+    table = [
+        ["prior_fraud", "not_fraud", "fraud_score", name],
+        *([n % 2, n % 2, n, int(n < 3)] for n in range(9)),
+    ]
     assert classes(table) == (3, 6, 0, 0)
     with pytest.raises(amlfast.SchemaError, match='likeliest first, are "prior_fraud", "not_fraud"'):
         amlfast.check(stream([row[2::-1][:1] + row[:2] for row in table]))
@@ -272,7 +293,9 @@ def test_a_two_valued_column_is_the_label_by_its_name(name):
 
 def test_roles_need_no_schema_and_a_manifest_keeps_them(tmp_path):
     rows = [[f"2022-09-{n + 1:02} 10:00", n % 2, n % 3, f"{n}.5", n % 2] for n in range(20)]
-    (path := tmp_path / "in.csv").write_bytes(dump([["AT", "CUSTOMER_ID", "TERMINAL_ID", "SUM", "TX_FRAUD"], *rows]))
+    (path := tmp_path / "in.csv").write_bytes(
+        dump([["AT", "CUSTOMER_ID", "TERMINAL_ID", "SUM", "TX_FRAUD"], *rows])
+    )
     roles = {"time": "AT", "sender": "CUSTOMER_ID", "receiver": "terminal id", "amount": "SUM"}
     with warnings.catch_warnings(action="error"):
         drawn = amlfast.sample(path, 1, 10, history=30, **roles)

@@ -100,6 +100,8 @@ def check(
     ):
         scanned: ScanResult[None] = dataset.run(on_reject=write, strict=False)
     problem = excess(dataset.name, scanned.population, scanned.log, dataset.options)
+    if problem and dataset.unfit_preset:
+        problem = dataset.unfit_preset
     return Check(dataset.name, scanned.population, scanned.log.rejects, problem, dataset.files)
 
 

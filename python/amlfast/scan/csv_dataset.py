@@ -22,7 +22,7 @@ from amlfast.scan.origins import Origin
 from amlfast.scan.partitions import file_plan, leading_cells
 from amlfast.scan.reducer import Summary, Total
 from amlfast.scan.result import Drawn, Population, ScanResult
-from amlfast.scan.tolerance import refuse_unfit_preset
+from amlfast.scan.tolerance import unfit_preset
 from amlfast.schemas.layout import Layout, Layouts, Needs
 from amlfast.schemas.sidecar import any_rebalanced, as_source_was_read, known_trailing
 from amlfast.sources import content as contents
@@ -69,12 +69,14 @@ class CsvDataset(Dataset):
         with contextlib.ExitStack() as stack:
             index, first = self._open_first_with_rows(options, stack)
             layout = self._layout_of(index, first)
+            unfit = None
             if options.schema is None and options.max_invalid is None and layout.schema.name:
                 plan = file_plan(layout.plan, layout, shards[index])
-                refuse_unfit_preset(layout, plan, first.peek(limits.HEAD_BYTES), shards[index].name)
+                unfit = unfit_preset(layout, plan, first.peek(limits.HEAD_BYTES), shards[index].name)
             # The first pass goes on from the head that was read, since a stream cannot go back.
             self._opened = _Opened(index, first, stack.pop_all()) if options.executor is None else None
         super().__init__(source_name(shards), layout, options, shards)
+        self.unfit_preset = unfit
         if self._opened:
             self._resources.push(self._opened.closer)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, cast
 
 from amlfast.engine.protocol import Draw
-from amlfast.errors import AmlfastError, OptionError, SourceError
+from amlfast.errors import AmlfastError, DataError, OptionError, SourceError
 from amlfast.messages import Message, Option
 from amlfast.options import ReadOptions
 from amlfast.scan.origins import Origin
@@ -50,6 +50,8 @@ class Dataset(abc.ABC):
         self.name, self.layout, self.options, self.shards = name, layout, options, shards
         # What the first pass found, without its summary.
         self.first: ScanResult[None] | None = None
+        # Set if the preset that the header chose rejects most of the head. A strict pass then does not start.
+        self.unfit_preset: Message | None = None
         self._resources = contextlib.ExitStack()
 
     @staticmethod
@@ -128,6 +130,8 @@ class Dataset(abc.ABC):
             strict: False leaves it to the caller to judge the rejected rows.
             ignore_since: In a later pass, also takes in the rows before `since`.
         """
+        if strict and self.unfit_preset:
+            raise DataError(self.unfit_preset, kind="unfit_preset")
         lacks_ids = self.options.executor is not None and not (self.knows_ids or self.first)
         if lacks_ids and reducer and reducer.needs_ids:
             self.run(on_reject=on_reject, strict=strict)

@@ -84,23 +84,23 @@ def accept(name: str, population: Population, log: RejectLog, options: ReadOptio
     warn(RejectedRowsWarning(Message.join("\n", [skipped, *log.rejects.first_rows()])))
 
 
-def refuse_unfit_preset(layout: Layout, plan: Plan, head: bytes, name: str) -> None:
-    """Raise if the preset that the header chose rejects most rows of `head`. `plan` is the engine's."""
+def unfit_preset(layout: Layout, plan: Plan, head: bytes, name: str) -> Message | None:
+    """What to say if the preset that the header chose rejects most of `head`. `plan` is the engine's."""
     checker = grammar.Checker(plan)
     rows, failures = 0, list[Rejected]()
     for record in layout.header.records(head):
         try:
             rows += checker.verdict(record) is not None
         except grammar.Swallowing:
-            return
+            return None
         except grammar.Rejection as failure:
             rows += 1
             if failure.column not in (None, plan.label):
                 failures.append((rows, 0, failure.column, failure.reason, record.encode()))
         if rows >= _ROWS_TRIED and len(failures) * 2 <= rows:
-            return
+            return None
     if len(failures) * 2 <= rows or len(failures) <= _ALWAYS_ALLOWED:
-        return
+        return None
     log = RejectLog()
     log.listener(name, layout)(failures[:1])
     problem = Message(
@@ -114,9 +114,7 @@ def refuse_unfit_preset(layout: Layout, plan: Plan, head: bytes, name: str) -> N
         "Pass {schema:False} to check the label alone, or draft a schema from the file with `amlfast schema`."
     )
     example = log.examples[0]
-    raise DataError(
-        Message.join("\n", [problem, example.message, example.advice, way_out]), kind="unfit_preset"
-    )
+    return Message.join("\n", [problem, example.message, example.advice, way_out])
 
 
 def accept_before_window(name: str, first: Population, later: Population, options: ReadOptions) -> None:

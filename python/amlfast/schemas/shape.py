@@ -136,9 +136,9 @@ def widths(names: Sequence[str], rows: Sequence[list[str]], filled: Collection[i
     unnamed = (used(row) for row in rows if len(row) <= len(names) or used(row) < len(row))
     width = max((count for count in unnamed if width < count <= len(names)), default=width)
     lengths = Counter(len(row) for row in rows if used(row) <= width < len(row))
-    length, count = next(iter(lengths.most_common(1)), (width, 0))
+    length = max(lengths, key=lengths.__getitem__, default=width)
     if width - 1 in filled:
         is_usual = lengths.total() * 10 > len(rows)
     else:
-        is_usual = count * 10 >= len(rows) * 9 or length == len(names)
+        is_usual = lengths.total() * 10 >= len(rows) * 9 or length == len(names)
     return width, length - width if is_usual else 0
