@@ -9,7 +9,7 @@ import numpy as np
 
 from amlfast import limits
 from amlfast.cases.hops import follow
-from amlfast.cases.past import BILLION, LARGE, Past, accounts_of, find_past
+from amlfast.cases.past import BILLION, LARGE, Past, Wanted, accounts_of, find_past
 from amlfast.errors import AmlfastWarning, SchemaError, warn
 from amlfast.messages import Message
 from amlfast.scan.batch import Batch, Row
@@ -53,7 +53,8 @@ class Histories:
         self._layout = dataset.layout
         accounts = np.concatenate([accounts_of(batch, dataset.name) for batch in batches])
         times = np.concatenate([batch.times() for batch in batches])
-        self._past = find_past(dataset, accounts.ravel(), times.repeat(accounts.shape[1]), most, batches)
+        wanted = Wanted(most, limits.COUNTERPARTIES, sums=True)
+        self._past = find_past(dataset, accounts.ravel(), times.repeat(accounts.shape[1]), wanted, batches)
         self._questions = self._past.asked.reshape(accounts.shape)
         self._batches, self._further = self._past.spans.batches, None
         if hops > 1:

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from amlfast.cases.past import Columns, Past, find_past, last_of_each, rows_with_ids, starts_of
+from amlfast.cases.past import Columns, Past, Wanted, find_past, last_of_each, rows_with_ids, starts_of
 from amlfast.engine.numeric import Array, mixed
 from amlfast.scan.batch import Batch
 from amlfast.scan.dataset import Dataset
@@ -97,6 +97,7 @@ def follow(
     asked = _in_case(cases, accounts.ravel())
     held = found = Payments.of(past, cases, accounts.ravel())
     own, rows = len(held), list[Batch]()
+    wanted = Wanted(PAYMENTS_AN_ACCOUNT, HUB, sums=False)
     for hop in range(2, hops + 1):
         leads = _leads(found, asked)
         if hop == 2:
@@ -105,7 +106,7 @@ def follow(
             break
         asked = np.concatenate([asked, _in_case(leads.case, leads.other)])
         named_in = rows_with_ids(past.spans.batches, leads.id)
-        past = find_past(dataset, leads.other, times[leads.case], PAYMENTS_AN_ACCOUNT, named_in)
+        past = find_past(dataset, leads.other, times[leads.case], wanted, named_in)
         found = _worth_keeping(Payments.of(past, leads.case, leads.other), held)
         held = Payments.joined([held, found])
         rows += rows_with_ids(past.spans.batches, found.id)

@@ -9,11 +9,10 @@ an account with millions of transactions.
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from amlfast import limits
 from amlfast.engine.numeric import Array, mixed
 from amlfast.scan.batch import Batch
 from amlfast.scan.dataset import Dataset
@@ -26,6 +25,14 @@ from amlfast.schemas.layout import export_name
 LARGE, BILLION = 2**30, 10**9
 # Merged summaries are reduced once they have doubled, and have grown by so many entries.
 _SLACK = 1 << 18
+
+
+class Wanted(NamedTuple):
+    """How many latest events an answer holds, how far it counts counterparties, and whether it has sums."""
+
+    events: int
+    counterparties: int
+    sums: bool
 
 
 @dataclass
@@ -80,8 +87,8 @@ class Counterparties(Columns):
     span: Array
     other: Array
 
-    def first_met(self) -> Self:
-        """Each pair's first span, for as many pairs of an account as it takes to pass the limit."""
+    def first_met(self, limit: int) -> Self:
+        """Each pair's first span, for as many pairs of an account as it takes to pass `limit`."""
         pairs = self.other + self.account
         order = np.argsort(pairs)
         starts = starts_of(pairs[order])
@@ -90,7 +97,7 @@ class Counterparties(Columns):
             self.account[firsts], np.minimum.reduceat(self.span[order], starts), self.other[firsts]
         )
         order = np.argsort(met.span, kind="stable")[::-1]
-        return met.take(order[last_of_each(met.account[order], limits.COUNTERPARTIES + 1)])
+        return met.take(order[last_of_each(met.account[order], limit + 1)])
 
 
 @dataclass
@@ -177,10 +184,10 @@ def watch_accounts(batches: Sequence[Batch]) -> Watch | None:
 
 
 class Questions(Reducer[list[Spans]]):
-    """The distinct pairs of an account and a moment, sorted. It keeps `most` events of each span."""
+    """The distinct pairs of an account and a moment, sorted."""
 
-    def __init__(self, accounts: Array, times: Array, most: int, source: str) -> None:
-        self.most, self._source = most, source
+    def __init__(self, accounts: Array, times: Array, wanted: Wanted, source: str) -> None:
+        self.wanted, self._source = wanted, source
         self._accounts, numbers = np.unique(accounts, return_inverse=True)
         self._times, ranks = np.unique(times, return_inverse=True)
         self._stride = len(self._times) + 1
@@ -220,9 +227,10 @@ class Questions(Reducer[list[Spans]]):
         is_listed = (sides == 0) | (own != accounts[rows, 0])
         events = Events(spans, times[rows], batch.row_ids[rows], others)
         met = Counterparties(self.account[spans].astype(spans.dtype), spans, others)
-        events = events.take(np.flatnonzero(is_listed)).latest(self.most)
-        flows, currencies = _flows(batch, rows, sides, spans)
-        counterparties = met.take(np.flatnonzero(others)).first_met()
+        events = events.take(np.flatnonzero(is_listed)).latest(self.wanted.events)
+        summed = slice(None if self.wanted.sums else 0)
+        flows, currencies = _flows(batch, rows[summed], sides[summed], spans[summed])
+        counterparties = met.take(np.flatnonzero(others)).first_met(self.wanted.counterparties)
         return [Spans(events, counterparties, flows, currencies, rows_with_ids([batch], events.id))]
 
     def merge(self, earlier: list[Spans], later: list[Spans]) -> list[Spans]:
@@ -233,10 +241,12 @@ class Questions(Reducer[list[Spans]]):
 
     def reduced(self, parts: Sequence[Spans]) -> Spans:
         """Summaries in file order, as one."""
-        events = Events.joined([part.events for part in parts]).latest(self.most)
+        events = Events.joined([part.events for part in parts]).latest(self.wanted.events)
         return Spans(
             events,
-            Counterparties.joined([part.counterparties for part in parts]).first_met(),
+            Counterparties.joined([part.counterparties for part in parts]).first_met(
+                self.wanted.counterparties
+            ),
             Flows.joined([part.flows for part in parts]).summed(),
             {key: name for part in parts for key, name in part.currencies.items()},
             rows_with_ids([batch for part in parts for batch in part.batches], events.id),
@@ -276,15 +286,17 @@ class Past:
             return sums[self.first], sums[1:]
 
         before, self.stops = running(spans.events.span)
-        self.starts = np.maximum(before, self.stops - questions.most)
+        self.starts = np.maximum(before, self.stops - questions.wanted.events)
         before, up_to = running(spans.counterparties.span)
         # Counted to one past the limit.
         self.counterparties = up_to - before
 
 
-def find_past(dataset: Dataset, accounts: Array, times: Array, most: int, named_in: Sequence[Batch]) -> Past:
+def find_past(
+    dataset: Dataset, accounts: Array, times: Array, wanted: Wanted, named_in: Sequence[Batch]
+) -> Past:
     """Make the pass. Each of `accounts` stands in some row of `named_in`."""
-    questions = Questions(accounts, times, most, dataset.name)
+    questions = Questions(accounts, times, wanted, dataset.name)
     questions.watch = watch_accounts(named_in)
     parts = dataset.run(questions, ignore_since=True).summary
     assert parts, "the rows that name the accounts pass the watch"
