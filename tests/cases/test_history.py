@@ -236,7 +236,7 @@ def test_a_schema_without_entities_is_refused():
 def test_a_source_that_changes_between_the_passes_is_an_error(backend):
     class Fickle(io.BytesIO):
         def seek(self, *where):
-            if self.tell():
+            if self.tell() == len(self.getvalue()):
                 self.write(line(3, "1,A", "1,B"))
             return super().seek(*where)
 
