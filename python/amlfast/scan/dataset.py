@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import io
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ from amlfast.wording import counted, install_hint, printable
 
 if TYPE_CHECKING:
     from amlfast.scan.scratch import Scratch
+
+_ALLOCATOR = "ARROW_DEFAULT_MEMORY_POOL"
 
 
 @dataclass(frozen=True)
@@ -193,10 +196,18 @@ def is_parquet(shard: Shard) -> bool:
 
 
 def _require_pyarrow(what: str) -> None:
+    """Arrow's own allocator keeps about 100 MB that is not in use. The system's is chosen instead, unless
+    the program has loaded Arrow or chosen one itself."""
+    chooses = "pyarrow" not in sys.modules and _ALLOCATOR not in os.environ
+    if chooses:
+        os.environ[_ALLOCATOR] = "system"
     try:
-        importlib.import_module("pyarrow")
+        importlib.import_module("pyarrow").default_memory_pool()
     except ImportError:
         raise AmlfastError(install_hint(what, "pyarrow")) from None
+    finally:
+        if chooses:
+            os.environ.pop(_ALLOCATOR, None)
 
 
 def input_files(shards: list[Shard], options: ReadOptions) -> list[Path]:

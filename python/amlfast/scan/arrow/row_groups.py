@@ -35,8 +35,7 @@ def opened(
         content = stack.enter_context(open_content(shard, None, head_only=True))
         try:
             file = pa.OSFile(content.file[0]) if content.file else content.seekable()
-            # Arrow's own pool would keep twice the memory that is in use.
-            reader = pq.ParquetReader(pa.system_memory_pool())
+            reader = pq.ParquetReader()
             reader.open(
                 stack.enter_context(file),
                 metadata=footer,
