@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import zipfile
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -258,6 +259,81 @@ def shaped(columns, label, rows=200_000, types=None, conversions=(), declare=Fal
 
 BALANCES = dict.fromkeys(["oldbalanceOrg", "newbalanceOrig", "oldbalanceDest", "newbalanceDest"], pl.Float64)
 TABFORMER = (pl.col("Amount").str.strip_prefix("$").cast(pl.Float64), pl.col("Time").str.to_time("%H:%M"))
+
+
+def with_cells(name, changes, **polars_options):
+    """AMLworld, with the cells of some columns changed by a function of their text and their row."""
+
+    def change(cells, index):
+        for column, function in changes.items() if index else ():
+            cells[column] = function(cells[column], index)
+        return ",".join(cells) + "\n"
+
+    return reshaped(name, change, **polars_options)
+
+
+def dated(name, pattern):
+    def write(text, _):
+        return datetime.fromisoformat(text.replace("/", "-")).strftime(pattern).upper()
+
+    return replace(with_cells(name, {0: write}), time_format=pattern)
+
+
+def epoch_milliseconds():
+    case = with_cells("epoch", {0: lambda _, index: str(1_662_019_200_000 + index * 977)})
+    return replace(case, types=AMLWORLD | {"t": pl.Int64})
+
+
+def escaped():
+    """Polars knows no escape. It takes these quotes for text, which is in its favour."""
+    payee = {9: lambda text, index: f'"{text} \\"Blue\\""' if index % 10 == 1 else text}
+    return with_cells("escaped", payee, quote_char=None)
+
+
+def loosely(case, **amounts):
+    """`case` under AMLworld's preset, with other rules for its amounts."""
+    schema = amlfast.schema(amlworld(1_000_000).path)
+    for each in schema["fields"]:
+        if each["type"] == "number":
+            each.update(amounts, constraints={})
+    return replace(case, options={"schema": schema})
+
+
+def parentheses():
+    case = with_cells("parentheses", {7: lambda text, index: f"({text})" if index % 2 else text})
+    negative = pl.col("paid").str.strip_suffix(")").str.replace("(", "-", literal=True).cast(pl.Float64)
+    case = replace(case, types=AMLWORLD | {"paid": pl.String}, conversions=(negative,))
+    return loosely(case, bareNumber=False)
+
+
+def nulls():
+    case = with_cells("nulls", {7: lambda text, index: text if index % 4 else "\\N"}, null_values="\\N")
+    return loosely(case, missingValues=["", "\\N"])
+
+
+def float_banks():
+    case = with_cells("float-banks", dict.fromkeys((1, 3), lambda text, _: f"{int(text)}.0"))
+    return replace(case, types=AMLWORLD | dict.fromkeys(("from_bank", "to_bank"), pl.Float64))
+
+
+def y_and_n():
+    case = with_cells("y-n", {10: lambda text, _: "NY"[int(text)]})
+    return replace(case, types=AMLWORLD | {"label": pl.String})
+
+
+EXPORTS = {
+    "Oracle's dates": lambda: dated("oracle", "%d-%b-%y %I.%M.%S %p"),
+    "SAS's dates": lambda: dated("sas", "%d%b%Y:%H:%M:%S"),
+    "`date_format=`": lambda: replace(
+        dated("two-digit-years", "%m/%d/%y %H:%M"), options={"date_format": "%m/%d/%y %H:%M"}
+    ),
+    "epoch milliseconds": epoch_milliseconds,
+    "backslash escapes": escaped,
+    "amounts in parentheses": parentheses,
+    "25% `\\N`": nulls,
+    "banks as `10.0`": float_banks,
+    "Y/N labels": y_and_n,
+}
 FORMS = {
     "as published": amlworld,
     "CRLF": lambda: reshaped("crlf", lambda cells, _: ",".join(cells) + "\r\n"),
@@ -271,6 +347,7 @@ FORMS = {
     "ISO dates": lambda: replace(reshaped("iso", iso), time_format="%Y-%m-%dT%H:%M:%S"),
     "1% dirty": one_percent_dirty,
     "non-ASCII text": lambda: reshaped("accented", accented),
+    **EXPORTS,
     "50% positives": lambda: amlworld(base_rate=0.5),
     "SAML-D": lambda: shaped(saml_d, "Is_laundering"),
     "PaySim": lambda: shaped(paysim, "isFraud", types=BALANCES),

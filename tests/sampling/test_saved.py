@@ -72,8 +72,8 @@ def test_what_the_manifest_holds(saved, source):
 
 def test_the_manifest_holds_no_cell_values_or_absolute_paths(source, tmp_path):
     table = with_cell(TABLE, [5], PAID, "a secret")
-    source.write_bytes(dump(table))
     (schema := tmp_path / "schema.json").write_text(json.dumps(amlfast.schema(source)))
+    source.write_bytes(dump(table))
     with pytest.warns(amlfast.RejectedRowsWarning):
         amlfast.sample(source, 42, 20, schema=schema).save(tmp_path / "out.json")
     text = (tmp_path / "out.json.manifest").read_text()

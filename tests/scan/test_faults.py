@@ -137,7 +137,7 @@ def test_a_file_that_changes_during_the_scan(tmp_path, monkeypatch, change):
 def test_a_fault_leaves_the_old_output_and_no_other(tmp_path):
     (rejects := tmp_path / "rejects.csv").write_text("old")
     with pytest.raises(amlfast.SourceError, match="cut short"):
-        amlfast.check(stream(DATA + b"dirt\n" * 500 + NORMAL[:30]), rejects=rejects)
+        amlfast.check(stream(DATA + b"dirt\n" * 500 + NORMAL[:30]), rejects=rejects, overwrite=True)
     assert (list(tmp_path.iterdir()), rejects.read_text()) == ([rejects], "old")
 
 

@@ -48,7 +48,8 @@ def hive(folder, depth, rows=ROWS):
 )
 def test_folders_are_columns_the_label_and_the_time_too(tmp_path, depth, options):
     expected = outcome(stream([NAMES, *ROWS]), **options)
-    assert outcome(folder := hive(tmp_path / "in", depth), **options) == expected
+    folder = hive(tmp_path / "in", depth)
+    assert outcome(folder, **options) == expected
     with ThreadPoolExecutor(2) as executor:
         assert outcome(folder, executor=executor, **options) == expected
     amlfast.sample(folder, 42, 20, **options).save(tmp_path / "out.json")

@@ -186,7 +186,6 @@ def _reading(source: Dataset, *, on_grid: bool) -> dict[str, Any]:
     """What the source's head settled, which the head of a part may not."""
     plan = source.layout.plan
     layouts = source.layouts if isinstance(source, CsvDataset) else []
-    layouts = source.layouts if isinstance(source, CsvDataset) else []
     # With no cell read as a number, nothing has settled the decimal mark.
     has_numbers = on_grid or any(column.kind in ("number", "integer") for column in plan.columns)
     return {
