@@ -270,6 +270,16 @@ def test_what_a_source_cannot_give(path, options, message):
         amlfast.evaluate(path, **options)
 
 
+def test_a_frame_keeps_its_pandas_index(frame):
+    rows = frame[:500].sample(frac=1, random_state=0)
+    result = amlfast.evaluate(rows, scores=rows.risk, threshold=0.3, bootstrap=50)
+    assert [row["index"] for row in result.missed] == list(
+        rows.index[(rows.is_fraud == 1) & (rows.risk < 0.3)]
+    )
+    with pytest.raises(amlfast.DataError, match="another order"):
+        amlfast.evaluate(rows, scores=frame.risk[:500])
+
+
 def test_answers_by_id_for_a_file(tmp_path):
     (tmp_path / "truth.csv").write_text("ID,Is Fraud\nb,1\na,0\nc,1\n")
     result = amlfast.evaluate(tmp_path / "truth.csv", {"a": "no", "b": "no"})
@@ -333,3 +343,19 @@ def test_folds_by_group_and_against_a_second_model(frame):
     assert json.loads(summary.to_json(identifiers=True))["groups"]["atm"]["auc"]["runs"] == 5
     with pytest.raises(amlfast.DataError, match="same rows"):
         amlfast.summarize(ours, against=theirs[::-1])
+
+
+def test_parquet_and_frames_give_what_csv_gives(frame, path, tmp_path):
+    def figures(source):
+        result = amlfast.evaluate(
+            source, scores="risk", threshold=0.7, groups="segment", period="week", top_k=5, **OPTIONS
+        )
+        plain = amlfast.evaluate(source, scores="risk", **OPTIONS)
+        return result.parts(), result.groups["web"].auc, list(result.periods), plain.parts()
+
+    frame.to_parquet(tmp_path / "scored.parquet")
+    assert figures(tmp_path / "scored.parquet") == figures(frame) == figures(path)
+    frame.astype({"risk": "float32"}).to_parquet(tmp_path / "narrow.parquet")
+    narrow = amlfast.evaluate(tmp_path / "narrow.parquet", scores="risk", threshold=0.7, **OPTIONS)
+    assert narrow.tp + narrow.fp == (frame.risk >= 0.7).sum()
+    assert amlfast.evaluate(frame, scores="risk", bootstrap=50).auc.value == figures(path)[0]["auc"].value

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from amlfast.errors import DataError
 from amlfast.scan.batch import Batch
-from amlfast.scan.reducer import Reducer, Watch
+from amlfast.scan.reducer import Reducer
 from amlfast.scoring.inputs.divisions import check_group_count
 from amlfast.scoring.inputs.reader import HoldsScores, Reader
 from amlfast.scoring.inputs.rows import FLAGGED, GROUPS, PERIODS, Rows
@@ -80,8 +80,6 @@ class _SecondPass(Reducer[_Negatives]):
     daily: DailyCounter | None
     markers: list[MarkCounter]
     keeps_rows: bool
-    # It leaves out no row, and lets a scan skip the checks that the same bytes passed the first time.
-    watch = Watch((), ())
 
     def summarise(self, batch: Batch) -> _Negatives:
         rows = self.reader.read(self.reader.prefetched(batch))

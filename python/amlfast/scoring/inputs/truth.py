@@ -165,7 +165,8 @@ class Truth(abc.ABC):
 class Scanned(Truth):
     """Every row of a source. Only values that come from elsewhere are held for each row."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, index: Any = None) -> None:
+        self.index = index
         self.dataset, self.origin, self.layout, self.files = (
             dataset,
             dataset.name,
@@ -213,7 +214,7 @@ class Scanned(Truth):
         return [f"\0{place}" if each is _SKIPPED else each for place, each in enumerate(ids)]
 
     def apply(self, function: Callable[[Row], object]) -> list[object]:
-        hidden = self.hidden | {"position"}
+        hidden = self.hidden | {"position", "index"} - set(self.names)
         values = self._each_row(
             lambda batch: [function(_without(row, hidden)) for row in self.records(batch)]
         )
@@ -234,6 +235,8 @@ class Scanned(Truth):
         """Its rows, each under the source's id or else its position."""
         data, key = batch.values(), self.find("id")
         first = {"id": data.pop(key)} if key else {"position": (batch.row_ids - 1).tolist()}
+        if not key and self.index is not None:
+            first["index"] = list(self.index[batch.row_ids - 1])
         return list(Table(first | data))
 
 
@@ -381,7 +384,8 @@ def open_truth(given: Any, options: ReadOptions, *, needs_time: bool = False) ->
             yield Scanned(
                 stack.enter_context(
                     Dataset.open(given, options, Needs(undeclared_numbers=True), scratch=scratch)
-                )
+                ),
+                pandas_index(given),
             )
             return
         if for_sources:
@@ -436,6 +440,12 @@ def _open(shards: Any, options: ReadOptions) -> Dataset:
 
 
 def _refuse_answers_alone(origin: str, names: Sequence[str]) -> None:
+    """For rows with no label, which may be the second argument in the place of the first."""
+    if {"id", "input"} <= set(names):
+        raise OptionError(
+            f"{origin} is a blind export, which has no labels. Give the saved sample first, and then "
+            "the answers."
+        )
     if "predicted" in map(folded, names) and len(names) <= len(OWN_COLUMNS):
         raise OptionError(
             Message(
@@ -456,11 +466,6 @@ def _held(given: Any, options: ReadOptions) -> Held:
     found = label_columns(names, options.label or "label") or label_columns(names, options.label)
     if not found and options.label is None:
         _refuse_answers_alone(read.origin, names)
-        if (ids := read.find("id")) is not None and all(str(each).startswith("case-") for each in ids):
-            raise OptionError(
-                f"{read.origin} is a blind export, which has no labels. Give the saved sample first, "
-                "and then the answers."
-            )
     label = names[found[0]] if len(found) == 1 else options.label or "label"
     labels = read_labels(read.need(label, "with the truth"), f"The label column of {read.origin}", options)
     return Held(labels, read, pandas_index(given), label)
