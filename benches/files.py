@@ -276,7 +276,9 @@ def dated(name, pattern):
     def write(text, _):
         return datetime.fromisoformat(text.replace("/", "-")).strftime(pattern).upper()
 
-    return replace(with_cells(name, {0: write}), time_format=pattern)
+    # Polars's reader knows none of these forms.
+    parsed = pl.col("t").str.to_datetime(pattern)
+    return replace(with_cells(name, {0: write}), types=AMLWORLD | {"t": pl.String}, conversions=(parsed,))
 
 
 def epoch_milliseconds():

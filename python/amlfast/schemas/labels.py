@@ -29,6 +29,8 @@ _NEUTRAL_WORDS = {
 }
 # Other ways to write a flag: the negative words, then the positive ones.
 _OTHER_FLAGS = [(("n",), ("y",)), (("f",), ("t",)), (("-1", "-1.0"), ("1",))]
+# So many negatives in one spelling settle it. A later row in another is rejected.
+_ROWS_FOR_FLAG = 500
 _FLAG_WORDS = {*FALSE_WORDS, *TRUE_WORDS, *(each for pair in _OTHER_FLAGS for side in pair for each in side)}
 
 
@@ -124,7 +126,10 @@ def _other_flag(editor: Editor, name: str, label: dict[str, Any], values: Iterat
     for value in values:
         if value in FALSE_WORDS:
             return {}
-        counts[value] += value not in unlabelled
+        if value not in unlabelled:
+            counts[value] += 1
+        if max(counts["n"], counts["f"], counts["-1"]) == _ROWS_FOR_FLAG:
+            break
     for negative, positive in _OTHER_FLAGS:
         if any(counts[each] for each in {*negative, *positive} - set(TRUE_WORDS)):
             if counts["-1"] + counts["-1.0"] < counts["1"] / 2 and "-1" in negative:

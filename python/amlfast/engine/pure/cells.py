@@ -185,8 +185,7 @@ def reader(column: Column, plan: Plan) -> Reader:
 
 def micros(text: str, kind: str, dayfirst: bool | None, pattern: str = "") -> int:
     """A cell as the reading "moment" gives it."""
-    moment = read_moment(text, kind, dayfirst, pattern)
-    return int(moment_of([EPOCH.date(), moment] if isinstance(moment, time) else [moment]))
+    return int(moment_of([read_moment(text, kind, dayfirst, pattern)]))
 
 
 def moment_of(parts: list[Any]) -> int | float:
@@ -196,6 +195,8 @@ def moment_of(parts: list[Any]) -> int | float:
             parts = [date(*parts[:3]), *parts[3:]]
         except (ValueError, OverflowError):
             raise Invalid("time") from None
+    if isinstance(parts[0], time):
+        parts = [EPOCH.date(), *parts]
     first = parts[0]
     if not isinstance(first, date):
         return float(first)
