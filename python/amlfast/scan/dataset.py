@@ -196,11 +196,12 @@ def is_parquet(shard: Shard) -> bool:
 
 
 def _require_pyarrow(what: str) -> None:
-    """Arrow's own allocator keeps about 100 MB that is not in use. The system's is chosen instead, unless
-    the program has loaded Arrow or chosen one itself."""
-    chooses = "pyarrow" not in sys.modules and _ALLOCATOR not in os.environ
+    """Arrow's usual allocator keeps about 100 MB that is not in use. jemalloc does not, and is chosen where
+    Arrow is built with it, unless the program has loaded Arrow or chosen one itself."""
+    has_jemalloc = sys.platform == "linux" and os.uname().machine == "x86_64"
+    chooses = has_jemalloc and "pyarrow" not in sys.modules and _ALLOCATOR not in os.environ
     if chooses:
-        os.environ[_ALLOCATOR] = "system"
+        os.environ[_ALLOCATOR] = "jemalloc"
     try:
         importlib.import_module("pyarrow").default_memory_pool()
     except ImportError:

@@ -145,7 +145,7 @@ def test_hive_folders_are_columns_and_may_hold_the_label(tmp_path):
         (at + 0.5, "a b" if at % 3 < 2 else "", at % 2) for at in range(ROWS)
     ]
     amlfast.sample(tmp_path / "table", 1, 5).save(tmp_path / "sample.json")
-    assert len(amlfast.verify(tmp_path / "sample.json", tmp_path / "table")) == 10
+    assert len(amlfast.verify(tmp_path / "sample.json")) == 10
 
 
 def test_shards_may_differ_in_order_and_width_of_columns(tmp_path):

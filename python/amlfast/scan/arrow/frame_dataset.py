@@ -44,6 +44,7 @@ class FrameDataset(ArrowDataset):
         if options.executor is not None:
             raise unreachable(shards[0])
         self._copies: dict[int, IO[bytes]] = {}
+        self._started: set[int] = set()
         self._scratch = scratch or (Scratch(0) if needs.second_pass else None)
         schema, batches = frames.stream(shards[0])
         first = next(batches, None)
@@ -62,31 +63,31 @@ class FrameDataset(ArrowDataset):
 
     def _stream(self, index: int) -> _Stream:
         shard = self.shards[index]
-        if index in self._copies:
-            self._copies[index].seek(0)
-            reader = pa.ipc.open_stream(self._copies[index])
-            return reader.schema, iter(reader)
-        if self.first and not frames.is_in_memory(shard.frame):
-            raise shard.error(
-                "read_once",
-                "{place} can be read only once, and this takes a second pass. Save it as a Parquet file.",
-            )
-        (schema, batches), self._opened = self._opened or frames.stream(shard), None
-        if self._scratch and not frames.is_in_memory(shard.frame):
-            batches = self._copying(index, schema, batches, self._scratch)
-        return schema, batches
+        if index not in self._copies:
+            once = not frames.is_in_memory(shard.frame)
+            if once and index in self._started:
+                raise shard.error(
+                    "read_once",
+                    "{place} can be read only once, and this takes a second pass. Save it as a Parquet file.",
+                )
+            self._started.add(index)
+            stream, self._opened = self._opened or frames.stream(shard), None
+            if not (once and self._scratch):
+                return stream
+            self._copies[index] = self._copy(*stream, self._scratch)
+        self._copies[index].seek(0)
+        reader = pa.ipc.open_stream(self._copies[index])
+        return reader.schema, iter(reader)
 
-    def _copying(
-        self, index: int, schema: pa.Schema, batches: Iterator[pa.RecordBatch], scratch: Scratch
-    ) -> Iterator[pa.RecordBatch]:
+    def _copy(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch], scratch: Scratch) -> IO[bytes]:
+        """All at once, since a pass may stop early."""
         with scratch.guarded():
             file = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             with pa.ipc.new_stream(file, schema) as writer:
                 for batch in batches:
                     writer.write_batch(batch)
-                    yield batch
             file.flush()
-        self._copies[index] = file
+        return file
 
     def _batches(self) -> Generator[_Rows, None, None]:
         rows_before = 0
