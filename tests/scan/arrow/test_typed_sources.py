@@ -17,7 +17,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import amlfast
-from amlfast.scan.arrow import row_groups
+from amlfast.scan.arrow import columns, row_groups
+from amlfast.scan.dataset import Dataset
+from amlfast.scan.reducer import ForEach
+from amlfast.schemas.layout import Needs
 
 ROWS = 60
 REQUIRED_AMOUNT = {
@@ -99,6 +102,25 @@ def test_roles_and_formats_need_no_schema():
         options = {"dayfirst": True, "since": "2022-09-02", **roles}
         assert amlfast.check(table, **options).population.outside == 24
         assert all(row["history"] for row in amlfast.sample(table, 1, 3, history=2, **options))
+
+
+def test_date_formats_and_unlabelled_rows():
+    table = rows(count=4, y=[0, 1, None, 1], day=["01-Sep-22", "02-Sep-22"] * 2)
+    for source in (table, table.set_column(2, "day", [[date(2022, 9, 1), date(2022, 9, 2)] * 2])):
+        options = {"time": "day", "date_format": "%d-%b-%y", "unlabelled_label": ""}
+        assert amlfast.check(source, **options).population.unlabelled == 1
+        assert [row["day"][:10] for row in everything(source, **options)] == [
+            "2022-09-01",
+            *["2022-09-02"] * 2,
+        ]
+
+
+def test_a_drafted_schema_has_the_stored_types(tmp_path):
+    table = rows(when=[datetime(2022, 9, 1, 10, at) for at in range(ROWS)])
+    for source in (table, saved(tmp_path / "a.parquet", table)):
+        draft = amlfast.schema(source)
+        assert [field["type"] for field in draft["fields"]][::2] == ["number", "datetime"]
+        assert amlfast.check(source, schema=draft).population.rows == ROWS
 
 
 @pytest.mark.parametrize("gap", [math.nan, None, math.inf])
@@ -189,6 +211,14 @@ def test_a_reader_is_read_once():
     assert amlfast.check(reader).population.rows == ROWS
     with pytest.raises(amlfast.SourceError, match="only once"):
         amlfast.check(reader)
+
+
+def test_a_pass_that_stops_early_costs_a_reader_no_row(monkeypatch):
+    monkeypatch.setattr(columns, "_BATCH_ROWS", 256)
+    with Dataset.open(rows(3000).to_reader(100), needs=Needs(second_pass="history")) as dataset:
+        with pytest.raises(ZeroDivisionError):
+            dataset.run(ForEach(len, lambda count: count / 0))
+        assert dataset.run().population.rows == 3000
 
 
 def test_a_query_that_fails_says_why():

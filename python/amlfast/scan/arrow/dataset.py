@@ -73,11 +73,13 @@ class Work:
 
 def _watched(batch: ArrowBatch, watch: Watch) -> Any:
     layout, found = batch.layout, np.zeros(len(batch), bool)
-    if any(layout.kinds[key] != "text" for key in watch.keys):
+    if not watch.keys or any(layout.kinds[key] != "text" for key in watch.keys):
         return True
     for index in map(layout.exports.__getitem__, watch.keys):
         texts = cells.texts(batch.arrays[index], layout.plan.columns[index], layout.plan)
         found |= np.asarray(pc.is_in(trimmed(texts), pa.array(watch.texts, pa.string())))
+        if layout.plan.columns[index].zero_fraction and layout.plan.decimal.encode() in cells.content(texts):
+            found |= np.asarray(pc.match_substring(texts, layout.plan.decimal))
     return found
 
 
