@@ -11,6 +11,7 @@ import amlfast
 import files
 import peers
 from amlfast import engine
+from amlfast.engine.protocol import Draw
 from sampling import LARGE, sample, xan
 from timing import command, peak_megabytes, race, table, warm
 
@@ -113,9 +114,9 @@ def serial_share():
     block = period * 256
 
     def draws():
-        scan = engine.new_scan((42, (150, 150), sys.maxsize), 0, 1)
+        scan = engine.new_scan(Draw(42, (150, 150, 0), sys.maxsize), 0, 1, 1 << 18)
         for _ in range(found.rows // len(block)):
-            scan.replay(block)
+            scan.replay(block, b"")
 
     small = files.amlworld(2_000_000, 0.01).path
     jobs = {"whole": partial(sample, path, threads=1), "draws": draws, "fixed": partial(sample, small)}

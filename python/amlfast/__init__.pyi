@@ -41,10 +41,11 @@ from .profiling.rules import CellFormat as CellFormat
 from .profiling.rules import Rule as Rule
 from .sampling.checking import Check as Check
 from .sampling.checking import check as check
+from .sampling.design import RowCounts as RowCounts
 from .sampling.drawing import sample as sample
 from .sampling.sample import Sample as Sample
 from .sampling.saved import load as load
-from .sampling.saved import verify as verify
+from .sampling.verifying import verify as verify
 from .scan.drafts import schema as schema
 from .scan.keys import GroupKey as GroupKey
 from .scan.rejects import RejectedRow as RejectedRow

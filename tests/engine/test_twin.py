@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from amlfast.engine import _native
 from amlfast.engine.plan import Column, Plan
-from amlfast.engine.protocol import Fault
+from amlfast.engine.protocol import Draw, Fault
 from amlfast.engine.pure import columns as pure_columns
 from amlfast.engine.pure import scan as pure
 from engine.files import CELLS, columns, files, plans, write_rows
@@ -42,11 +42,11 @@ def outcome(scan, plan, data, block, path=None, at_end=True):
         )
     except Fault as fault:
         return fault.kind, fault.line
-    return end, scan.trace(), set(causes), scan.counts, rejects, scan.finish(False)
+    return end, scan.trace(), set(causes), scan.counts, rejects, scan.finish()
 
 
 def assert_equal_everywhere(plan, data, blocks, seed=1, capacity=(3, 2), path=None):
-    draw = (seed, capacity, 1 << 30)
+    draw = Draw(seed, (*capacity, 0), 1 << 30)
     expected = outcome(pure.Scan(draw, 1000), plan, data, blocks[0])
     for index, block in enumerate(blocks):
         for kernel in KERNELS:
@@ -146,7 +146,10 @@ def test_cuts_on_every_byte_of_quoted_text_that_looks_like_rows():
 def test_long_runs_of_one_class(capacity, rate):
     rng = random.Random(1)
     data = b"".join(b"row,%d\n" % (rng.random() < rate) for _ in range(60_000))
-    assert len(assert_equal_everywhere(TEXT_AND_LABEL, data, [9000, 1 << 18], 2**32 - 1, capacity)[-1]) > 1
+    assert (
+        len(assert_equal_everywhere(TEXT_AND_LABEL, data, [9000, 1 << 18], 2**32 - 1, capacity)[-1].verdicts)
+        > 1
+    )
 
 
 def test_records_longer_than_a_window_and_a_block():

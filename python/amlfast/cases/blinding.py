@@ -1,9 +1,10 @@
 """What a judge may see of a row. It is built up from what is allowed, so that nothing new can leak."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from amlfast.cases.calendar import calendar_columns
 from amlfast.cases.text import CaseWriter, entity_keys, shows_sums
+from amlfast.engine.plan import UNLABELLED
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
 from amlfast.scan.batch import Row
@@ -20,10 +21,17 @@ _ROWS_TO_TELL = 20
 class Blinding:
     """Makes the cases of a sample. `examples` are some of its rows, by which its columns are judged."""
 
-    def __init__(self, examples: Table, columns: Iterable[str] | None, max_chars: int | None) -> None:
+    def __init__(
+        self,
+        examples: Table,
+        columns: Iterable[str] | None,
+        max_chars: int | None,
+        chosen_by: Collection[str] = (),
+    ) -> None:
+        """`chosen_by` are the columns of the sample's strata and conditions."""
         self._layout = layout = examples.layout
         if columns is None:
-            self.keys = _default_keys(examples)
+            self.keys = _default_keys(examples, chosen_by)
             timed = not set(layout.schema.time) & set(layout.schema.revealing)
         else:
             self.keys = _named_keys(examples, [columns] if isinstance(columns, str) else list(columns))
@@ -56,7 +64,7 @@ def _allowed(layout: Layout) -> list[str]:
     return [key for key in layout.kinds if key not in secrets]
 
 
-def _default_keys(examples: Table) -> list[str]:
+def _default_keys(examples: Table, chosen_by: Collection[str]) -> list[str]:
     layout, schema = examples.layout, examples.layout.schema
     is_preset = schema.name in PRESETS
     # A saved sample has the preset of its day, which may have hidden less.
@@ -66,7 +74,11 @@ def _default_keys(examples: Table) -> list[str]:
     if not keys:
         raise _nothing_to_show(layout)
     hidden = (calendar_columns(examples, keys) - entity_keys(layout)) | set(map(export_name, marked))
+    if not is_preset:
+        # It may be a model's score or a rule's alert, and would show the stratum.
+        hidden |= set(chosen_by) - _of_the_payment(layout)
     keys = [key for key in keys if key not in hidden]
+    examples = examples.take([row for row, each in enumerate(examples.verdicts) if each != UNLABELLED])
     labels = list(examples.verdicts)
     if is_preset or min(map(labels.count, (0, 1))) < _ROWS_TO_TELL:
         return keys
@@ -79,6 +91,13 @@ def _default_keys(examples: Table) -> list[str]:
             )
         )
     return keys
+
+
+def _of_the_payment(layout: Layout) -> set[str]:
+    """The columns that have a role, without which a case is no transaction."""
+    schema = layout.schema
+    names = [name for each in schema.entities for name in (*each.key, each.amount, each.currency)]
+    return {export_name(name) for name in (*names, *schema.time, schema.amount) if name}
 
 
 def _named_keys(examples: Table, keys: list[str]) -> list[str]:

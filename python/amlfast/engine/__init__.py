@@ -100,7 +100,7 @@ def _core(twin: str) -> ModuleType:
 
 
 def new_scan(draw: Draw | None, examples: int, threads: int, block_bytes: int) -> "Scan":
-    return cast("Scan", _core("scan").Scan(draw and draw[:3], examples, threads, block_bytes, kernel()))
+    return cast("Scan", _core("scan").Scan(draw, examples, threads, block_bytes, kernel()))
 
 
 def new_census(values: int, buckets: int, register_bits: int, table_bits: int) -> "Census":

@@ -51,6 +51,8 @@ class Plan:
     # A hint, which the twin ignores.
     watch: tuple[int, ...] = ()
     watched: tuple[str, ...] = ()
+    # Likewise. Each is a column's index, a reading and some edges.
+    hints: tuple[tuple[int, str, tuple[float, ...]], ...] = ()
     # A backslash, or empty.
     escape: str = ""
     verdict: int = UNLABELLED

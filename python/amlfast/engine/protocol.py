@@ -1,6 +1,8 @@
 """What passes between an engine and its callers, besides the `Plan`."""
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 # What to make of each cell of a column, and what a missing one gives:
@@ -27,6 +29,10 @@ MARK_ROWS = 256
 # Called with each batch, perhaps on several threads at once: its number in file order; its records,
 # each with one line feed; where each ends, as uint32; each id, as uint64; and each verdict.
 BatchSink = Callable[[int, bytes, bytes, bytes, bytes], None]
+# Called with the last four of those, on one thread at a time. Returns each row's stratum, as uint16.
+Assign = Callable[[bytes, bytes, bytes, bytes], bytes]
+# The stratum of the rows that fail a filter, and that of all rows if they are given none.
+FILTERED, ONLY = 0, 1
 # A valid row: its id, verdict and record.
 Record = tuple[int, int, bytes]
 # A rejected row: its id, line, column, reason and record.
@@ -39,12 +45,34 @@ class Draw(NamedTuple):
     """What the reservoirs are asked for."""
 
     seed: int
-    # For negatives, then positives.
-    capacity: tuple[int, int]
+    # For each stratum: for negatives, positives and unlabelled rows. A class with none draws nothing.
+    capacity: tuple[int, int, int]
     # The most bytes that the kept records may take.
     max_bytes: int
-    # Whether the sample is cut to its shorter class.
+    # Whether a sample that is not stratified is cut to its shorter class.
     balanced: bool = True
+    # Whether the winners are put in file order and shuffled once.
+    stratified: bool = False
+    # The ids of the rows that draw nothing, as ascending uint64.
+    excluded: bytes = b""
+
+
+class Winners(NamedTuple):
+    """The end of a draw. Its rows are in file order, in four fields as a `BatchSink` is given them."""
+
+    data: bytes
+    ends: bytes
+    ids: bytes
+    verdicts: bytes
+    # For each row of the sample, its place among those, as uint32.
+    order: bytes
+    # By the number of a stratum and then by class: the rows that were not excluded, and those that were.
+    seen: list[list[int]]
+    excluded: list[list[int]]
+
+    def with_records(self, records: Sequence[bytes]) -> "Winners":
+        ends = array("I", accumulate(len(record) + 1 for record in records))
+        return self._replace(data=b"\n".join([*records, b""]), ends=ends.tobytes())
 
 
 class Fault(Exception):

@@ -1,4 +1,6 @@
-"""The manifest: how a sample was drawn. It holds no cell values, credentials or absolute paths."""
+"""The manifest: how a sample was drawn. It holds no credential or absolute path, and of the cells only
+the names of strata.
+"""
 
 import dataclasses
 import hashlib
@@ -14,13 +16,16 @@ from amlfast import limits
 from amlfast.engine.plan import Kind
 from amlfast.errors import SchemaError, SourceError
 from amlfast.outputs.atomic import StrPath
+from amlfast.sampling.design import Coverage, Design
 from amlfast.scan.origins import RECORDED_OPTIONS, Origin, origin_dict, store_url
 from amlfast.scan.rejects import Rejects
 from amlfast.scan.result import Population
-from amlfast.schemas.schema import Schema, parse_schema
+from amlfast.schemas.schema import NO_SCHEMA, Schema, parse_schema
 from amlfast.wording import printable
 
-FORMAT_VERSION = 1
+# A plain sample's manifest has the first version, which every release reads. A reader of only that
+# version would weight any other sample wrongly, or fail to draw it again.
+PLAIN_VERSION, FORMAT_VERSION = 1, 2
 # The hash of the rest of the manifest. The first release wrote none, and no keys but these.
 _SEAL = "manifest_sha256"
 _UNSEALED_KEYS = {
@@ -44,6 +49,8 @@ class Manifest:
     rejects: Rejects
     amlfast_version: str
     created: str
+    design: Design
+    coverage: Coverage
     history: int | None = None
     hops: int = 1
     patterns: Origin | None = None
@@ -57,6 +64,7 @@ class Manifest:
             "id": "integer",
             **self.columns,
             "label": "text",
+            **({self.coverage.stratum_key: "text"} if self.coverage.stratum_key else {}),
             **({"typology": "text"} if self.patterns else {}),
             **({"scheme": "integer"} if self.schemes else {}),
             **({"history": "nested"} if self.history else {}),
@@ -66,12 +74,13 @@ class Manifest:
         """With `folder`, the one that it is saved in, sources get paths relative to that."""
         positions = self.positions
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": PLAIN_VERSION if self.design.is_plain else FORMAT_VERSION,
             "amlfast_version": self.amlfast_version,
             "created": self.created,
             "seed": self.seed,
             "per_class": self.per_class,
             "negatives": self.negatives,
+            **({} if self.design.is_plain else {**self.design.to_dict(), **self.coverage.to_dict()}),
             **({"history": self.history} if self.history else {}),
             **({"hops": self.hops} if self.hops > 1 else {}),
             **({"schemes": True} if self.schemes else {}),
@@ -150,19 +159,24 @@ def read_manifest(path: Path) -> tuple[Manifest, str]:
         sources = [_origin(entry, path.parent) for entry in saved["sources"]]
         if not sources:
             raise ValueError("it names no source")
+        population, is_plain = _population(**saved["population"]), saved["format_version"] == PLAIN_VERSION
+        if is_plain and "strata" in saved:
+            raise ValueError("it has strata, but not their format version")
         manifest = Manifest(
             seed=int(saved["seed"]),
             per_class=saved["per_class"],
             negatives=saved["negatives"],
             positions=_positions(**saved["positions"]),
             options={name: saved["options"][name] for name in RECORDED_OPTIONS if name in saved["options"]},
-            schema=parse_schema(saved["schema"]),
+            schema=parse_schema(saved["schema"]) if saved["schema"] or is_plain else NO_SCHEMA,
             columns=dict(saved["columns"]),
             sources=tuple(sources),
-            population=_population(**saved["population"]),
+            population=population,
             rejects=Rejects({(each["reason"], each["column"]): each["rows"] for each in saved["rejects"]}),
             amlfast_version=saved["amlfast_version"],
             created=saved["created"],
+            design=Design() if is_plain else Design.from_dict(saved),
+            coverage=Coverage.whole(population) if is_plain else Coverage.from_dict(saved, population),
             history=saved.get("history"),
             hops=saved.get("hops", 1),
             schemes=saved.get("schemes", False),

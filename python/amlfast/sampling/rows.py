@@ -8,7 +8,7 @@ from amlfast.scan.batch import Row
 from amlfast.scan.result import Drawn
 from amlfast.scan.table import Table
 
-LABELS = ("normal", "suspicious")
+LABELS = ("normal", "suspicious", "unlabelled")
 # Rows are decoded so many at a time.
 _PAGE = 1024
 _EXAMPLES_A_CLASS = 500
@@ -58,6 +58,10 @@ class Rows:
     def verdicts(self) -> list[int]:
         return self._drawn.in_order(b"".join(batch.verdicts for batch in self._drawn.batches))
 
+    def added(self, key: str) -> list[object]:
+        """A column that the source lacks."""
+        return list(map(self._added[key], self._drawn.places))
+
     def table(self) -> Table:
         """Every row, with its id, label and added columns."""
         table = self._drawn.table()
@@ -65,6 +69,6 @@ class Rows:
             "id": memoryview(table.ids).cast("Q").tolist(),
             **table.data,
             "label": [LABELS[verdict] for verdict in table.verdicts],
-            **{key: list(map(value_at, self._drawn.places)) for key, value_at in self._added.items()},
+            **{key: self.added(key) for key in self._added},
         }
         return Table(columns, table.layout, table.verdicts, table.ids)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,16 +10,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from amlfast.arguments import whole_number
+from amlfast.engine.plan import CLASSES, NEGATIVE, POSITIVE, UNLABELLED
 from amlfast.errors import OptionError
 from amlfast.messages import Message, Option
 from amlfast.outputs.atomic import StrPath
 from amlfast.reports import document
+from amlfast.reports.document import Section
 from amlfast.reports.shown import Shown
 from amlfast.sampling import formats, frames, saving
-from amlfast.sampling.manifest import Manifest, manifest_path
+from amlfast.sampling.design import WHOLE, RowCounts
+from amlfast.sampling.manifest import Manifest
 from amlfast.sampling.rows import LABELS as LABELS
 from amlfast.sampling.rows import Rows
 from amlfast.scan.batch import Row
+from amlfast.scan.origins import Origin
 from amlfast.scan.rejects import Rejects
 from amlfast.scan.result import Population
 from amlfast.scan.table import Table
@@ -31,20 +36,36 @@ if TYPE_CHECKING:
 
     from amlfast.cases.blinding import Blinding
 
-_ROWS_SHOWN, _COLUMNS_SHOWN = 10, 30
+_ROWS_SHOWN, _COLUMNS_SHOWN, _STRATA_SHOWN = 10, 30, 30
 
 
 class Sample(Shown, Sequence[Row]):
     """Sampled rows in random order, as a read-only sequence of dicts. A slice is a `Sample` too.
 
-    Each row has its `id`, the source's columns, and a `label` of "normal" or "suspicious".
+    Each row has its `id`, the source's columns, and a `label` of "normal", "suspicious" or
+    "unlabelled". With `by`, it also has its stratum's name, under `stratum_key`.
+
+    Every valid row of the source is counted once: in `filtered`, in `excluded` or in `strata`. Within a
+    stratum and class, the rows are a simple random sample, in a slice too. So a row stands for
+    `strata[name]`'s count of its class, divided by the rows of that stratum and class that are here.
+    An excluded row passed the filter, and belongs to its stratum's population but could not be drawn.
 
     Attributes:
         ids: Each row's number in the source, from 1.
-        labels: 1 for each suspicious row and 0 for each normal one.
+        labels: 1 for each suspicious row, 0 for each normal one, and None for an unlabelled one.
         blind_ids: Each row's opaque id in a blind export.
         features: The columns that the schema declares, but for any that give the label.
         population: The counts of the whole source.
+        strata: For each stratum's name, the `RowCounts` of the rows that could be drawn. Without `by`
+            there is one, "all". A stratum or class may have none.
+        row_strata: The name of each row's stratum.
+        stratum_key: The key of that name in a row: "stratum", unless the source has such a column.
+            None without `by`.
+        filtered: The `RowCounts` of the rows that failed `where`.
+        excluded: For each stratum that lost rows to `exclude`, their `RowCounts`.
+        by: The column of the strata, as it was given, or None.
+        where: The conditions that every row meets.
+        origins: The name, size and CRC-32 of each shard of the source.
         rejects: The source's rows that failed a check.
         seed: The seed that drew it.
         schema: The Table Schema document that the rows were checked against.
@@ -57,8 +78,9 @@ class Sample(Shown, Sequence[Row]):
         print(s[0]["label"], s.population.base_rate, len(s[:30]))
     """
 
-    def __init__(self, rows: Rows, manifest: Manifest, saved_at: Path | None = None) -> None:
-        self._rows, self._manifest, self._saved_at = rows, manifest, saved_at
+    def __init__(self, rows: Rows, manifest: Manifest, inputs: Sequence[Path] = ()) -> None:
+        """`inputs` are the files that it came from, besides its sources."""
+        self._rows, self._manifest, self._inputs = rows, manifest, inputs
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -70,7 +92,7 @@ class Sample(Shown, Sequence[Row]):
     def __getitem__(self, index: int | slice) -> "Row | Sample":
         if isinstance(index, slice):
             manifest = replace(self._manifest, positions=self._manifest.positions[index])
-            return Sample(self._rows.sliced(index), manifest, self._saved_at)
+            return Sample(self._rows.sliced(index), manifest, self._inputs)
         return self._copy(self._rows.row(index))
 
     def __iter__(self) -> Iterator[Row]:
@@ -115,9 +137,41 @@ class Sample(Shown, Sequence[Row]):
         return self._rows.ids
 
     @property
-    def labels(self) -> list[int]:
-        """1 for each suspicious row and 0 for each normal one."""
-        return self._rows.verdicts
+    def labels(self) -> list[int | None]:
+        """1 for each suspicious row, 0 for each normal one, and None for an unlabelled one."""
+        return [None if verdict == UNLABELLED else verdict for verdict in self._rows.verdicts]
+
+    @property
+    def strata(self) -> dict[str, RowCounts]:
+        return dict(self._manifest.coverage.strata)
+
+    @property
+    def stratum_key(self) -> str | None:
+        return self._manifest.coverage.stratum_key
+
+    @property
+    def row_strata(self) -> list[str]:
+        return list(map(str, self._rows.added(self.stratum_key))) if self.stratum_key else [WHOLE] * len(self)
+
+    @property
+    def filtered(self) -> RowCounts:
+        return self._manifest.coverage.filtered
+
+    @property
+    def excluded(self) -> dict[str, RowCounts]:
+        return dict(self._manifest.coverage.excluded)
+
+    @property
+    def by(self) -> str | None:
+        return self._manifest.design.by
+
+    @property
+    def where(self) -> list[str]:
+        return list(self._manifest.design.where)
+
+    @property
+    def origins(self) -> Sequence[Origin]:
+        return self._manifest.sources
 
     @property
     def blind_ids(self) -> list[str]:
@@ -139,7 +193,7 @@ class Sample(Shown, Sequence[Row]):
     @property
     def protected_paths(self) -> list[Path]:
         """The files that this sample came from, which no output may replace."""
-        return self._sources + ([self._saved_at, manifest_path(self._saved_at)] if self._saved_at else [])
+        return [*self._sources, *self._inputs]
 
     @property
     def _sources(self) -> list[Path]:
@@ -232,16 +286,20 @@ class Sample(Shown, Sequence[Row]):
 
         if max_chars is not None:
             max_chars = whole_number("max_chars", max_chars, 1)
-        return Blinding(self._rows.examples(), columns, max_chars)
+        return Blinding(self._rows.examples(), columns, max_chars, self._manifest.coverage.chosen_by)
 
     def document(self) -> document.Document:
-        manifest, positives = self._manifest, sum(self.labels)
+        manifest, verdicts = self._manifest, self._rows.verdicts
         more = f" and {counted(len(manifest.sources) - 1, 'more shard')}" if len(manifest.sources) > 1 else ""
         checks = manifest.schema.name or counted(len(manifest.schema.fields), "declared column")
         facts = [
             ["Source", f"{manifest.sources[0].name}{more} (schema: {checks})"],
             ["Population", str(self.population)],
         ]
+        if self.where:
+            facts.append(["Where", f"{' and '.join(self.where)}, which leaves out {self.filtered}"])
+        if self.excluded:
+            facts.append(["Excluded", str(sum(self.excluded.values(), RowCounts()))])
         if manifest.history:
             facts.append(["History", f"totals and up to {manifest.history:,} transactions of each account"])
         if manifest.hops > 1:
@@ -252,10 +310,22 @@ class Sample(Shown, Sequence[Row]):
         first = self._rows.sliced(slice(_ROWS_SHOWN))
         rows = document.Table(keys, [[shortened(row[key]) for key in keys] for row in first])
         return document.Document(
-            f"Sample of {counted(len(self), 'row')}: {positives:,} suspicious, "
-            f"{len(self) - positives:,} normal (seed {self.seed})",
+            f"Sample of {counted(len(self), 'row')}: {RowCounts.of([*map(verdicts.count, CLASSES)])} "
+            f"(seed {self.seed})",
             [
                 document.Section("", [document.Table([], facts)]),
+                *([self._strata_section()] if self.by is not None else []),
                 document.Section(f"The first {counted(len(first), 'row')}", [rows], detail=True),
             ],
         )
+
+    def _strata_section(self) -> Section:
+        drawn = Counter(zip(self.row_strata, self._rows.verdicts, strict=True))
+        classes = [POSITIVE, NEGATIVE, *([UNLABELLED] if self._manifest.design.unlabelled else [])]
+        rows = [
+            [shortened(name), *(f"{drawn[name, each]:,} of {counts.of_class(each):,}" for each in classes)]
+            for name, counts in list(self.strata.items())[:_STRATA_SHOWN]
+        ]
+        table = document.Table(["Stratum", *(LABELS[each].title() for each in classes)], rows)
+        some = f", the first {len(rows)} of {len(self.strata):,}" if len(rows) < len(self.strata) else ""
+        return document.Section(f"Strata by {self.by}{some}", [table])

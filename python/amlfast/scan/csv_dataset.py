@@ -4,7 +4,7 @@ import bisect
 import contextlib
 import re
 import zlib
-from collections import defaultdict
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from amlfast import engine, limits
 from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Plan
-from amlfast.engine.protocol import Record
+from amlfast.engine.protocol import Winners
 from amlfast.options import ReadOptions
 from amlfast.scan import threads
 from amlfast.scan.batch import CsvBatch
@@ -116,8 +116,8 @@ class CsvDataset(Dataset):
         if self.options.executor is None:
             with self._reducing(total, cores) as attach:
                 ends = list(self._scan_here(job, scan, attach))
-            winners = scan.finish(job.draw.balanced) if job.draw else []
-            winners = self._with_folders(winners, ends)
+            if (winners := scan.finish()) and self.shards[0].partition:
+                winners = self._with_folders(winners, ends)
         else:
             from amlfast.scan.ranges import Cluster
 
@@ -131,7 +131,10 @@ class CsvDataset(Dataset):
             [Origin.of(shard, end.size, end.crc32) for shard, end in zip(self.shards, ends, strict=True)],
             [stop - start for start, stop in pairwise([0, *(end.last_id for end in ends)])],
             total.summary if total else None,
-            self._in_batches(winners, ends),
+            self._in_batches(winners, ends) if winners and winners.ids else Drawn(),
+            winners.seen if winners else (),
+            winners.excluded if winners else (),
+            job.numbering.names,
         )
 
     def _reducing(
@@ -168,6 +171,8 @@ class CsvDataset(Dataset):
                     tick(0)
                     if attach:
                         attach(scan, layout, shard)
+                    if job.stratifier:
+                        job.numbering.attach(scan, job.stratifier, layout, shard)
                     prefix = content.peek(len(layout.header.prefix))
                     start = (len(prefix), layout.header.line, zlib.crc32(prefix))
                     chunks, on_rejects = content.after(len(prefix)), job.log.listener(shard.name, layout)
@@ -185,6 +190,8 @@ class CsvDataset(Dataset):
 
         def plan_for(layout: Layout, shard: Shard) -> Plan:
             plan = replace(layout.plan, since=None) if job.ignore_since else layout.plan
+            if job.stratifier:
+                plan = job.stratifier.hinted(plan, layout)
             if watch:
                 plan = replace(
                     plan, watch=tuple(layout.exports[key] for key in watch.keys), watched=watch.texts
@@ -195,26 +202,28 @@ class CsvDataset(Dataset):
 
         return plan_for
 
-    def _with_folders(self, winners: list[Record], ends: Sequence[ShardEnd]) -> list[Record]:
-        """The engine's records, as a batch holds them."""
-        if not self.shards[0].partition:
-            return winners
+    def _with_folders(self, winners: Winners, ends: Sequence[ShardEnd]) -> Winners:
+        """With the engine's records as a batch holds them."""
         last_ids, cells = [end.last_id for end in ends], list(map(leading_cells, self.layouts, self.shards))
-        return [
-            (row_id, verdict, cells[bisect.bisect_left(last_ids, row_id)] + record)
-            for row_id, verdict, record in winners
-        ]
+        rows = CsvBatch(self.layout, winners.data, winners.ends, winners.ids, winners.verdicts)
+        return winners.with_records(
+            [
+                cells[bisect.bisect_left(last_ids, row_id)] + record
+                for row_id, _, record in rows.records(range(len(rows)))
+            ]
+        )
 
-    def _in_batches(self, winners: Sequence[Record], ends: Sequence[ShardEnd]) -> Drawn:
-        layouts = {id(layout): layout for layout in self.layouts}
-        if len(layouts) == 1 or not winners:
-            return Drawn([CsvBatch.of(self.layout, winners)] if winners else [])
-        last_ids, groups = [end.last_id for end in ends], defaultdict(list)
-        for place, (row_id, _, _) in enumerate(winners):
-            groups[id(self._layouts[bisect.bisect_left(last_ids, row_id)])].append(place)
-        batches = [CsvBatch.of(layouts[key], [winners[at] for at in group]) for key, group in groups.items()]
-        joined = [place for group in groups.values() for place in group]
-        return Drawn(batches, sorted(range(len(joined)), key=joined.__getitem__))
+    def _in_batches(self, winners: Winners, ends: Sequence[ShardEnd]) -> Drawn:
+        """A batch for each run of shards with one layout."""
+        whole = CsvBatch(self.layout, winners.data, winners.ends, winners.ids, winners.verdicts)
+        ids, batches, start = memoryview(winners.ids).cast("Q"), [], 0
+        for layout, following, end in zip(self.layouts, [*self.layouts[1:], None], ends, strict=True):
+            stop = bisect.bisect_right(ids, end.last_id)
+            if layout is not following and start < stop:
+                rows = whole if stop - start == len(whole) else whole.take(range(start, stop))
+                batches.append(replace(rows, layout=layout))
+                start = stop
+        return Drawn(batches, array("I", winners.order))
 
 
 def _without_checks(plan: Plan, layout: Layout) -> Plan:

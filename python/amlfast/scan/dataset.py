@@ -7,7 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, cast
 
@@ -20,6 +20,7 @@ from amlfast.scan.progress import Progress
 from amlfast.scan.reducer import Reducer, Summary
 from amlfast.scan.rejects import RejectedRow, RejectLog
 from amlfast.scan.result import Population, ScanResult
+from amlfast.scan.strata import Numbering, Stratifier
 from amlfast.scan.tolerance import accept, accept_before_window
 from amlfast.schemas.layout import Layout, Needs
 from amlfast.sources.names import CSV, PARQUET, ending
@@ -41,6 +42,8 @@ class Pass(Generic[Summary]):
     log: RejectLog
     progress: Progress
     ignore_since: bool
+    stratifier: Stratifier | None
+    numbering: Numbering = field(default_factory=Numbering)
 
 
 class Dataset(abc.ABC):
@@ -117,6 +120,7 @@ class Dataset(abc.ABC):
         reducer: Reducer[Summary] | None = None,
         *,
         draw: Draw | None = None,
+        stratifier: Stratifier | None = None,
         on_reject: Callable[[RejectedRow, bytes], None] | None = None,
         strict: bool = True,
         ignore_since: bool = False,
@@ -129,6 +133,7 @@ class Dataset(abc.ABC):
         Args:
             reducer: The work on the valid rows. Without one they are only counted.
             draw: Also draws a sample of them, which the engine does as it scans.
+            stratifier: Filters the rows of the draw, and gives them their strata.
             on_reject: Called with every rejected row and its record, in file order.
             strict: False leaves it to the caller to judge the rejected rows.
             ignore_since: In a later pass, also takes in the rows before `since`.
@@ -142,7 +147,7 @@ class Dataset(abc.ABC):
         sizes = [shard.size for shard in self.shards]
         total = None if None in sizes else sum(filter(None, sizes))
         with Progress(self.name, total, self.options.progress) as progress:
-            result = self._scan(Pass(reducer, draw, RejectLog(on_reject), progress, ignore_since))
+            result = self._scan(Pass(reducer, draw, RejectLog(on_reject), progress, ignore_since, stratifier))
         if self.first:
             _require_unchanged(self.first, result)
             accept_before_window(self.name, self.first.population, result.population, self.options)

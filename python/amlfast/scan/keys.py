@@ -124,11 +124,11 @@ def _long_digits(batch: Batch, name: str, floats: Array) -> KeyColumn | None:
     is_long = np.abs(floats) >= LARGEST_EXACT
     if not is_long.any():
         return None
-    cells = zip(_exact_values(batch, name), is_long.tolist(), strict=True)
+    cells = zip(exact_values(batch, name), is_long.tolist(), strict=True)
     return "text", b"".join((str(value).encode() if long else b"") + STOP for value, long in cells)
 
 
-def _exact_values(batch: Batch, name: str) -> list[object]:
+def exact_values(batch: Batch, name: str) -> list[object]:
     """`key_value` of each cell."""
     kind, values = batch.layout.kinds[name], batch.values([name])[name]
     if kind != "number":
@@ -153,7 +153,7 @@ def _normalised(batch: Batch, name: str, texts: bytes) -> bytes:
     if _is_normalised(batch, name, texts):
         return texts
     return b"".join(
-        (b"" if value is None else str(value).encode()) + STOP for value in _exact_values(batch, name)
+        (b"" if value is None else str(value).encode()) + STOP for value in exact_values(batch, name)
     )
 
 

@@ -40,6 +40,8 @@ def file_plan(plan: Plan, layout: Layout, shard: Shard) -> Plan:
         return plan
     values = _values(layout, shard)
     own = replace(plan, columns=plan.columns[count:], label=None, time=(), since=None, until=None, watch=())
+    # A folder's cell is the same in every row.
+    own = replace(own, hints=tuple((at - count, how, edges) for at, how, edges in plan.hints if at >= count))
     if plan.label is not None and plan.label < count:
         own = replace(own, verdict=int(str(values[plan.label])))
     elif plan.label is not None:

@@ -10,6 +10,7 @@ and then asks for the winners' records alone.
 
 import bisect
 import contextlib
+import io
 import zlib
 from array import array
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -19,13 +20,14 @@ from itertools import accumulate, groupby, pairwise
 
 from amlfast import engine, limits
 from amlfast.engine.plan import Plan
-from amlfast.engine.protocol import MARK_ROWS, Fault, Record
+from amlfast.engine.protocol import MARK_ROWS, Fault, Winners
 from amlfast.errors import SourceError
 from amlfast.options import ReadOptions
 from amlfast.scan.batch import Batch, CsvBatch
 from amlfast.scan.dataset import Pass
 from amlfast.scan.executors import connected, crc_joined, in_order, unreachable
 from amlfast.scan.reducer import Reducer, Summary, Total
+from amlfast.scan.strata import Assigned, Numbering
 from amlfast.scan.workers import Outcome, Span, Task, run_task, run_tasks
 from amlfast.schemas.layout import Layout
 from amlfast.sources.archives import zstd_module
@@ -43,6 +45,7 @@ from amlfast.sources.shards import Shard
 # A source is cut into about so many ranges, within these sizes.
 RANGES, RANGE_BYTES = 12, (8 << 20, 256 << 20)
 _WINNERS_A_TASK = 150
+_REPLAYED_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,15 @@ class Cluster:
         scan: "engine.Scan",
         total: Total[Summary] | None,
         plan_for: Callable[[Layout, Shard], Plan],
-    ) -> tuple[list[tuple[int, int, int]], list[Record]]:
+    ) -> tuple[list[tuple[int, int, int]], Winners | None]:
         """Returns each shard's size, CRC-32 and last id, and the winners of the draw."""
         tasks = (
             replace(
-                task, plan=plan_for(task.layout, task.shard), reducer=job.reducer, examples=job.log.wanted
+                task,
+                plan=plan_for(task.layout, task.shard),
+                reducer=job.reducer,
+                examples=job.log.wanted,
+                stratifier=job.stratifier,
             )
             for task in [each.task for each in self._scanned] or self._first_tasks()
         )
@@ -87,7 +94,7 @@ class Cluster:
                 stack.enter_context(unchanged(shard))
             for task, outcome in stack.enter_context(contextlib.closing(_joined(executor, tasks))):
                 rows = sum(scan.counts)
-                _replay(scan, outcome.verdicts, task.shard)
+                _replay(scan, outcome, job.numbering, task.shard)
                 rejected = [(row_id + rows, *rest) for row_id, *rest in outcome.rejected]
                 job.log.listener(task.shard.name, task.layout)(rejected)  # type: ignore[arg-type]
                 job.log.count(outcome.causes, task.layout)
@@ -101,7 +108,8 @@ class Cluster:
                     bytes_before[task.index] + (outcome.span.stop if spans else task.size or 0)
                 )
             self._scanned = scanned
-            winners = self._with_records(executor, scan.finish(job.draw.balanced)) if job.draw else []
+            if winners := scan.finish():
+                winners = self._with_records(executor, winners)
         return list(ends.values()), winners
 
     def _first_tasks(self) -> Iterator[Task]:
@@ -122,9 +130,9 @@ class Cluster:
                     spans = [Span(start, stop)]
                     yield replace(whole, spans=spans, guess_start=start > first, guess_stop=stop < size)
 
-    def _with_records(self, executor: Executor, winners: Sequence[Record]) -> list[Record]:
+    def _with_records(self, executor: Executor, winners: Winners) -> Winners:
         """`winners`, which so far have only their ids."""
-        ids = sorted(row_id for row_id, _, _ in winners)
+        ids = array("Q", winners.ids)
         records: list[bytes] = []
         room = limits.SAMPLE_BYTES
         with contextlib.closing(in_order(executor, run_tasks, self._fetches(ids))) as results:
@@ -136,8 +144,7 @@ class Cluster:
                     records += found
                     if (room := room - sum(map(len, found))) < 0:
                         raise SourceError(explain_fault(Fault("large_sample"), task.shard, None))
-        by_id = dict(zip(ids, records, strict=True))
-        return [(row_id, verdict, by_id[row_id]) for row_id, verdict, _ in winners]
+        return winners.with_records(records)
 
     def _fetches(self, ids: Sequence[int]) -> Iterator[list[Task]]:
         """Tasks that pick the rows of `ids`, in bundles."""
@@ -148,7 +155,9 @@ class Cluster:
             rows = [row_id - task.rows_before - 1 for row_id in group]
             spans, rows = _spans_around(rows, marks, task.spans[0].stop) if task.spans else ([], rows)
             pick = _Pick([row + 1 for row in rows])
-            bundle.append(replace(task, spans=spans, reducer=pick, rows_before=0, examples=0))
+            bundle.append(
+                replace(task, spans=spans, reducer=pick, rows_before=0, examples=0, stratifier=None)
+            )
             wanted += len(rows)
             # A few ranges of a file take less time to read than a task does to hand out.
             if wanted >= _WINNERS_A_TASK or not (spans and task.shard.path):
@@ -203,12 +212,16 @@ def _joined(executor: Executor, tasks: Iterator[Task]) -> Generator[tuple[Task, 
             yield task, outcome
 
 
-def _replay(scan: "engine.Scan", packed: bytes, shard: Shard) -> None:
-    decompressor = zstd_module().ZstdDecompressor()
+def _replay(scan: "engine.Scan", outcome: Outcome, numbering: Numbering, shard: Shard) -> None:
+    zstd = zstd_module()
     try:
-        while not decompressor.eof:
-            scan.replay(decompressor.decompress(packed, 1 << 18))
-            packed = b""
+        with (
+            zstd.open(io.BytesIO(outcome.verdicts)) as verdicts,
+            zstd.open(io.BytesIO(outcome.strata)) as strata,
+        ):
+            while part := verdicts.read(_REPLAYED_AT_ONCE):
+                assigned = Assigned(outcome.stratum_names, strata.read(2 * len(part)))
+                scan.replay(part, numbering.renumbered(assigned))
     except Fault as fault:
         raise SourceError(explain_fault(fault, shard, None), kind=fault.kind) from None
 

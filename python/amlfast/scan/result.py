@@ -81,7 +81,7 @@ class Population:
 
 @dataclass(frozen=True)
 class Drawn:
-    """The rows that a draw kept: a batch for each layout, and their order in the sample."""
+    """The rows that a draw kept: batches in file order, and the rows' order in the sample."""
 
     batches: Sequence[Batch] = ()
     # For each row of the sample, its place in the batches joined. None for all of them, in order.
@@ -120,3 +120,8 @@ class ScanResult(Generic[Summary]):
     # None if there was no reducer, or no valid row.
     summary: Summary | None = None
     drawn: Drawn = field(default_factory=Drawn)
+    # As in the engine's `Winners`, if there was a draw.
+    seen: Sequence[Sequence[int]] = ()
+    excluded: Sequence[Sequence[int]] = ()
+    # The names of the strata from number 1 on, if the draw had a stratifier.
+    strata: Sequence[str] = ()

@@ -15,6 +15,7 @@ from amlfast.engine.protocol import Cause, Fault, Rejected
 from amlfast.scan import threads
 from amlfast.scan.batch import CsvBatch
 from amlfast.scan.reducer import Reducer, Total
+from amlfast.scan.strata import Numbering, Stratifier
 from amlfast.schemas.layout import Layout
 from amlfast.sources.archives import Chunks, zstd_module
 from amlfast.sources.content import BLOCK_BYTES, Content, changed, open_content
@@ -49,6 +50,7 @@ class Task:
     rows_before: int = 0
     # How many rejected rows to return.
     examples: int = 0
+    stratifier: Stratifier | None = None
 
 
 @dataclass
@@ -68,6 +70,9 @@ class Outcome:
     # The offset of every `MARK_ROWS`-th row, as uint64.
     marks: bytes = b""
     summary: Any = None
+    # With a stratifier: the two fields of an `Assigned`, the second compressed.
+    stratum_names: Sequence[str] = ()
+    strata: bytes = b""
 
 
 def run_tasks(tasks: Sequence[Task]) -> list[Outcome]:
@@ -79,7 +84,9 @@ def run_task(task: Task) -> Outcome:
         raise changed(task.shard)
     scan, rejected = engine.new_scan(None, task.examples, task.threads, BLOCK_BYTES), list[Rejected]()
     scan.keep_trace()
-    total = _attach_reducer(scan, task)
+    total, numbering = _attach_reducer(scan, task), Numbering()
+    if task.stratifier:
+        numbering.attach(scan, task.stratifier, task.layout, task.shard)
     with open_content(task.shard, task.encoding) as content:
         if spans := _settled_spans(task, content):
             start, stop = spans[0].start, spans[-1].stop
@@ -103,9 +110,10 @@ def run_task(task: Task) -> Outcome:
             crc = 0
             for chunk in content.between(start, end):
                 crc = zlib.crc32(chunk, crc)
-    verdicts, marks = scan.trace()
+    verdicts, strata, marks = scan.trace()
     packed, summary = zstd_module().compress(verdicts, 1), total.summary if total else None
-    return Outcome(Span(start, end), None, line, crc, causes, rejected, packed, marks, summary)
+    outcome = Outcome(Span(start, end), None, line, crc, causes, rejected, packed, marks, summary)
+    return replace(outcome, stratum_names=numbering.names, strata=zstd_module().compress(strata, 1))
 
 
 def _attach_reducer(scan: "engine.Scan", task: Task) -> Total[Any] | None:

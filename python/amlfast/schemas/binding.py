@@ -12,7 +12,16 @@ from amlfast.schemas.roles import Editor, has_roles, set_roles
 from amlfast.schemas.schema import NO_SCHEMA, PRESETS, Schema, load_schema, parse_schema, preset
 from amlfast.wording import listed
 
-__all__ = ["bind", "choose_schema", "familiarity", "folded", "given_schema", "matching_preset"]
+__all__ = [
+    "bind",
+    "choose_schema",
+    "familiarity",
+    "folded",
+    "given_schema",
+    "lacks_label",
+    "matching_preset",
+    "unlabelled_schema",
+]
 
 
 def given_schema(options: ReadOptions) -> Schema | None:
@@ -37,6 +46,26 @@ def familiarity(names: Sequence[str], given: Schema | None, label: str | None) -
 
 def matching_preset(names: Sequence[str]) -> Schema | None:
     return next((schema for schema in map(preset, PRESETS) if not absent_fields(schema, names)), None)
+
+
+def lacks_label(names: Sequence[str], given: Schema | None, options: ReadOptions) -> bool:
+    """Whether nothing names a label among these columns: no option, no schema, and no column's name."""
+    if options.label is not None or label_columns(names, None):
+        return False
+    schema = given or (None if options.schema is False else matching_preset(names))
+    return not (schema and schema.label) or schema.label in absent_fields(schema, names)
+
+
+def unlabelled_schema(names: Sequence[str], given: Schema | None, options: ReadOptions) -> Schema | None:
+    """The given schema, or else a preset that fits, without its label and what else gives that away."""
+    for schema in [given] if given else () if options.schema is False else map(preset, PRESETS):
+        absent = set(absent_fields(schema, names))
+        if schema.label and absent <= {schema.label, *schema.revealing}:
+            document = {key: value for key, value in schema.document.items() if key != "label"}
+            document["fields"] = [field for field in document["fields"] if field["name"] not in absent]
+            document["revealing"] = [name for name in schema.revealing if name not in absent]
+            return parse_schema(document)
+    return given
 
 
 def choose_schema(

@@ -17,7 +17,15 @@ from amlfast.errors import OptionError, SchemaError
 from amlfast.messages import Message, Option, Place
 from amlfast.options import Instant, ReadOptions
 from amlfast.schemas import guessing, shape
-from amlfast.schemas.binding import bind, choose_schema, familiarity, folded, given_schema
+from amlfast.schemas.binding import (
+    bind,
+    choose_schema,
+    familiarity,
+    folded,
+    given_schema,
+    lacks_label,
+    unlabelled_schema,
+)
 from amlfast.schemas.conventions import (
     Cell,
     Marks,
@@ -101,6 +109,8 @@ class Needs:
 
     # Without a label, no preset is looked for and every row is unlabelled.
     label: bool = True
+    # Whether a source that plainly has no label column is then read as unlabelled, and not refused.
+    label_optional: bool = False
     # Whether numbers are read from columns that no schema declares. They then settle the decimal mark.
     undeclared_numbers: bool = False
     # Whether a column that plainly holds the time is taken for it, where the schema names none.
@@ -227,7 +237,10 @@ class Layouts:
         return Layout(header, schema, plan, exports, folders)
 
     def _choose(self, names: Sequence[str], rows: Callable[[], Iterator[list[str]]], where: str) -> Schema:
-        schema = choose_schema(names, rows(), self._given, self._options, where, labelled=self._needs.label)
+        given, labelled = self._given, self._needs.label
+        if self._needs.label_optional and lacks_label(names, given, self._options):
+            given, labelled = unlabelled_schema(names, given, self._options), False
+        schema = choose_schema(names, rows(), given, self._options, where, labelled=labelled)
         return with_plain_time(schema, names, rows(), where) if self._needs.plain_time else schema
 
     def _header(self, head: bytes, where: str, partition: Partition) -> tuple[Header, str]:

@@ -8,6 +8,7 @@ use crate::error::{Error, HostError};
 use crate::piece::{Cutter, Piece};
 use crate::record::count_lines;
 use crate::reservoir::Reservoirs;
+use crate::strata::Stratifier;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejected<'a> {
@@ -25,6 +26,8 @@ pub type RejectSink<'a> = dyn Fn(&[Rejected]) -> Result<(), HostError> + Sync + 
 #[derive(Default)]
 pub struct Trace {
     pub verdicts: Vec<u8>,
+    /// Empty unless the scan has a `Stratifier`.
+    pub strata: Vec<u16>,
     /// The offset of every `MARK_ROWS`-th row.
     pub marks: Vec<u64>,
 }
@@ -40,6 +43,7 @@ pub struct Findings {
     /// How many more rejected rows go to the sink.
     pub examples: usize,
     pub reservoirs: Option<Reservoirs>,
+    pub stratifier: Option<Stratifier>,
     pub batcher: Option<Batcher>,
     pub trace: Option<Trace>,
 }
@@ -47,10 +51,10 @@ pub struct Findings {
 impl Findings {
     /// Takes the rows of another scan's `Trace`. Those that win are left without their records.
     /// Returns the places of those that won a slot.
-    pub fn replay(&mut self, verdicts: &[u8]) -> Result<Vec<u32>, Error> {
+    pub fn replay(&mut self, verdicts: &[u8], strata: &[u16]) -> Result<Vec<u32>, Error> {
         let (first_id, mut wins) = (self.count(verdicts), Vec::new());
         if let Some(drawn) = &mut self.reservoirs {
-            drawn.offer(verdicts, first_id, |row| {
+            drawn.offer(verdicts, strata, first_id, |row| {
                 wins.push(row as u32);
                 &[]
             })?;
@@ -81,13 +85,18 @@ impl Findings {
         sink: &RejectSink,
     ) -> Result<(), Error> {
         let first_id = self.count(&piece.verdicts);
+        let strata = match &mut self.stratifier {
+            Some(stratifier) => stratifier.strata(data, piece, first_id, cutter).map_err(Error::Host)?,
+            None => &[],
+        };
         let mut record = |row: usize| &data[cutter.record(data, piece, row)];
-        if let Some(Trace { verdicts, marks }) = &mut self.trace {
+        if let Some(Trace { verdicts, strata: traced, marks }) = &mut self.trace {
             let first = verdicts.len().next_multiple_of(MARK_ROWS) - verdicts.len();
             marks.extend(
                 piece.starts.iter().skip(first).step_by(MARK_ROWS).map(|&start| offset + u64::from(start)),
             );
             verdicts.extend_from_slice(&piece.verdicts);
+            traced.extend_from_slice(strata);
         }
 
         let (mut shown, mut counted, mut line) = (Vec::new(), 0, line);
@@ -105,7 +114,7 @@ impl Findings {
             sink(&shown).map_err(Error::Host)?;
         }
         if let Some(reservoirs) = &mut self.reservoirs {
-            reservoirs.offer(&piece.verdicts, first_id, record)?;
+            reservoirs.offer(&piece.verdicts, strata, first_id, record)?;
         }
         if let Some(batcher) = &mut self.batcher {
             batcher.add(data, piece, first_id, cutter);

@@ -10,6 +10,7 @@ use crate::kernel::Kernel;
 use crate::lane::{DOUBT, Lane};
 use crate::plan::Plan;
 use crate::record::{self, Record};
+use crate::strata;
 
 /// The rows of a stretch of bytes. Offsets count from its start; blank rows are left out.
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub struct Piece {
     pub verdicts: Vec<u8>,
     /// The offset of each row.
     pub starts: Vec<u32>,
+    /// For each valid row, what `Plan::hints` make of it. Empty if there are none.
+    pub signatures: Vec<u64>,
     /// The index of each rejected row, with the cause.
     pub rejects: Vec<(usize, Cause)>,
     /// The offset of the first record that is not complete.
@@ -36,6 +39,7 @@ impl Piece {
     fn clear(&mut self) {
         self.verdicts.clear();
         self.starts.clear();
+        self.signatures.clear();
         self.rejects.clear();
         (self.end, self.lines, self.is_ascii, self.fault) = (0, 0, true, None);
         self.has_blanks = false;
@@ -88,6 +92,9 @@ impl<'a> Cutter<'a> {
         {
             piece.fault = Some((Fault::Encoding, error.valid_up_to()));
         }
+        if !self.plan.hints.is_empty() && piece.fault.is_none() {
+            strata::sign_the_rest(data, piece, self);
+        }
     }
 
     /// Has the scalar checker judge each row, from `first_row` on, that the lane was unsure of.
@@ -115,6 +122,10 @@ impl<'a> Cutter<'a> {
                 return;
             }
             row += 1;
+        }
+        if kept < rows {
+            // Rows have moved up to where blank ones stood, so they are signed again.
+            piece.signatures.truncate(first_row);
         }
         piece.verdicts.truncate(kept);
         piece.starts.truncate(kept);

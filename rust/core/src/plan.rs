@@ -1,6 +1,7 @@
 //! What the rows of one file look like. The caller works this out from the header and the schema.
 
 use crate::check::Verdict;
+use crate::lane::columns::Reading;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
@@ -50,6 +51,15 @@ pub enum Moment {
     Number(f64),
 }
 
+/// A column on which a row's stratum depends: on its text, if the reading is `Written`, and otherwise on
+/// whether its value is below, at or above each of the `edges`.
+#[derive(Clone, Debug)]
+pub struct Hint {
+    pub column: usize,
+    pub reading: Reading,
+    pub edges: Vec<f64>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// An ASCII byte that is no quote, space, letter, digit or line break.
@@ -89,6 +99,8 @@ pub struct Plan {
     /// watched, since it may be an id that a spreadsheet turned into `8.00E+06`.
     pub watch: Vec<usize>,
     pub watched: Vec<String>,
+    /// All that a `Stratifier`'s answer for a row depends on.
+    pub hints: Vec<Hint>,
 }
 
 impl Default for Plan {
@@ -113,6 +125,7 @@ impl Default for Plan {
             max_record: 1 << 20,
             watch: Vec::new(),
             watched: Vec::new(),
+            hints: Vec::new(),
         }
     }
 }

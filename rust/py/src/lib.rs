@@ -1,6 +1,7 @@
 //! The Python binding of `amlfast-core`. `amlfast/engine/pure/scan.py` documents the interface.
 
 mod census;
+mod draw;
 mod keys;
 mod plan;
 mod reserve;
@@ -13,12 +14,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use amlfast_core::{
-    Batch, Batcher, Error, Findings, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs, Trace,
+    Batch, Batcher, Error, Findings, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs,
+    Stratifier, Trace,
 };
 use bytemuck::cast_slice;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyIterator};
+use pyo3::types::PyIterator;
 
 pyo3::import_exception!(amlfast.engine.protocol, Fault);
 
@@ -52,14 +54,14 @@ struct Scan(amlfast_core::Scan);
 impl Scan {
     #[new]
     fn new(
-        draw: Option<(u32, [u32; 2], usize)>,
+        draw: Option<Bound<PyAny>>,
         examples: usize,
         threads: usize,
         block_size: usize,
         kernel: &str,
     ) -> PyResult<Self> {
         let kernel = Kernel::named(kernel).ok_or_else(|| PyValueError::new_err("unknown kernel"))?;
-        let reservoirs = draw.map(|(seed, capacity, max_bytes)| Reservoirs::new(seed, capacity, max_bytes));
+        let reservoirs = draw.as_ref().map(draw::draw).transpose()?.map(Reservoirs::new);
         let findings = Findings { examples, reservoirs, ..Findings::default() };
         Ok(Self(amlfast_core::Scan { threads, block_size, kernel, findings }))
     }
@@ -128,17 +130,27 @@ impl Scan {
         self.0.findings.batcher = Some(Batcher::new(rows, bytes, Arc::new(sink)));
     }
 
+    fn stratify(&mut self, assign: Py<PyAny>, asks_positives: bool) {
+        let ask = move |batch: &Batch| {
+            let (ends, ids): (&[u8], &[u8]) = (cast_slice(&batch.ends), cast_slice(&batch.ids));
+            let fields = (&batch.data[..], ends, ids, &batch.verdicts[..]);
+            Ok(Python::attach(|py| PyResult::Ok(draw::strata(assign.bind(py).call1(fields)?.extract()?)))?)
+        };
+        self.0.findings.stratifier = Some(Stratifier::new(Box::new(ask), asks_positives));
+    }
+
     fn keep_trace(&mut self) {
         self.0.findings.trace = Some(Trace::default());
     }
 
-    fn trace(&mut self) -> (Vec<u8>, Vec<u8>) {
+    fn trace(&mut self) -> (Vec<u8>, Vec<u8>, Vec<u8>) {
         let trace = self.0.findings.trace.take().unwrap_or_default();
-        (trace.verdicts, cast_slice(&trace.marks).to_vec())
+        (trace.verdicts, cast_slice(&trace.strata).to_vec(), cast_slice(&trace.marks).to_vec())
     }
 
-    fn replay(&mut self, py: Python, verdicts: &[u8]) -> PyResult<Vec<u8>> {
-        detached(py, || Ok(cast_slice(&self.0.findings.replay(verdicts)?).to_vec()))
+    fn replay(&mut self, py: Python, verdicts: &[u8], strata: &[u8]) -> PyResult<Vec<u8>> {
+        let wins = detached(py, || self.0.findings.replay(verdicts, &draw::strata(strata)))?;
+        Ok(cast_slice(&wins).to_vec())
     }
 
     #[getter]
@@ -146,11 +158,9 @@ impl Scan {
         self.0.findings.counts
     }
 
-    fn finish<'py>(&mut self, py: Python<'py>, balanced: bool) -> Vec<(u64, u8, Bound<'py, PyBytes>)> {
-        let winners = self.0.findings.reservoirs.take().into_iter().flat_map(|drawn| drawn.finish(balanced));
-        winners
-            .map(|winner| (winner.id, u8::from(winner.positive), PyBytes::new(py, &winner.record)))
-            .collect()
+    fn finish<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let winners = detached(py, || Ok(self.0.findings.reservoirs.take().map(Reservoirs::finish)))?;
+        winners.map(|winners| draw::winners(py, winners)).transpose()
     }
 }
 

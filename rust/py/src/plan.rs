@@ -1,6 +1,6 @@
 //! Reads `amlfast.engine.plan.Plan` into its Rust form.
 
-use amlfast_core::{Column, Kind, Moment, Plan, Verdict};
+use amlfast_core::{Column, Hint, Kind, Moment, Plan, Reading, Verdict};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyFloat;
@@ -55,11 +55,17 @@ fn moment(object: Option<Bound<PyAny>>) -> PyResult<Option<Moment>> {
     object.map(read).transpose()
 }
 
+fn hint((column, reading, edges): (usize, String, Vec<f64>)) -> PyResult<Hint> {
+    let reading = if reading == "hash" { Reading::Written } else { crate::reading(&reading)? };
+    Ok(Hint { column, reading, edges })
+}
+
 pub fn plan(object: &Bound<PyAny>) -> PyResult<Plan> {
     let columns: Vec<Bound<PyAny>> = field!(object, columns);
     let (delimiter, decimal): (char, char) = (field!(object, delimiter), field!(object, decimal));
     let header: String = field!(object, header);
     let (escape, marks): (String, String) = (field!(object, escape), field!(object, unsettled_marks));
+    let hints: Vec<_> = field!(object, hints);
     let verdict: usize = field!(object, verdict);
     let verdicts = [Verdict::Negative, Verdict::Positive, Verdict::Unlabelled, Verdict::Outside];
     Ok(Plan {
@@ -82,5 +88,6 @@ pub fn plan(object: &Bound<PyAny>) -> PyResult<Plan> {
         max_record: field!(object, max_record),
         watch: field!(object, watch),
         watched: field!(object, watched),
+        hints: hints.into_iter().map(hint).collect::<PyResult<_>>()?,
     })
 }

@@ -5,25 +5,28 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from amlfast.engine.plan import POSITIVE, REJECTED, UNLABELLED, Plan
-from amlfast.engine.protocol import MARK_ROWS, BatchSink, Cause, Fault, Record, Rejected
+from amlfast.engine.plan import REJECTED, UNLABELLED, Plan
+from amlfast.engine.protocol import MARK_ROWS, ONLY, Assign, BatchSink, Cause, Draw, Fault, Rejected, Winners
 from amlfast.engine.pure.check import Checker, Rejection, Swallowing
 from amlfast.engine.pure.columns import Batcher
 from amlfast.engine.pure.records import split_records
 from amlfast.engine.pure.reservoir import Reservoirs
 
+# Rows wait for their strata until they are so many, or take so many bytes.
+_ASSIGNED_AT_ONCE = (4096, 1 << 20)
+
 
 class Scan:
-    def __init__(
-        self, draw: tuple[int, tuple[int, int], int] | None, examples: int, *core_settings: object
-    ) -> None:
+    def __init__(self, draw: Draw | None, examples: int, *core_settings: object) -> None:
         """Without `draw`, rows are only checked. The first `examples` rejected rows are reported.
 
         The Rust core also takes its threads, its block size and its kernel.
         """
-        self._reservoirs = Reservoirs(*draw) if draw else None
+        self._reservoirs = Reservoirs(draw) if draw else None
         self._examples = examples
         self._batcher: Batcher | None = None
+        self._unassigned: Batcher | None = None
+        self._strata: dict[int, int] = {}
         self._verdicts: bytearray | None = None
         self._marks = array("Q")
         # Rows by verdict.
@@ -33,25 +36,50 @@ class Scan:
         """From now on, give `take` the valid rows in batches, none of which spans two shards."""
         self._batcher = Batcher(rows, size, take)
 
+    def stratify(self, assign: Assign, asks_positives: bool) -> None:
+        """From now on, `assign` gives the valid rows their strata.
+
+        The Rust core asks once about rows that agree in `Plan.hints`, but about every suspicious row if
+        it `asks_positives`.
+        """
+
+        def offer(_: int, data: bytes, ends: bytes, ids: bytes, verdicts: bytes) -> None:
+            strata, bounds = array("H", assign(data, ends, ids, verdicts)), [0, *array("I", ends)]
+            for row, row_id in enumerate(array("Q", ids)):
+                if self._verdicts is not None:
+                    self._strata[row_id] = strata[row]
+                if self._reservoirs:
+                    record = data[bounds[row] : bounds[row + 1] - 1].decode()
+                    self._reservoirs.offer(row_id, verdicts[row], strata[row], record)
+
+        self._unassigned = Batcher(*_ASSIGNED_AT_ONCE, offer)
+
     def keep_trace(self) -> None:
+        """Called before any row is read."""
         self._verdicts = bytearray()
 
-    def trace(self) -> tuple[bytes, bytes]:
-        """Since `keep_trace`: each row's verdict, and the offset of every `MARK_ROWS`-th row."""
-        return bytes(self._verdicts or b""), self._marks.tobytes()
+    def trace(self) -> tuple[bytes, bytes, bytes]:
+        """Each row's verdict; its stratum, if they are given one; and every `MARK_ROWS`-th row's offset."""
+        verdicts = bytes(self._verdicts or b"")
+        ids = range(1, len(verdicts) + 1) if self._unassigned else ()
+        strata = array("H", [self._strata.get(row_id, 0) for row_id in ids])
+        return verdicts, strata.tobytes(), self._marks.tobytes()
 
-    def replay(self, verdicts: bytes) -> bytes:
-        """Take rows that were checked elsewhere. Those that win a slot are left without their records,
-        and their places in `verdicts` are returned, as uint32."""
-        first_id, wins = sum(self.counts) + 1, array("I")
-        for place, verdict in enumerate(verdicts):
+    def replay(self, verdicts: bytes, strata: bytes) -> bytes:
+        """Take the rows of another scan's trace. Those that win are left without their records.
+
+        Returns the places of those that won a slot, as uint32.
+        """
+        first_id, numbers, wins = sum(self.counts) + 1, array("H", strata), array("I")
+        for row, verdict in enumerate(verdicts):
             self.counts[verdict] += 1
+            stratum = numbers[row] if numbers else ONLY
             if (
-                verdict <= POSITIVE
+                verdict <= UNLABELLED
                 and self._reservoirs
-                and self._reservoirs.offer(first_id + place, verdict, "")
+                and self._reservoirs.offer(first_id + row, verdict, stratum, "")
             ):
-                wins.append(place)
+                wins.append(row)
         return wins.tobytes()
 
     def read(
@@ -110,14 +138,16 @@ class Scan:
             if verdict is not None:
                 row_id += 1
                 self.counts[verdict] += 1
-                if verdict <= POSITIVE and self._reservoirs:
-                    self._reservoirs.offer(row_id, verdict, record)
+                if self._unassigned and verdict <= UNLABELLED:
+                    self._unassigned.add(row_id, verdict, record)
+                elif self._reservoirs and verdict <= UNLABELLED:
+                    self._reservoirs.offer(row_id, verdict, ONLY, record)
                 if self._batcher and verdict <= UNLABELLED:
                     self._batcher.add(row_id, verdict, record)
-        if self._batcher:
-            self._batcher.flush()
+        for batcher in filter(None, (self._unassigned, self._batcher)):
+            batcher.flush()
         line += len(f"{record}.".encode().splitlines()) - 1 + bool(ending)
         return size, line, crc, [(*cause, count) for cause, count in causes.items()]
 
-    def finish(self, balanced: bool) -> list[Record]:
-        return self._reservoirs.finish(balanced) if self._reservoirs else []
+    def finish(self) -> Winners | None:
+        return self._reservoirs.finish() if self._reservoirs else None

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlfast import engine
+from amlfast.engine.numeric import Array
 from amlfast.engine.plan import UNLABELLED, Plan
 from amlfast.engine.protocol import Cause, Fault, Rejected
 from amlfast.errors import SourceError
@@ -25,6 +26,7 @@ from amlfast.scan.dataset import Dataset, Pass, source_name
 from amlfast.scan.origins import Origin
 from amlfast.scan.reducer import Reducer, Summary, Total, Watch
 from amlfast.scan.result import Population, ScanResult
+from amlfast.scan.strata import Assigned, Stratifier
 from amlfast.schemas.layout import Layout, Needs
 from amlfast.schemas.sidecar import any_rebalanced
 from amlfast.sources.content import explain_fault
@@ -41,6 +43,7 @@ class Outcome:
     summary: Any
     # The columns that a draw may keep rows of.
     arrays: Arrays
+    strata: Assigned
 
 
 @dataclass(frozen=True)
@@ -52,23 +55,31 @@ class Work:
     reducer: Reducer[Any] | None
     examples: int
     keeps_rows: bool
+    stratifier: Stratifier | None
 
     def __call__(self, arrays: Arrays, rows: int, rows_before: int) -> Outcome:
         checked = check(arrays, rows, self.layout, self.plan, self.examples)
-        verdicts, summary = checked.verdicts.tobytes(), None
-        if self.reducer:
+        verdicts, summary, strata = checked.verdicts.tobytes(), None, Assigned((), b"")
+        if self.reducer or self.stratifier:
             ids = np.arange(rows_before + 1, rows_before + rows + 1, dtype=np.int64)
             batch, wanted = (
                 ArrowBatch(self.layout, arrays, ids.tobytes(), verdicts),
                 checked.verdicts <= UNLABELLED,
             )
-            if self.reducer.watch:
+            if self.stratifier and wanted.any():
+                assigned, numbers = self.stratifier.assign(_only(batch, wanted)), np.zeros(rows, np.uint16)
+                numbers[wanted] = np.frombuffer(assigned.numbers, np.uint16)
+                strata = Assigned(assigned.names, numbers.tobytes())
+            if self.reducer and self.reducer.watch:
                 wanted &= _watched(batch, self.reducer.watch)
-            if wanted.any():
-                summary = self.reducer.summarise(
-                    batch if wanted.all() else batch.take(np.flatnonzero(wanted))
-                )
-        return Outcome(verdicts, checked.rejected, checked.causes, summary, arrays if self.keeps_rows else {})
+            if self.reducer and wanted.any():
+                summary = self.reducer.summarise(_only(batch, wanted))
+        kept = arrays if self.keeps_rows else {}
+        return Outcome(verdicts, checked.rejected, checked.causes, summary, kept, strata)
+
+
+def _only(batch: ArrowBatch, wanted: Array) -> ArrowBatch:
+    return batch if wanted.all() else batch.take(np.flatnonzero(wanted))
 
 
 def _watched(batch: ArrowBatch, watch: Watch) -> Any:
@@ -100,7 +111,7 @@ class Tally(Generic[Summary]):
             for row, _, column, reason, record in outcome.rejected[: max(log.wanted - len(log.examples), 0)]
         )
         log.count(outcome.causes, self._layout)
-        self.winners.offer(outcome.verdicts, outcome.arrays)
+        self.winners.offer(outcome.verdicts, self._job.numbering.renumbered(outcome.strata), outcome.arrays)
         self.shard_rows[index] += len(outcome.verdicts)
         if self.total:
             self.total.add(outcome.summary)
@@ -130,9 +141,9 @@ class ArrowDataset(Dataset):
         engine.keep_freed_memory()
         with self._explaining_faults():
             contents = self._read(
-                job, Work(self.layout, plan, job.reducer, job.log.wanted, keeps_rows), tally
+                job, Work(self.layout, plan, job.reducer, job.log.wanted, keeps_rows, job.stratifier), tally
             )
-            drawn = tally.winners.drawn(self.layout)
+            drawn, winners = tally.winners.drawn(self.layout), tally.winners.result
         rebalanced = any_rebalanced(self.shards, [crc32 for _, crc32 in contents])
         return ScanResult(
             Population.of(tally.winners.counts, rebalanced=rebalanced),
@@ -141,6 +152,9 @@ class ArrowDataset(Dataset):
             tally.shard_rows,
             tally.total.summary if tally.total else None,
             drawn,
+            winners.seen if winners else (),
+            winners.excluded if winners else (),
+            job.numbering.names,
         )
 
     @contextlib.contextmanager

@@ -142,6 +142,7 @@ class ParquetDataset(ArrowDataset):
 
 def _columns_to_check(run: Run, work: Work) -> set[int]:
     plan, needed = work.plan, run.unproven(declared_columns(work.layout), work.plan)
+    needed |= {work.layout.exports[key] for key in (work.stratifier.reads if work.stratifier else ())}
     needed |= set(plan.time if needs_times(plan) else ())
     return needed if plan.label is None else needed | {plan.label}
 

@@ -1,13 +1,15 @@
 """The one step from the verdicts of Arrow rows to the reservoirs, and from their ids back to rows."""
 
-from collections import defaultdict
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
 from amlfast import engine
+from amlfast.engine import protocol
 from amlfast.engine.numeric import Array
 from amlfast.engine.protocol import Draw, Fault
 from amlfast.scan.arrow.batch import Arrays, ArrowBatch, taken
@@ -31,27 +33,25 @@ class Winners:
         self._draw, self._scan = draw, engine.new_scan(draw, 0, 1, BLOCK_BYTES)
         # Every row that has won a slot, even if a later one took it.
         self._held: list[Held] = []
-        self._order = np.zeros(0, np.int64)
-        self._verdicts = b""
+        self.result: protocol.Winners | None = None
 
     @property
     def counts(self) -> Sequence[int]:
         """The rows so far, by verdict."""
         return self._scan.counts
 
-    def offer(self, verdicts: bytes, arrays: Arrays) -> None:
+    def offer(self, verdicts: bytes, strata: bytes, arrays: Arrays) -> None:
         """The next rows of the source."""
         first_id = sum(self.counts) + 1
-        places = np.frombuffer(self._scan.replay(verdicts), np.uint32).astype(np.int64)
+        places = np.frombuffer(self._scan.replay(verdicts, strata), np.uint32).astype(np.int64)
         if len(places):
             self._held.append(Held(places + first_id, taken(arrays, places)))
 
     def finish(self) -> list[Held]:
         """The rows of the sample. The caller reads the columns that they lack, and then calls `drawn`."""
-        winners = self._scan.finish(self._draw.balanced) if self._draw else []
-        self._order = np.array([winner[0] for winner in winners], np.int64)
-        self._verdicts = bytes(winner[1] for winner in winners)
-        self._held = list(self._still_held(np.sort(self._order)))
+        self.result = self._scan.finish()
+        if self.result:
+            self._held = list(self._still_held(np.frombuffer(self.result.ids, np.int64)))
         return self._held
 
     def _still_held(self, ids: Array) -> Iterator[Held]:
@@ -63,20 +63,18 @@ class Winners:
                 yield Held(own, taken(held.arrays, held.ids.searchsorted(own)))
 
     def drawn(self, layout: Layout) -> Drawn:
-        if not (self._draw and self._held):
+        if not (self._draw and self.result and self._held):
             return Drawn()
-        if sum(array.nbytes for held in self._held for array in held.arrays.values()) > self._draw.max_bytes:
+        if sum(cells.nbytes for held in self._held for cells in held.arrays.values()) > self._draw.max_bytes:
             raise Fault("large_sample")
+        indexes, batches, start = range(len(layout.plan.columns)), [], 0
         # Shards may store one column in different types.
-        indexes, groups = range(len(layout.plan.columns)), defaultdict(list)
-        for held in self._held:
-            groups[tuple(held.arrays[index].type for index in indexes)].append(held)
-        by_id, classes = self._order.argsort(), np.frombuffer(self._verdicts, np.uint8)
-        batches, places = [], []
-        for group in groups.values():
+        for _, alike in groupby(self._held, lambda held: [held.arrays[index].type for index in indexes]):
+            group = list(alike)
             ids = np.concatenate([held.ids for held in group])
-            places.append(by_id[self._order.searchsorted(ids, sorter=by_id)])
             arrays = {index: pa.concat_arrays([held.arrays[index] for held in group]) for index in indexes}
-            batches.append(ArrowBatch(layout, arrays, ids.tobytes(), classes[places[-1]].tobytes()))
-        order = np.concatenate(places).argsort()
-        return Drawn([batches[0].take(order)]) if len(batches) == 1 else Drawn(batches, order.tolist())
+            batches.append(
+                ArrowBatch(layout, arrays, ids.tobytes(), self.result.verdicts[start : start + len(ids)])
+            )
+            start += len(ids)
+        return Drawn(batches, array("I", self.result.order))

@@ -107,7 +107,8 @@ class Truth(abc.ABC):
     def hidden(self) -> set[str]:
         """The columns that give the label away."""
         schema = self.layout.schema
-        return {*_TELLING, *map(export_name, (schema.label or "label", *schema.revealing))}
+        stratum = [self.sample.stratum_key] if self.sample and self.sample.stratum_key else []
+        return {*_TELLING, *stratum, *map(export_name, (schema.label or "label", *schema.revealing))}
 
     def mask(self, name: object) -> Mask:
         """How a saved report shows the column that a user calls `name`, or values given in its place."""
@@ -186,7 +187,7 @@ class Scanned(Truth):
         """All positives, in order, from a pass as quick as a sample's. Empty if they are not few."""
         try:
             found: ScanResult[None] = self.dataset.run(
-                draw=Draw(0, (0, _FEW_POSITIVES), limits.SAMPLE_BYTES, balanced=False)
+                draw=Draw(0, (0, _FEW_POSITIVES, 0), limits.SAMPLE_BYTES, balanced=False)
             )
         except SourceError as error:
             if error.kind != "large_sample":
@@ -194,8 +195,7 @@ class Scanned(Truth):
             return []
         if found.population.positives > _FEW_POSITIVES:
             return []
-        batches = [batch.take(np.argsort(batch.row_ids)) for batch in found.drawn.batches]
-        return sorted(batches, key=lambda batch: batch.row_ids[0])
+        return list(found.drawn.batches)
 
     @property
     def names(self) -> list[str]:
@@ -336,6 +336,8 @@ class Sampled(Held):
     sample: Sample
 
     def __init__(self, sample: Sample) -> None:
+        if sample.by is not None or sample.where or None in sample.labels:
+            raise OptionError(Message("A sample drawn with {by}, {where} or {unlabelled} cannot be scored."))
         super().__init__(
             np.array(sample.labels, bool), Columns("The sample", sample.table.data, sample.protected_paths)
         )

@@ -13,7 +13,7 @@ use crate::plan::{Column, Kind, Moment, Plan};
 use crate::{number, record};
 
 /// What to make of each cell of a column. All but `Text` give eight bytes a row.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading {
     /// An `f64`: NaN if the cell is missing or is no number.
     Number,
@@ -21,6 +21,8 @@ pub enum Reading {
     Moment,
     /// A `u64`: zero if the cell is missing.
     Hash,
+    /// As `Hash`, but a text that stands for no value is hashed like any other.
+    Written,
     /// As `Hash`, of the text without its leading zeros.
     Code,
     /// The text of each cell, followed by the byte 0xFF, which UTF-8 never holds.
@@ -44,7 +46,7 @@ fn columns_with<S: Simd>(
     let mut probes: Vec<_> =
         wanted.iter().map(|&(index, _)| Probe::new(plan, &plan.columns[index])).collect();
     let (mut grid, mut row_starts, mut ends) = (Grid::default(), Positions::default(), Positions::default());
-    let (mut firsts, mut starts, mut lens, mut filled) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut firsts, mut fields) = (Vec::new(), Fields::default());
     // Enough rows at a time that going through the columns costs little.
     let mut window = WINDOW.max(data.len() / rows.max(1) * 256).min(1 << 20);
     while !data.is_empty() {
@@ -68,6 +70,7 @@ fn columns_with<S: Simd>(
         }
 
         for ((&(index, reading), array), probe) in wanted.iter().zip(&mut arrays).zip(&mut probes) {
+            let Fields { starts, lens, .. } = &mut fields;
             starts.clear();
             if index == 0 {
                 starts.extend_from_slice(row_starts);
@@ -75,79 +78,107 @@ fn columns_with<S: Simd>(
                 starts.extend(firsts.iter().map(|first| ends[first + index - 1] + 1));
             }
             lens.clear();
-            lens.extend(firsts.iter().zip(&starts).map(|(first, start)| ends[first + index] - start));
-            let column = &plan.columns[index];
-            if column.zero_fraction && reading != Reading::Number {
-                drop_zero_fractions(data, &mut starts, &mut lens, column, plan);
-            }
-            let absent = plan.missing_in(column);
-            let mut cells =
-                Cells { plan, absent, data, grid: &grid, starts: &starts, lens: &lens, filled: &mut filled };
-            match reading {
-                Reading::Text => cells.each(|_, text, len| {
-                    array.extend_from_slice(&text[..len]);
-                    array.push(0xFF);
-                }),
-                Reading::Moment => {
-                    let slots = grow(array, starts.len(), 0);
-                    probe.each::<S, true>(
-                        simd,
-                        data,
-                        &grid,
-                        &starts,
-                        #[inline(always)]
-                        |row, value| {
-                            let micros = if let Some(Value::Moment(Moment::Micros(at))) = value {
-                                at
-                            } else {
-                                i64::MIN
-                            };
-                            slots[row] = micros.to_ne_bytes();
-                        },
-                    );
-                }
-                Reading::Number => {
-                    let column = Column { kind: Kind::Number, symbols: column.symbols, ..Column::default() };
-                    cells.fill(
-                        array,
-                        f64::NAN.to_bits(),
-                        #[inline(always)]
-                        |spans| short::numbers(data, spans, plan.decimal),
-                        #[inline(always)]
-                        |text, len| number::parse(text, len, &column, plan).unwrap_or(f64::NAN).to_bits(),
-                    );
-                }
-                Reading::Hash => cells.fill(
-                    array,
-                    0,
-                    #[inline(always)]
-                    |spans| short::hashes(data, spans),
-                    hash,
-                ),
-                Reading::Code => cells.fill(
-                    array,
-                    0,
-                    #[inline(always)]
-                    |spans| {
-                        let mut spans = *spans;
-                        for at in 0..CELLS {
-                            let (text, len) = (&data[spans[0][at] as usize..], spans[1][at] as usize);
-                            let zeros = leading_zeros(text, len) as u32;
-                            (spans[0][at], spans[1][at]) = (spans[0][at] + zeros, spans[1][at] - zeros);
-                        }
-                        short::hashes(data, &spans)
-                    },
-                    #[inline(always)]
-                    |text, len| {
-                        let zeros = leading_zeros(text, len);
-                        hash(&text[zeros..], len - zeros)
-                    },
-                ),
-            }
+            lens.extend(firsts.iter().zip(&*starts).map(|(first, start)| ends[first + index] - start));
+            fields.read(simd, Window { plan, data, grid: &grid }, (index, reading), probe, array);
         }
         data = &data[grid.len..];
     }
     arrays
+}
+
+/// Bytes whose rows and fields have been found.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'a> {
+    pub plan: &'a Plan,
+    pub data: &'a [u8],
+    pub grid: &'a Grid,
+}
+
+/// Where the fields of one column are in a window.
+#[derive(Default)]
+pub(super) struct Fields {
+    pub starts: Vec<u32>,
+    pub lens: Vec<u32>,
+    filled: Vec<u32>,
+}
+
+impl Fields {
+    /// Appends their cells to `array`. `index` is their column's, as `probe` is.
+    #[inline(always)]
+    pub fn read<S: Simd>(
+        &mut self,
+        simd: S,
+        Window { plan, data, grid }: Window,
+        (index, reading): (usize, Reading),
+        probe: &mut Probe,
+        array: &mut Vec<u8>,
+    ) {
+        let Self { starts, lens, filled } = self;
+        let column = &plan.columns[index];
+        if column.zero_fraction && reading != Reading::Number {
+            drop_zero_fractions(data, starts, lens, column, plan);
+        }
+        let absent = if reading == Reading::Written { &[] } else { plan.missing_in(column) };
+        let mut cells = Cells { plan, absent, data, grid, starts, lens, filled };
+        match reading {
+            Reading::Text => cells.each(|_, text, len| {
+                array.extend_from_slice(&text[..len]);
+                array.push(0xFF);
+            }),
+            Reading::Moment => {
+                let slots = grow(array, starts.len(), 0);
+                probe.each::<S, true>(
+                    simd,
+                    data,
+                    grid,
+                    starts,
+                    #[inline(always)]
+                    |row, value| {
+                        let micros =
+                            if let Some(Value::Moment(Moment::Micros(at))) = value { at } else { i64::MIN };
+                        slots[row] = micros.to_ne_bytes();
+                    },
+                );
+            }
+            Reading::Number => {
+                let column = Column { kind: Kind::Number, symbols: column.symbols, ..Column::default() };
+                cells.fill(
+                    array,
+                    f64::NAN.to_bits(),
+                    #[inline(always)]
+                    |spans| short::numbers(data, spans, plan.decimal),
+                    #[inline(always)]
+                    |text, len| number::parse(text, len, &column, plan).unwrap_or(f64::NAN).to_bits(),
+                );
+            }
+            Reading::Hash | Reading::Written => cells.fill(
+                array,
+                0,
+                #[inline(always)]
+                |spans| short::hashes(data, spans),
+                hash,
+            ),
+            Reading::Code => cells.fill(
+                array,
+                0,
+                #[inline(always)]
+                |spans| {
+                    let mut spans = *spans;
+                    for at in 0..CELLS {
+                        let (text, len) = (&data[spans[0][at] as usize..], spans[1][at] as usize);
+                        let zeros = leading_zeros(text, len) as u32;
+                        (spans[0][at], spans[1][at]) = (spans[0][at] + zeros, spans[1][at] - zeros);
+                    }
+                    short::hashes(data, &spans)
+                },
+                #[inline(always)]
+                |text, len| {
+                    let zeros = leading_zeros(text, len);
+                    hash(&text[zeros..], len - zeros)
+                },
+            ),
+        }
+    }
 }
 
 /// Narrows each field such as `10.0` to its digits.

@@ -14,6 +14,7 @@ mod probe;
 mod rules;
 mod shape;
 mod short;
+mod signing;
 mod sorting;
 mod spellings;
 #[cfg(test)]
@@ -23,15 +24,18 @@ mod watch;
 use fearless_simd::{Level, Simd, dispatch};
 
 use self::bits::Positions;
+use self::columns::Window;
 use self::deposit::Pattern;
 use self::grammar::Grammar;
 use self::grid::Grid;
 use self::rules::{Group, Rule};
+use self::signing::Signer;
 use self::spellings::Spellings;
 use self::watch::Watch;
 use crate::check::{self, Value, Verdict};
 use crate::piece::Piece;
 use crate::plan::Plan;
+use crate::strata::UNSIGNED;
 
 /// Stands in place of a `Verdict`.
 pub const DOUBT: u8 = 0x80;
@@ -46,6 +50,7 @@ pub struct Lane<'a> {
     groups: Vec<Group<'a>>,
     first_column: Pattern,
     watch: Option<(Pattern, Watch)>,
+    signer: Signer<'a>,
     /// Whether no label tells rows from blank lines and repeats of the header.
     needs_blank_check: bool,
     window: usize,
@@ -70,6 +75,7 @@ impl<'a> Lane<'a> {
             plan,
             watch: (!plan.watch.is_empty() && !may_be_escaped).then(watch),
             needs_blank_check: plan.label.is_none() || check::class_of(b"", plan).is_some(),
+            signer: Signer::new(plan),
             level,
             groups: rules::groups(plan),
             first_column: Pattern::new(width, |index| index == 0),
@@ -108,11 +114,18 @@ impl<'a> Lane<'a> {
         piece.end += self.grid.len;
         piece.lines += self.grid.lines;
         if !self.rows.list().is_empty() {
-            self.prove(simd, data, &mut piece.verdicts[first_row..]);
+            let aligned = self.prove(simd, data, &mut piece.verdicts[first_row..]);
             if self.needs_blank_check {
                 blanks::doubt(self.plan, data, self.rows.list(), &mut piece.verdicts[first_row..]);
             }
             self.pass_over_unwatched(simd, data, &mut piece.verdicts[first_row..]);
+            if aligned && !self.plan.hints.is_empty() {
+                piece.signatures.resize(piece.verdicts.len(), UNSIGNED);
+                let (verdicts, signatures) =
+                    (&piece.verdicts[first_row..], &mut piece.signatures[first_row..]);
+                let window = Window { plan: self.plan, data, grid: &self.grid };
+                self.signer.sign(simd, window, verdicts, signatures);
+            }
         }
         true
     }
@@ -141,8 +154,9 @@ impl<'a> Lane<'a> {
         }
     }
 
+    /// Returns whether every row has one field for each column.
     #[inline(always)]
-    fn prove<S: Simd>(&mut self, simd: S, data: &[u8], verdicts: &mut [u8]) {
+    fn prove<S: Simd>(&mut self, simd: S, data: &[u8], verdicts: &mut [u8]) -> bool {
         let Self { plan, grid, grammar, spellings, markers, rows, cells, times, .. } = self;
         let window = &data[..data.len().min(grid.ends.len() * 64)];
         let width = (plan.columns.len() + plan.trailing) as u32;
@@ -229,5 +243,6 @@ impl<'a> Lane<'a> {
                 };
             }
         }
+        aligned
     }
 }

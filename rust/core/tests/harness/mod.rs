@@ -4,7 +4,8 @@
 use std::sync::Mutex;
 
 use amlfast_core::{
-    Column, Error, Findings, Input, Kernel, Kind, Moment, Plan, Position, Rejected, Reservoirs, Scan, Verdict,
+    Column, Draw, Error, Findings, Input, Kernel, Kind, Moment, Plan, Position, Rejected, Reservoirs, Scan,
+    Verdict,
 };
 
 /// The bytes that choose the plan.
@@ -102,6 +103,7 @@ pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
         until: None,
         watch: Vec::new(),
         watched: Vec::new(),
+        hints: Vec::new(),
         header: b"a,b".to_vec(),
         max_record: if extras >= 224 { 150 } else { 1 << 20 },
         columns,
@@ -116,7 +118,8 @@ pub fn expand(bytes: &[u8]) -> Vec<u8> {
 
 /// All that a caller can see of a scan, as text.
 pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, threads: usize) -> String {
-    let reservoirs = Some(Reservoirs::new(7, [3, 2], 1 << 30));
+    let reservoirs =
+        Some(Reservoirs::new(Draw { seed: 7, capacity: [3, 2, 0], max_bytes: 1 << 30, ..Draw::default() }));
     let findings = Findings { examples: usize::MAX, reservoirs, ..Findings::default() };
     let mut scan = Scan { threads, block_size, kernel, findings };
     let mut chunks = data.chunks(block_size);
@@ -133,7 +136,7 @@ pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, thre
     match scan.read(plan, Input::Stream(&mut fill), from, true, &sink, &mut |_| Ok(())) {
         Ok(end) => {
             let Findings { counts, causes, reservoirs, .. } = scan.findings;
-            let winners = reservoirs.unwrap().finish(false);
+            let winners = reservoirs.unwrap().finish();
             format!("{end:?} {counts:?} {causes:?} {:?} {winners:?}", rejects.lock().unwrap())
         }
         Err(Error::Fault { fault, line }) => format!("{fault:?} on line {line}"),
