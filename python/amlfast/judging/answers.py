@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from amlfast.judging.prompts import sha256
 from amlfast.judging.replies import CUT_OFF, REFUSED, Reading, Verdict, read_reply
 from amlfast.reports.document import Block, Bullets, Document, Paragraph, Section, Table
 from amlfast.reports.masking import private
@@ -102,6 +103,8 @@ class Answers(Report, Mapping[str, Answer]):
         settings: What was sent with the prompt, such as the temperature.
         prompt: The prompt, with `{case}` where each case went.
         log: The file that holds the replies.
+        prompt_hashes: For each case, the SHA-256 of the whole prompt that was sent.
+        case_options: The `max_chars` and `columns` that `judge` wrote the cases with.
 
     Example:
         >>> answers = amlfast.judge(s, lambda prompt: "Normal.", "run.jsonl")
@@ -114,6 +117,8 @@ class Answers(Report, Mapping[str, Answer]):
     settings: Mapping[str, object]
     prompt: str
     log: Path
+    prompt_hashes: Mapping[str, str] = field(default_factory=dict)
+    case_options: Mapping[str, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "protected_paths", [self.log])
@@ -131,6 +136,10 @@ class Answers(Report, Mapping[str, Answer]):
         """The answers to these cases, in this order. One without an entry is "not asked"."""
         unasked = Answer(None, NOT_ASKED)
         return replace(self, by_id={case_id: self.by_id.get(case_id, unasked) for case_id in ids})
+
+    def was_asked(self, case_id: str, text: str) -> bool:
+        """Whether the judge's reply to this case was to exactly this text."""
+        return self.prompt_hashes.get(case_id) == sha256(self.prompt.replace("{case}", text))
 
     @property
     def causes(self) -> dict[str, int]:

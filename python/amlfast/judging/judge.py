@@ -106,6 +106,11 @@ def judge(  # type: ignore[misc]
     retries = whole_number("retries", retries, 0, 100)
     timeout = between("timeout", timeout, 0, 86_400)
     template = DEFAULT_PROMPT if prompt is None else check_prompt(prompt)
+    if max_chars is not None:
+        max_chars = whole_number("max_chars", max_chars, 1)
+    if columns is not None:
+        columns = [columns] if isinstance(columns, str) else list(columns)
+    case_options = {"max_chars": max_chars, "columns": columns}
     if callable(model):
         if base_url or settings or max_tokens or temperature:
             raise OptionError(
@@ -113,11 +118,11 @@ def judge(  # type: ignore[misc]
                     "{base_url}, {temperature}, {max_tokens} and {settings} are for a server, not a function."
                 )
             )
-        run = Run(str(name or function_name(model)), template, {})
+        run = Run(str(name or function_name(model)), template, {}, case_options)
     elif isinstance(model, str) and model:
         if name is not None:
             raise OptionError(Message("{name} is for a function. A server's model goes by its own."))
-        run = Run(model, template, _request_settings(temperature, settings))
+        run = Run(model, template, _request_settings(temperature, settings), case_options)
     else:
         raise wrong_value("model", "a model's name or a function", model)
     path = _log_path(log)

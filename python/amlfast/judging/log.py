@@ -45,6 +45,8 @@ class Run:
     model: str
     prompt: str
     settings: Mapping[str, object]
+    # How the cases were written, so that a report can write them again. Their hashes are what must match.
+    case_options: Mapping[str, object] = field(default_factory=dict, compare=False)
 
 
 @dataclass
@@ -71,7 +73,9 @@ class Log:
     def answers(self, run: Run) -> Answers:
         # A server may have refused a setting: a reply's own are those that were in force.
         settings = next((reply.settings for reply in reversed(self.paid.values())), run.settings)
-        return Answers(self.by_id, run.model, settings, run.prompt, self.path)
+        return Answers(
+            self.by_id, run.model, settings, run.prompt, self.path, self.prompt_hashes, run.case_options
+        )
 
     def continued_by(self, run: Run, prompts: Mapping[str, str]) -> "Log":
         """This log, if `run` may add to it. One that holds only another run's failures starts afresh."""
@@ -141,7 +145,12 @@ def _add(log: Log, record: dict[str, Any]) -> None:
     if MARK in record:
         if record[MARK] != _FORMAT:
             raise SourceError(f"{printable(log.path.name)} is of a newer amlfast. Upgrade to read it.")
-        run = Run(str(record["model"]), str(record["prompt"]), dict(record["settings"]))
+        run = Run(
+            str(record["model"]),
+            str(record["prompt"]),
+            dict(record["settings"]),
+            dict(record.get("case_options", {})),
+        )
         if log.run not in (None, run):
             raise SourceError(
                 f"{printable(log.path.name)} joins the logs of different runs. Keep them apart."

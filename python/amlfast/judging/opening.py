@@ -11,6 +11,7 @@ from amlfast import limits
 from amlfast.errors import DataError, SourceError
 from amlfast.judging.answers import Answer, Answers, Reply, read_answer
 from amlfast.judging.log import is_log, parse_log
+from amlfast.judging.prompts import sha256
 from amlfast.judging.scores import score_of
 from amlfast.outputs.atomic import StrPath
 from amlfast.wording import printable, quoted
@@ -86,6 +87,7 @@ def _open_inspect(file: Path) -> Answers:
 
 def _inspect_answers(header: Json, samples: Iterable[Json], file: Path) -> Answers:
     answers: dict[str, Answer] = {}
+    hashes: dict[str, str] = {}
     prompt = ""
     for sample in samples:
         if (case_id := str(sample["id"])) in answers:
@@ -94,13 +96,15 @@ def _inspect_answers(header: Json, samples: Iterable[Json], file: Path) -> Answe
             )
         asked = "\n\n".join(_prompt_parts(sample))
         prompt = prompt or asked
+        if isinstance(sample["input"], str):
+            hashes[case_id] = sha256(asked.replace("{case}", sample["input"]))
         answers[case_id] = read_answer(_inspect_reply(sample), asked)
     if not answers:
         raise DataError(f"{printable(file.name)} holds no samples. Run Inspect with log_samples=True.")
     settings = header["eval"].get("model_generate_config", {}) | header.get("plan", {}).get("config", {})
     # Other settings, such as extra_headers, may hold a key.
     numbers = {name: value for name, value in settings.items() if isinstance(value, int | float)}
-    return Answers(answers, header["eval"]["model"], numbers, prompt, file)
+    return Answers(answers, header["eval"]["model"], numbers, prompt, file, hashes)
 
 
 def _text(content: str | list[Json]) -> str:

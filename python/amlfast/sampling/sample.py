@@ -255,7 +255,7 @@ class Sample(Shown, Sequence[Row]):
             rows = [case | {"predicted": None} for case in self.cases(max_chars=max_chars, columns=columns)]
             return saving.SampleFile(path, ["id", "input", "predicted"], rows, blind=True)
         if blind:
-            blinding = self._blinding(columns, max_chars)
+            blinding = self.blinding(columns, max_chars)
             keys = ["id", *blinding.keys, *(["history"] if self._manifest.history else []), "input"]
             return saving.SampleFile(path, keys, map(blinding.record, self._rows, self.blind_ids), blind=True)
         for name, value in {"columns": columns, "max_chars": max_chars}.items():
@@ -278,9 +278,10 @@ class Sample(Shown, Sequence[Row]):
         Example:
             print(s.cases(max_chars=2000)[0]["input"])
         """
-        return list(map(self._blinding(columns, max_chars).case, self._rows, self.blind_ids))
+        return list(map(self.blinding(columns, max_chars).case, self._rows, self.blind_ids))
 
-    def _blinding(self, columns: Iterable[str] | None, max_chars: int | None) -> "Blinding":
+    def blinding(self, columns: Iterable[str] | None, max_chars: int | None) -> "Blinding":
+        """What writes the `cases`, one row at a time."""
         # It needs numpy, which a plain sample does not wait for.
         from amlfast.cases.blinding import Blinding
 

@@ -1,8 +1,22 @@
 """Which columns a saved report may show."""
 
+import re
+
 from amlfast.reports.masking import Mask, account, private, public, undeclared
 from amlfast.schemas.layout import export_name
 from amlfast.schemas.schema import PRESETS, Schema, preset
+
+# Counts cannot tell eight segments from eight customers, so only a column's name can vouch for it.
+_CATEGORY = re.compile(
+    r"(^|_)(band|brand|bucket|category|channel|class|cohort|country|currency|fold|format|group|industry|kind"
+    r"|level|market|mcc|method|mode|month|network|period|product|quarter|rating|region|sector|segment|status"
+    r"|tier|type|typology|week|weekday|year)(_code|_name)?$"
+)
+
+
+def names_a_category(column: str) -> bool:
+    """Whether a name ends in a word for a kind of row, as "Merchant Category" and "countryCode" do."""
+    return bool(_CATEGORY.search(export_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column))))
 
 
 def mask_of(schema: Schema, column: str) -> Mask:

@@ -72,7 +72,7 @@ def agreement(
         unshared=len((first.keys() ^ second.keys()) - {None}),
         disagreements=[key for key, (one, other) in pairs.items() if one != other],
         protected_paths=[*files, *given[0].files, *given[1].files],
-        _provenance=Provenance(options.bootstrap, options.to_dict(), "rows"),
+        _provenance=Provenance(options.bootstrap, options.to_dict(), "rows", notes=options.notes),
     )
 
 

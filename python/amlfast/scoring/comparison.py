@@ -114,6 +114,6 @@ def compare(
         base_rate=rate,
         reused_rows=reused,
         protected_paths=[*truth.files, *(file for judge in judges for file in judge.files)],
-        _group_mask=truth.mask(groups),
+        _group_mask=truth.group_mask(groups),
         _provenance=Provenance.of(truth, options, counted.reader.independent),
     )

@@ -16,6 +16,7 @@ from amlfast.parameters import About
 from amlfast.scoring.inputs.audits import read_audit, record_audit
 from amlfast.scoring.inputs.base_rates import GivenRate, check_base_rate, find_base_rate
 from amlfast.scoring.inputs.baselines import line_up_rival
+from amlfast.scoring.inputs.dates import odd_periods
 from amlfast.scoring.inputs.divisions import Period
 from amlfast.scoring.inputs.forms import Labelled, Predicted, Rival, Tabular
 from amlfast.scoring.inputs.predictions import Judge, as_scores, interpret, line_up, own_columns
@@ -155,10 +156,11 @@ def evaluate(
         threshold=cut,
         reused_rows=reused,
         judge=model.record,
+        odd_periods=odd_periods(truth, baseline),
         unanswered_causes=model.causes,
         protected_paths=[*truth.files, *files, *(file for judge in judges for file in judge.files)],
         _evidence=evidence,
-        _group_mask=truth.mask(groups),
+        _group_mask=truth.group_mask(groups),
     )
 
 

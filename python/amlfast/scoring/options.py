@@ -1,15 +1,20 @@
 """The keyword options that the scoring functions share, each declared once."""
 
+import contextlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypedDict
 
 from amlfast.errors import OptionError
+from amlfast.messages import Message
 from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.parameters import About
 from amlfast.scoring.inputs.answers import Vocabulary, Words
 from amlfast.scoring.statistics.bootstrap import Bootstrap, Rng
 from amlfast.wording import listed
+
+Notes = str | dict[str, Any] | None
 
 
 class _AnswerKeywords(TypedDict, total=False):
@@ -35,11 +40,18 @@ class _IntervalKeywords(TypedDict, total=False):
     ]
 
 
+class _RecordKeywords(TypedDict, total=False):
+    notes: Annotated[
+        str | Mapping[str, object] | None,
+        About("Your own text or configuration, which the report keeps to tell this run from another."),
+    ]
+
+
 class ThresholdKeywords(_AnswerKeywords, ReadKeywords, total=False):
     """For a function that draws no interval."""
 
 
-class ScoreKeywords(_AnswerKeywords, _IntervalKeywords, ReadKeywords, total=False):
+class ScoreKeywords(_AnswerKeywords, _IntervalKeywords, _RecordKeywords, ReadKeywords, total=False):
     """All of them."""
 
 
@@ -48,6 +60,7 @@ class Options:
     bootstrap: Bootstrap
     vocabulary: Vocabulary
     reading: ReadOptions
+    notes: Notes = None
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], known: type = ScoreKeywords) -> Self:
@@ -67,6 +80,7 @@ class Options:
             ReadOptions.of(
                 {name: value for name, value in given.items() if name in ReadKeywords.__annotations__}
             ),
+            _checked_notes(given.get("notes")),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -80,3 +94,13 @@ class Options:
             "negative_answers": self.vocabulary.negative,
             "refusals": self.vocabulary.unanswered,
         }
+
+
+def _checked_notes(notes: object) -> Notes:
+    """A copy, as it will read back from a saved report."""
+    if notes is None or isinstance(notes, str):
+        return notes
+    if isinstance(notes, Mapping):
+        with contextlib.suppress(TypeError, ValueError, RecursionError):
+            return dict(json.loads(json.dumps(dict(notes), allow_nan=False)))
+    raise OptionError(Message("{notes} must be a text, or a dict that JSON can hold."))

@@ -26,7 +26,7 @@ def line_up_rival(given: Any, truth: Truth, origin: str, options: ReadOptions) -
         raise OptionError(f"{origin} has no answers.")
     if isinstance(given, Facts):
         given = given.best_rule
-    elif is_path(given) and _is_profile(Path(given).expanduser()):
+    elif is_path(given) and is_saved_profile(Path(given).expanduser()):
         file, saved = Path(given).expanduser().absolute(), read_report(given, "profile")
         try:
             given = None if saved["best_rule"] is None else Rule.from_dict(saved["best_rule"])
@@ -38,7 +38,7 @@ def line_up_rival(given: Any, truth: Truth, origin: str, options: ReadOptions) -
     return replace(judged, files=[file]) if file else judged
 
 
-def _is_profile(file: Path) -> bool:
+def is_saved_profile(file: Path) -> bool:
     # A file that cannot be read is reported when it is read as predictions.
     with contextlib.suppress(OSError):
         if file.suffix.lower() == ".json" and file.is_file():

@@ -57,6 +57,7 @@ class Judge:
     undecided: bool = False
     # What a log says of the judge.
     record: dict[str, Any] | None = None
+    log: Answers | None = None
     # By position, where the answer was read from free text.
     replies: Mapping[int, str] = field(default_factory=dict)
     # The unanswered rows whose cause is known.
@@ -97,6 +98,8 @@ def collect(given: Any, origin: str, options: ReadOptions) -> Predictions:
 
 def line_up(given: Any, truth: Truth, origin: str, options: ReadOptions) -> Predictions:
     """`given` is a column's name, a function of a row, or whatever `collect` takes."""
+    if isinstance(given, Predictions):
+        return given
     if isinstance(given, str) and (truth.find(given) is not None or _is_no_file(given)):
         return Predictions(
             f"The column {quoted(given)}",
@@ -195,7 +198,9 @@ def _with_replies(
         record = {name: value for name, value in asked.record().items() if name != "unanswered"}
         counts[NOT_ASKED] += given.rows - len(asked)
     by_position = {places[at]: reply for at, reply in replies.items()}
-    return replace(judge, record=record, replies=by_position, causes=dict((+counts).most_common()))
+    return replace(
+        judge, record=record, log=given.log, replies=by_position, causes=dict((+counts).most_common())
+    )
 
 
 def _in_place(given: Predictions, values: Any, missing: float) -> Any:

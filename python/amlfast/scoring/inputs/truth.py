@@ -31,7 +31,7 @@ from amlfast.schemas.binding import matching_preset
 from amlfast.schemas.labels import label_columns
 from amlfast.schemas.layout import Layout, Needs, export_name
 from amlfast.schemas.names import folded
-from amlfast.schemas.privacy import mask_of
+from amlfast.schemas.privacy import mask_of, names_a_category
 from amlfast.schemas.schema import FALSE_WORDS
 from amlfast.scoring.inputs.answers import NEGATIVE, POSITIVE, read_ids, read_labels
 from amlfast.scoring.inputs.documents import is_json
@@ -125,6 +125,14 @@ class Truth(abc.ABC):
             ]
             name = keys[0] if len(keys) == 1 else export_name(name)
         return mask_of(self.layout.schema, name)
+
+    def group_mask(self, groups: object) -> Mask:
+        """How a saved report names the groups of a column, or of values that may have a column's name."""
+        mask = self.mask(groups)
+        name = groups if isinstance(groups, str) else getattr(groups, "name", None)
+        if isinstance(name, str) and self.mask(name) is undeclared and names_a_category(name):
+            return public
+        return mask
 
     def need(self, name: str, purpose: str) -> str | Values:
         if (found := self.find(name)) is None:
@@ -368,7 +376,13 @@ def pandas_index(given: Any) -> Any:
 
 @contextlib.contextmanager
 def open_truth(given: Any, options: ReadOptions, *, needs_time: bool = False) -> Iterator[Truth]:
-    """From a sample, a saved one, a source, a table with a label column, or the labels alone."""
+    """From a sample, a saved one, a source, a table with a label column, or the labels alone.
+
+    Rows that are open already stay so, which lets one call score them several times.
+    """
+    if isinstance(given, Truth):
+        yield given
+        return
     if is_path(given) and os.path.isfile(manifest_path(given)):
         given = load(given)
     for_sources = [

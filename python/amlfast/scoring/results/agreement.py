@@ -60,6 +60,7 @@ class Agreement(Report):
             "rate": asdict(self.rate),
             "kappa": asdict(self.kappa),
             **{name: getattr(self, name) for name in plain},
+            "notes": self._provenance.notes,
             "options": self._provenance.options,
             "versions": versions(),
         }

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Block, Document, Figures, IntervalPlot, Paragraph, Section
-from amlfast.reports.masking import Mask, distinct
+from amlfast.reports.masking import Mask
 from amlfast.reports.report import Report
 from amlfast.scoring.inputs.base_rates import BaseRate
 from amlfast.scoring.results import advice, display
@@ -50,7 +50,7 @@ class Comparison(Report, Differences):
     _group_mask: Mask
 
     def _named_groups(self) -> list[tuple[str, Differences]]:
-        names = distinct(self.groups, self._group_mask, "Group")
+        names = display.group_names(self.groups, self._group_mask)
         return [(names[group], pair) for group, pair in self.groups.items()]
 
     def to_dict(self) -> dict[str, Any]:

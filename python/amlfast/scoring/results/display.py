@@ -1,10 +1,13 @@
 """Figures as words and table cells, written the same way in every report."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from operator import attrgetter
+from typing import Any
 
 from amlfast.reports.document import Block, Bullets, Interval, Paragraph, Table
+from amlfast.reports.masking import Mask, distinct
 from amlfast.scoring.inputs.base_rates import BaseRate
+from amlfast.scoring.inputs.divisions import MISSING
 from amlfast.scoring.inputs.reader import ROWS
 from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.statistics import paired
@@ -54,6 +57,12 @@ _WORDS = {
 
 def title(path: str) -> str:
     return TITLES[path.rpartition(".")[2]]
+
+
+def group_names(groups: Collection[Any], mask: Mask) -> dict[Any, str]:
+    """What a report calls each group. That a row has no value gives nobody away."""
+    names = distinct(groups, mask, "Group")
+    return names | {MISSING: MISSING} if MISSING in names else names
 
 
 def p_value(p: float | None) -> str:

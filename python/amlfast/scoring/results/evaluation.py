@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Document
-from amlfast.reports.masking import is_masking, masked, private
+from amlfast.reports.masking import is_masking, masked
 from amlfast.reports.report import Report
+from amlfast.scoring.options import Notes
 from amlfast.scoring.results.advice import next_step
 from amlfast.scoring.results.experiment import Evidence, Experiment
 from amlfast.scoring.results.record import experiment_record
@@ -56,6 +57,11 @@ class Evaluation(Report, Experiment):
         """What the intervals and tests take as independent: "rows", or the clusters."""
         return self._evidence.provenance.independent
 
+    @property
+    def notes(self) -> Notes:
+        """Your own text or configuration, as it was given."""
+        return self._evidence.provenance.notes
+
     def _group_names_are(self) -> str:
         """For `summarize`, which may match groups only by their real names, and must mask the private."""
         with masked():
@@ -74,7 +80,7 @@ class Evaluation(Report, Experiment):
         elif cut is not None:
             threshold = {"value": cut}
         replies = [
-            {"id": row_id, "reply": private(kind.replies[position])}
+            {"id": row_id, "reply": kind.reply(position)}
             for kind in (evidence.missed, evidence.false_alarms)
             for row_id, position in zip(
                 kind.ids(_IDS_SAVED), kind.positions[:_IDS_SAVED].tolist(), strict=True
@@ -98,6 +104,7 @@ class Evaluation(Report, Experiment):
             "missed": evidence.missed.ids(_IDS_SAVED),
             "false_alarms": evidence.false_alarms.ids(_IDS_SAVED),
             "judge": self.judge,
+            "odd_periods": list(map(asdict, self.odd_periods)),
             "unanswered_causes": dict(self.unanswered_causes),
             "replies": replies,
             "audit": self.audit.to_dict() if self.audit else None,

@@ -4,9 +4,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from amlfast.reports.masking import Mask, distinct
+from amlfast.profiling.periods import Period
+from amlfast.reports.masking import Mask
 from amlfast.scoring.inputs.audits import AuditRecord
 from amlfast.scoring.inputs.base_rates import BaseRate
+from amlfast.scoring.results.display import group_names
 from amlfast.scoring.results.mistakes import Mistakes
 from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.results.threshold import Threshold
@@ -54,6 +56,7 @@ class Experiment(Scorecard):
         threshold: Where the scores were cut, if they were.
         reused_rows: About how many of these rows also helped to choose the threshold.
         judge: From a judge's log: its model, settings, prompt, input_tokens and output_tokens.
+        odd_periods: Stretches of time whose label rate is far off: in a sample, or in a baseline's profile.
         unanswered_causes: The unanswered rows by cause, where replies were read.
     """
 
@@ -70,12 +73,13 @@ class Experiment(Scorecard):
     threshold: Threshold | float | None
     reused_rows: int
     judge: dict[str, Any] | None
+    odd_periods: Sequence[Period]
     unanswered_causes: Mapping[str, int]
     _group_mask: Mask
 
     def group_names(self) -> dict[Hashable, str]:
         """What a report calls each group."""
-        return distinct(self.groups, self._group_mask, "Group")
+        return group_names(self.groups, self._group_mask)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from amlfast.reports.masking import Mask, undeclared
+from amlfast.reports.masking import Mask, is_masking, private, undeclared
 from amlfast.sampling.sample import LABELS
 from amlfast.scan.batch import Batch, Row
 from amlfast.scoring.inputs.reader import Reader
 from amlfast.scoring.inputs.rows import FLAGGED, Floats, Integers
 from amlfast.scoring.inputs.truth import Held, Scanned, Truth
+from amlfast.scoring.results.cases import Cases
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Mistakes:
     cells: Held | list[Row]
     # How a saved report shows each column.
     masks: Mapping[str, Mask]
+    # Only a sample has them.
+    cases: Cases | None = None
 
     @classmethod
     def of(cls, truth: Truth, reader: Reader, kept: list[Batch], *, positive: bool) -> Self:
@@ -44,7 +47,8 @@ class Mistakes:
         if (answers := judge.held_answers) is not None:
             positions = np.flatnonzero((truth.labels == positive) & (answers == FLAGGED - positive))
         scores = judge.scores[positions] if isinstance(judge.scores, np.ndarray) else None
-        return cls(positive, positions, scores, judge.replies, truth, masks)
+        cases = None if truth.sample is None else Cases(truth.sample, judge.log)
+        return cls(positive, positions, scores, judge.replies, truth, masks, cases)
 
     def rows(self, limit: int | None = None) -> list[Row]:
         """New dicts, each with `predicted`, and with `score` and `reply` where the judge gave those."""
@@ -57,6 +61,12 @@ class Mistakes:
             if position in self.replies:
                 row["reply"] = self.replies[position]
         return rows
+
+    def reply(self, position: int) -> str:
+        """The judge's reply as a report shows it."""
+        case = self.cases.at(position) if self.cases and is_masking() else None
+        mask = case.reply_mask if case else private
+        return mask(self.replies.get(position, ""))
 
     def shown(self, name: str, value: object) -> object:
         """A cell as a report shows it."""

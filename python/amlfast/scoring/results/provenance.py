@@ -10,7 +10,7 @@ import numpy as np
 from amlfast.scan.origins import origin_dict, recorded_options
 from amlfast.scan.result import Population
 from amlfast.scoring.inputs.truth import Held, Scanned, Truth
-from amlfast.scoring.options import Options
+from amlfast.scoring.options import Notes, Options
 from amlfast.scoring.statistics.bootstrap import Bootstrap
 from amlfast.version import __version__
 
@@ -30,6 +30,7 @@ class Provenance:
     source: dict[str, Any] | None = None
     # The counts of either's source.
     population: Population | None = None
+    notes: Notes = None
 
     @classmethod
     def of(cls, truth: Truth, options: Options, independent: str) -> Self:
@@ -43,18 +44,22 @@ class Provenance:
                 "options": recorded_options(dataset.options),
                 "population": dict(vars(dataset.population)),
             }
-            return cls(*shared, source=source, population=dataset.population)
+            return cls(*shared, source=source, population=dataset.population, notes=options.notes)
         assert isinstance(truth, Held)
         if (drawn := truth.sample) is None:
-            return cls(*shared, digest(truth.labels))
+            return cls(*shared, digest(truth.labels), notes=options.notes)
         sample = {key: value for key, value in drawn.manifest.items() if key != "created"}
         return cls(
-            *shared, digest(truth.labels), sample | {"sha256": drawn.sha256}, population=drawn.population
+            *shared,
+            digest(truth.labels),
+            sample | {"sha256": drawn.sha256},
+            population=drawn.population,
+            notes=options.notes,
         )
 
     def to_dict(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in ("labels_sha256", "sample", "source", "independent")}
-        return {"data": data, "options": self.options, "versions": versions()}
+        return {"notes": self.notes, "data": data, "options": self.options, "versions": versions()}
 
 
 def versions() -> dict[str, str]:

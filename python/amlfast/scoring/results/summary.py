@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
-from amlfast.reports.masking import Mask, distinct
+from amlfast.reports.masking import Mask
 from amlfast.reports.report import Report
 from amlfast.scoring.results import display
 from amlfast.scoring.statistics.folds import Spread
@@ -97,7 +97,7 @@ class Summary(Report):
         return [Section("Two models", [table, note])] if rows else []
 
     def _named_groups(self) -> dict[str, Mapping[str, Spread]]:
-        names = distinct(self.groups, self._group_mask, "Group")
+        names = display.group_names(self.groups, self._group_mask)
         return {names[group]: own for group, own in self.groups.items()}
 
     def _groups(self) -> list[Section]:

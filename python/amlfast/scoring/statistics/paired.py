@@ -52,6 +52,11 @@ class Difference(Estimate):
     p_adjusted: float | None = None
     verdict: str = NO_CLEAR_DIFFERENCE
 
+    @property
+    def is_positive(self) -> bool:
+        """Whether a's figure is the higher. Where there are only bounds, both must say so."""
+        return ((self.low or 0) if self.value is None else self.value) > 0
+
 
 @dataclass(frozen=True, kw_only=True)
 class Differences:
@@ -130,7 +135,7 @@ def differences(slices: Iterable[Slice], method: Method, margin: float = MARGIN)
         adjusted = significance.holm([getattr(found[at], name).p_value for at, name in tests])
         for (at, name), p in zip(tests, adjusted, strict=True):
             each = getattr(found[at], name)
-            claim = A_BETTER if (each.value > 0) == (name != "fpr") else B_BETTER
+            claim = A_BETTER if each.is_positive == (name != "fpr") else B_BETTER
             verdict = significance.verdict(p, method.bootstrap.level, claim)
             changes: dict[str, Any] = {name: replace(each, p_adjusted=p, verdict=verdict)}
             found[at] = replace(found[at], **changes)
@@ -209,7 +214,7 @@ def _f1(counted: Slice, positives: _Pairs, negatives: _Pairs, mix: Mix, method: 
         a, b = (rates.on_sample("f1") for rates in both)
     else:
         a, b = (rates.in_population("f1", method.base_rate) for rates in both)
-    if a.value is None or b.value is None:
+    if (a.value is None and a.low is None) or (b.value is None and b.low is None):
         return Difference(None, reason=a.reason or b.reason)
 
     def f1(recall: Floats, fpr: Floats) -> Floats:
@@ -217,7 +222,12 @@ def _f1(counted: Slice, positives: _Pairs, negatives: _Pairs, mix: Mix, method: 
 
     worst = [f1(positives.least[judge], negatives.most[judge]) for judge in (0, 1)]
     best = [f1(positives.most[judge], negatives.least[judge]) for judge in (0, 1)]
-    return _tested(Draws(a.value - b.value, worst[0] - best[1], best[0] - worst[1]), method.bootstrap)
+    lows, highs = worst[0] - best[1], best[0] - worst[1]
+    if a.value is None or b.value is None:
+        # A judge with no false alarm has only bounds, and those may still be clearly the better.
+        bounds = method.bootstrap.estimate(None, lows, highs, str(a.reason or b.reason))
+        return Difference(**vars(bounds), p_value=significance.from_draws(lows, highs))
+    return _tested(Draws(a.value - b.value, lows, highs), method.bootstrap)
 
 
 def _more_informative(positives: _Pairs, negatives: _Pairs, level: float) -> str | None:
