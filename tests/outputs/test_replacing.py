@@ -135,3 +135,15 @@ def test_the_record_of_receipts_stays_small(samples, monkeypatch):
     for rows in range(1, 20):
         samples[0][:rows].save("a.csv")
     assert sum(path.stat().st_size for path in Path("state").iterdir()) < 600
+
+
+def test_a_read_only_output_is_kept(tmp_path):
+    path = tmp_path / "kept.csv"
+    amlfast.synth(path, rows=100, seed=1)
+    path.chmod(0o444)
+    before = path.read_bytes()
+    with pytest.raises(amlfast.OutputError, match="read-only"):
+        amlfast.synth(path, rows=100, seed=2)
+    assert path.read_bytes() == before
+    amlfast.synth(path, rows=100, seed=2, overwrite=True)
+    assert path.read_bytes() != before

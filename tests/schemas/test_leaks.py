@@ -67,3 +67,21 @@ def test_ach_stays_the_baseline_of_the_real_excerpt(real_data):
     with open(path, newline="") as file:
         rows = list(csv.DictReader(file))
     assert not reveals([row["Payment Format"] for row in rows], [int(row["Is Laundering"]) for row in rows])
+
+
+@pytest.mark.parametrize(("odd", "usual"), [("SAR-{}", "TX-{}"), ("ref {} charged back", "ref {}")])
+@pytest.mark.parametrize("rows", [600, 3000])
+def test_wording_gives_the_label_away(tmp_path, odd, usual, rows):
+    lines = (f"{(usual if row % 20 else odd).format(row)},{int(row % 20 == 0)}\n" for row in range(rows))
+    path = tmp_path / "rows.csv"
+    path.write_text("note,label\n" + "".join(lines))
+    assert amlfast.schema(path)["revealing"] == ["note"]
+    assert [each.columns for each in amlfast.profile(path).findings if each.kind == "leak"] == [("note",)]
+
+
+@pytest.mark.parametrize("positives", [4, 10, 20])
+def test_many_merchants_and_few_frauds_are_no_leak(positives):
+    rng = random.Random(positives)
+    labels = [int(row < positives) for row in range(2000)]
+    for _ in range(5):
+        assert not reveals([f"m{rng.randrange(400)}" for _ in labels], labels)

@@ -9,7 +9,7 @@ import contextlib
 from typing import Any, Unpack
 
 from amlfast import engine
-from amlfast.auditing.copies import CopySearch, bookkeeping
+from amlfast.auditing.copies import CopySearch, Disguises
 from amlfast.auditing.overlap import Match, overlap
 from amlfast.auditing.passes import KeyRequest, SideKeys, rows_by_id
 from amlfast.auditing.result import Audit
@@ -78,22 +78,23 @@ def audit(
         _need_on_both(sides, group_key, ignored)
 
         # With accounts and a time, the hash is of those alone, and no other column can hide a copy.
-        hiding = (
-            None if layout.schema.entities and layout.schema.time else bookkeeping(training, testing, columns)
-        )
-        hashed = [name for name in columns if not any(name in names for names in hiding or ())]
+        by_payment = bool(layout.schema.entities and layout.schema.time)
+        disguises = Disguises([], []) if by_payment else Disguises.of(training, testing, columns)
+        hashed = [name for name in columns if not any(name in names for names in disguises.bookkeeping)]
         with contextlib.closing(Scratch(_MEMORY)) as scratch:
             earlier, later = SideKeys(scratch), SideKeys(scratch, keeps_times=True)
-            later.read(testing, KeyRequest(hashed, group_key))
+            later.read(testing, KeyRequest(hashed, disguises.respelled, group_key))
             period = later.period if set(layout.time_keys) <= set(hashed) else None
-            earlier.read(training, KeyRequest(hashed, group_key, period))
+            earlier.read(training, KeyRequest(hashed, disguises.respelled, group_key, period))
             early, early_ids = later.until(earlier.period[1]) if earlier.period else (None, [])
             last_ids = training.population.last_id, testing.population.last_id
             candidates = overlap(earlier.rows, later.rows, last_ids, threads)
             groups = overlap(earlier.groups, later.groups, last_ids, threads) if group_key else None
             keyless, periods = (earlier.keyless, later.keyless), (earlier.period, later.period)
         del earlier, later
-        copies = CopySearch(training, testing, columns, candidates, _MEMORY, threads).run(hiding)
+        if by_payment and candidates.keys:
+            disguises = Disguises.of(training, testing, columns)
+        copies = CopySearch(training, testing, columns, candidates, disguises, _MEMORY, threads).run()
         shared = groups.examples if groups else []
         examples = _examples(sides, copies.overlap.examples, shared, group_key, early_ids)
 

@@ -14,8 +14,9 @@ import numpy as np
 
 from amlfast.auditing.overlap import Keys, Overlap, overlap, packed, repeated
 from amlfast.auditing.passes import first_rows, marked_positives, whole_rows
+from amlfast.auditing.spellings import respelled
 from amlfast.engine.plan import NEGATIVE
-from amlfast.scan.batch import Batch
+from amlfast.scan.batch import Batch, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import ACCOUNT, read_key, roles
 from amlfast.scan.reducer import ForEach
@@ -53,11 +54,24 @@ def _is_date(values: Sequence[object]) -> bool:
     return moment_type(present([str(value) for value in values if value is not None])) is not None
 
 
-def bookkeeping(train: Dataset, test: Dataset, columns: Sequence[str]) -> list[list[str]]:
-    """Sets of columns that may hide copies, stamps of a load, ids, and both."""
-    layout = train.layout
-    count = max(min(_MOST_ROWS, _MOST_CELLS // len(columns)), _FEWEST_ROWS)
-    heads = first_rows(train, count), first_rows(test, count)
+@dataclass(frozen=True)
+class Disguises:
+    """What may keep a copy from looking like its original."""
+
+    # Sets of columns to leave out: stamps of a load, ids, and both.
+    bookkeeping: list[list[str]]
+    respelled: list[str]
+
+    @classmethod
+    def of(cls, train: Dataset, test: Dataset, columns: Sequence[str]) -> "Disguises":
+        count = max(min(_MOST_ROWS, _MOST_CELLS // len(columns)), _FEWEST_ROWS)
+        heads, layout = (first_rows(train, count), first_rows(test, count)), train.layout
+        undeclared = [name for name in columns if name not in layout.declared]
+        texts = [name for name in undeclared if layout.exports[name] != layout.plan.label]
+        return cls(_bookkeeping(layout, heads, columns), respelled(*heads, texts))
+
+
+def _bookkeeping(layout: Layout, heads: Sequence[list[Row]], columns: Sequence[str]) -> list[list[str]]:
     if len(heads[0]) < _FEWEST_ROWS or not heads[1]:
         return []
     accounts, stamps, serials = roles(layout).get(ACCOUNT), [], []
@@ -95,16 +109,16 @@ class CopySearch:
     columns: Sequence[str]
     # The rows whose hashes meet. Only those can be copies.
     candidates: Overlap
+    disguises: Disguises
     memory: int
     threads: int
 
-    def run(self, hiding: list[list[str]] | None) -> Copies:
-        """`hiding` is what `bookkeeping` gave, if it has been asked."""
+    def run(self) -> Copies:
         found = self._equal_but_for([])
         if found.overlap.test_rows == self.candidates.test_rows:
             return found
         lookalikes = 0
-        for names in bookkeeping(self.train, self.test, self.columns) if hiding is None else hiding:
+        for names in self.disguises.bookkeeping:
             more = self._equal_but_for(names)
             lookalikes = max(more.overlap.test_rows - found.overlap.test_rows, 0)
             if lookalikes and self._beyond_chance(lookalikes, more.positives - found.positives, names):
@@ -117,9 +131,10 @@ class CopySearch:
     def _equal_but_for(self, names: list[str]) -> Copies:
         if not self.candidates.keys:
             return Copies(self.candidates, 0, [])
+        columns, by_value = self._without(names), self.disguises.respelled
         with contextlib.closing(Scratch(self.memory)) as scratch:
-            train = whole_rows(self.train, self.candidates.train_marks, self._without(names), scratch)
-            test = whole_rows(self.test, self.candidates.test_marks, self._without(names), scratch)
+            train = whole_rows(self.train, self.candidates.train_marks, columns, by_value, scratch)
+            test = whole_rows(self.test, self.candidates.test_marks, columns, by_value, scratch)
             last_ids = self.train.population.last_id, self.test.population.last_id
             found = overlap(train, test, last_ids, self.threads)
         return Copies(found, marked_positives(self.test, found.test_marks), names)

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from amlfast.auditing.overlap import EXAMPLES, Keys, packed
+from amlfast.auditing.spellings import row_key
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import POSITIVE
 from amlfast.scan.batch import Batch, Row
 from amlfast.scan.dataset import Dataset
-from amlfast.scan.keys import ACCOUNT, GroupKey, Key, read_key, roles
+from amlfast.scan.keys import ACCOUNT, GroupKey, Key, roles
 from amlfast.scan.reducer import ForEach, Item
 from amlfast.scan.scratch import Kept, Scratch
 from amlfast.scan.table import Table
@@ -27,6 +28,8 @@ class KeyRequest:
 
     # The columns in which copies are equal.
     columns: Sequence[str]
+    # Those of them that the two sides spell differently.
+    by_value: Sequence[str]
     key: GroupKey | None
     # For the training rows, the test's first and last time. No row outside them has a copy there.
     test_period: tuple[Time, Time] | None = None
@@ -55,7 +58,7 @@ def _read_keys(request: KeyRequest, source: str, batch: Batch) -> _BatchKeys:
             # Few rows share both their time and their accounts, so the other cells can wait.
             telling = Key.joined([*read[accounts], Key([("hash", (times + 0).tobytes())], [], len(batch))])
         else:
-            telling = read_key(batch, request.columns)
+            telling = row_key(batch, request.columns, request.by_value)
         rows = packed([("hash", telling.hashes().tobytes())], ids, wanted)
     sides = read[request.key] if request.key else []
     missing = [side.missing() for side in sides]
@@ -110,18 +113,22 @@ def _marked(marks: Array, batch: Batch) -> Array:
     return marks.take(batch.row_ids, mode="clip")
 
 
-def _read_marked(marks: Array, columns: Sequence[str], batch: Batch) -> list[bytes] | None:
+def _read_marked(
+    marks: Array, columns: Sequence[str], by_value: Sequence[str], batch: Batch
+) -> list[bytes] | None:
     places = np.flatnonzero(_marked(marks, batch))
     if not len(places):
         return None
     marked = batch if len(places) == len(batch) else batch.take(places)
-    return packed(read_key(marked, columns).exact, marked.row_ids)
+    return packed(row_key(marked, columns, by_value).exact, marked.row_ids)
 
 
-def whole_rows(dataset: Dataset, marks: Array, columns: Sequence[str], scratch: Scratch) -> Keys:
+def whole_rows(
+    dataset: Dataset, marks: Array, columns: Sequence[str], by_value: Sequence[str], scratch: Scratch
+) -> Keys:
     """The marked rows, each as one key."""
     keys = Keys(scratch)
-    dataset.run(ForEach(functools.partial(_read_marked, marks, columns), keys.add))
+    dataset.run(ForEach(functools.partial(_read_marked, marks, columns, by_value), keys.add))
     return keys
 
 

@@ -9,6 +9,7 @@ from amlfast.auditing.findings import TITLES, AuditCounts, AuditFinding
 from amlfast.reports.document import Block, Bullets, Document, Paragraph, Section, Table
 from amlfast.reports.masking import Mask, account, public
 from amlfast.reports.report import Report
+from amlfast.schemas.cards import without_cards
 from amlfast.schemas.privacy import mask_of
 from amlfast.schemas.schema import Schema
 from amlfast.wording import shortened
@@ -32,7 +33,9 @@ class Audit(Report, AuditCounts):
     def _mask(self, column: str) -> Mask:
         """Whatever names a group stands for someone, as an account does."""
         mask = mask_of(self._schema, column)
-        return account if mask is public and self.key and column in self.key.columns else mask
+        return (
+            account if mask in (public, without_cards) and self.key and column in self.key.columns else mask
+        )
 
     def _examples_as_shown(self) -> dict[str, list[dict[str, Any]]]:
         def shown(entry: int | dict[str, object]) -> object:

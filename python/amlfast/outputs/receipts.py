@@ -5,6 +5,7 @@ in the user's state folder, so that outputs carry no mark and their folders get 
 """
 
 import contextlib
+import functools
 import hashlib
 import os
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 # Past this size, which is some 100,000 outputs, a new record is begun and the last but one is dropped.
 _RECORD_BYTES = 8 << 20
 _CURRENT, _EARLIER = "receipts.txt", "receipts.earlier.txt"
+_SECRET, _SECRET_BYTES = "secret", 32
 
 
 def _folders() -> list[Path]:
@@ -24,6 +26,22 @@ def _folders() -> list[Path]:
         return [Path(chosen)]
     user = os.getuid() if hasattr(os, "getuid") else "state"
     return [platformdirs.user_state_path("amlfast", False), Path(tempfile.gettempdir(), f"amlfast-{user}")]
+
+
+@functools.cache
+def own_secret() -> bytes:
+    """Random bytes that stay with the user. With no folder to keep them in, they last for this process."""
+    fresh = os.urandom(_SECRET_BYTES)
+    for folder in _folders():
+        with contextlib.suppress(OSError):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            # Two processes may both append. The first bytes then count for both.
+            with open(folder / _SECRET, "a+b", 0, opener=functools.partial(os.open, mode=0o600)) as file:
+                if file.tell() < _SECRET_BYTES:
+                    file.write(fresh)
+                file.seek(0)
+                return file.read(_SECRET_BYTES)
+    return fresh
 
 
 def sha256_of(file: Path) -> str:

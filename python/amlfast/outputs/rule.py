@@ -5,6 +5,7 @@ since. Anything else needs `overwrite=True`, and an input is never replaced. How
 """
 
 import os
+import stat
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,6 +59,8 @@ def check_output(output: Output, protect: Iterable[StrPath] = (), overwrite: boo
     inputs = [os.path.expanduser(each) for each in protect]
     if any(os.path.exists(each) and target.samefile(each) for each in inputs):
         raise output.refusal("it is an input of this result. Choose another name.")
+    if not overwrite and not target.stat().st_mode & stat.S_IWUSR:
+        raise output.refusal(Message("it is read-only. Choose another name, or pass {overwrite:True}."))
     if not overwrite and not _is_replaceable(output):
         noun = output.kind.partition("/")[0]
         raise output.refusal(

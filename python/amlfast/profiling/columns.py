@@ -55,11 +55,11 @@ def cells_of(summary: Summary) -> Iterator[tuple[list[Cells | None], Cells | Non
     pooled = functools.reduce(moments.merge, summary.moments.swapaxes(0, 1))
 
     def cells(place: int, labels: Iterable[int], sums: list[float]) -> Cells | None:
-        found = [(place, label) for label in labels if (place, label) in counts.tallies]
+        found = [(place, label) for label in labels if (place, label) in counts.frequencies]
         if not found:
             return None
         merged = functools.reduce(
-            lambda a, b: frequencies.merge(a, b, roomy), (counts.tallies[at] for at in found)
+            lambda a, b: frequencies.merge(a, b, roomy), (counts.frequencies[at] for at in found)
         )
         parts = (counts.buckets.get(at, NO_BUCKETS) for at in found)
         buckets = functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts)

@@ -19,20 +19,20 @@ from amlfast.schemas.layout import Layout
 class Counts:
     """By a subject's place and a class's verdict. What is empty has no entry."""
 
-    tallies: dict[tuple[int, int], Frequencies] = field(default_factory=dict)
+    frequencies: dict[tuple[int, int], Frequencies] = field(default_factory=dict)
     buckets: dict[tuple[int, int], Buckets] = field(default_factory=dict)
     examples: dict[int, Examples[Layout]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, taken: "engine.Census", layouts: list[Layout]) -> "Counts":
         found = cls()
-        for number, (tally, shift, keys, rows) in enumerate(taken.counts()):
-            at, counts = divmod(number, len(CLASSES)), np.frombuffer(tally[1], np.int64)
-            if len(tally) == 2:
+        for number, (census, shift, keys, rows) in enumerate(taken.counts()):
+            at, counts = divmod(number, len(CLASSES)), np.frombuffer(census[1], np.int64)
+            if len(census) == 2:
                 tables = narrow(counts, counts.sum()).reshape(frequencies.TABLES, -1)
-                found.tallies[at] = Sketch(np.frombuffer(tally[0], np.uint8), tables)
+                found.frequencies[at] = Sketch(np.frombuffer(census[0], np.uint8), tables)
             elif len(counts):
-                found.tallies[at] = Exact(np.frombuffer(tally[0], np.int64), counts, tally[2])
+                found.frequencies[at] = Exact(np.frombuffer(census[0], np.int64), counts, census[2])
             if keys:
                 found.buckets[at] = Buckets(shift, *(np.frombuffer(each, np.int64) for each in (keys, rows)))
         for label, kept in enumerate(taken.examples()):
@@ -40,9 +40,9 @@ class Counts:
         return found
 
     def add(self, other: "Counts", sizes: Sizes) -> None:
-        for at, tally in other.tallies.items():
-            self.tallies[at] = (
-                frequencies.merge(self.tallies[at], tally, sizes) if at in self.tallies else tally
+        for at, counted in other.frequencies.items():
+            self.frequencies[at] = (
+                frequencies.merge(self.frequencies[at], counted, sizes) if at in self.frequencies else counted
             )
         for at, more in other.buckets.items():
             self.buckets[at] = self.buckets[at].merge(more, sizes.buckets) if at in self.buckets else more

@@ -77,6 +77,12 @@ def about_labels(population: Population, rule: Rule | None) -> Iterator[ProfileF
     yield ProfileFinding("unlabelled", f"{text} {advice}", (rule.column,) if rule else ())
 
 
+def about_wording(columns: Sequence[ColumnProfile]) -> Iterator[ProfileFinding]:
+    for column in columns:
+        text = f"{quoted(column.title)} gives the label away: suspicious rows word it differently."
+        yield ProfileFinding("leak", f"{text} Keep it from models and judges.", (column.key,))
+
+
 def about_rules(
     population: Population, best: Rule | None, leaks: Sequence[Rule], revealing: Sequence[ColumnProfile]
 ) -> Iterator[ProfileFinding]:

@@ -12,13 +12,20 @@ from amlfast.engine.summaries.buckets import Buckets
 from amlfast.engine.summaries.frequencies import Sketch
 from amlfast.profiling.columns import Cells, buckets_of, cells_of, describe
 from amlfast.profiling.figures import ColumnProfile
-from amlfast.profiling.findings import ProfileFinding, about_columns, about_labels, about_rules, about_time
+from amlfast.profiling.findings import (
+    ProfileFinding,
+    about_columns,
+    about_labels,
+    about_rules,
+    about_time,
+    about_wording,
+)
 from amlfast.profiling.masking import is_personal, masked_baseline, masked_column, masked_rule
 from amlfast.profiling.periods import Period, far_off, periods_of
 from amlfast.profiling.reducer import Subject, Summary, subjects
 from amlfast.profiling.rules import CellFormat, Rule
 from amlfast.profiling.search import Search
-from amlfast.profiling.values import Values, recurring_values, values_of
+from amlfast.profiling.values import Values, recurring_values, revealing_texts, values_of
 from amlfast.reports.masking import is_masking
 from amlfast.scan.result import Population
 from amlfast.schemas.layout import Layout, export_name
@@ -59,6 +66,8 @@ class Facts:
     out_of_order: int | None
     # Rules on the size of an identifier.
     _id_rules: tuple[Rule, ...]
+    # Columns of many texts, whose wording gives the label away.
+    _worded: tuple[str, ...]
     _schema: Schema
 
     @property
@@ -70,6 +79,7 @@ class Facts:
         )
         return (
             *about_labels(self.population, self.labelled_where),
+            *about_wording([self.columns[key] for key in self._worded]),
             *about_rules(self.population, self.best_rule, self.leaks, revealing),
             *about_time(self.population, self.odd_periods, self.out_of_order, time),
             *about_columns(list(self.columns.values()), self._id_rules),
@@ -124,7 +134,9 @@ def facts_of(
     leaks = [rule for rule in found.rules if _is_leak(rule, population)]
     unfit = {*(rule.column for rule in leaks), *map(export_name, schema.revealing)}
     fair = [
-        rule for rule in found.rules if rule.column not in unfit and len(rule.values or ()) <= _MOST_VALUES
+        rule
+        for rule in found.rules
+        if rule.column not in {*unfit, *found.worded} and len(rule.values or ()) <= _MOST_VALUES
     ]
     periods = periods_of(summary.timeline) if summary.timeline else ()
     return Facts(
@@ -138,6 +150,7 @@ def facts_of(
         odd_periods=far_off(periods),
         out_of_order=summary.timeline.steps_back if summary.timeline else None,
         _id_rules=tuple(found.id_rules),
+        _worded=tuple(key for key in found.worded if key not in unfit),
         _schema=schema,
     )
 
@@ -154,11 +167,12 @@ class _Described:
     rules: list[Rule] = field(default_factory=list)
     id_rules: list[Rule] = field(default_factory=list)
     labelling: list[Rule] = field(default_factory=list)
+    worded: list[str] = field(default_factory=list)
 
 
 def _columns(summary: Summary, population: Population, layout: Layout, wanted: list[Subject]) -> _Described:
     plan, counts, found = layout.plan, summary.counts(), _Described()
-    crowded = {place for (place, _), counted in counts.tallies.items() if isinstance(counted, Sketch)}
+    crowded = {place for (place, _), counted in counts.frequencies.items() if isinstance(counted, Sketch)}
     candidates = (
         recurring_values(counts.examples.values(), [wanted[place] for place in crowded]) if crowded else {}
     )
@@ -182,6 +196,12 @@ def _columns(summary: Summary, population: Population, layout: Layout, wanted: l
             found.rules += search.best([*search.by_presence(), *ranges, *search.by_value(by_value)])
         if population.rows and population.unlabelled:
             found.labelling += _labelling(search, classes, whole, by_value)
+    texts = [
+        key for key, each in found.columns.items() if layout.kinds[key] == "text" and not each.all.numbers
+    ]
+    found.worded = revealing_texts(
+        counts.examples, [key for key in texts if not found.columns[key].categories]
+    )
     return found
 
 

@@ -1,7 +1,7 @@
 """A `Rule`: flag a row by one of its cells."""
 
 import functools
-import hashlib
+import hmac
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -12,6 +12,8 @@ import numpy as np
 from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Kind, Plan
 from amlfast.errors import DataError
+from amlfast.messages import Message
+from amlfast.outputs.receipts import own_secret
 from amlfast.profiling.figures import Figure, Value
 from amlfast.reports.masking import HIDDEN
 from amlfast.scan.keys import key_value
@@ -122,7 +124,8 @@ class Rule:
         recall: The share of the suspicious rows that it flags.
         fpr: The share of the normal rows that it flags.
         cell_format: How the column's cells are written.
-        digests: In a saved profile whose `values` are masked, short hashes by which it still knows them.
+        digests: In a saved profile whose `values` are masked, hashes by which it still knows them. They
+            are made with a secret of the user who saved it, so that no reader can try guesses on them.
 
     Example:
         rule = amlfast.profile("transactions.csv").best_rule
@@ -153,6 +156,7 @@ class Rule:
         if self.cell_format.is_missing(cell):
             return self.flags_missing
         if self.digests:
+            self._need_own_digests()
             return any(each in self.digests for each in self.cell_format.digests(cell)) != self.negated
         if self.values is not None:
             return any(self.cell_format.same(cell, value) for value in self.values) != self.negated
@@ -166,7 +170,17 @@ class Rule:
     def hiding(self, stand_ins: tuple[Value, ...]) -> "Rule":
         """The same rule, showing `stand_ins` for its values."""
         digests = (each for value in self.values or () for each in self.cell_format.digests_of_value(value))
-        return replace(self, values=stand_ins, digests=tuple(filter(None, digests)))
+        return replace(self, values=stand_ins, digests=(_own_mark(), *filter(None, digests)))
+
+    def _need_own_digests(self) -> None:
+        if _own_mark() not in self.digests:
+            raise DataError(
+                Message(
+                    "The values of the rule on {title} are masked, and known only where the profile was "
+                    "saved. Profile the file here, or save the profile there with {identifiers:True}.",
+                    title=quoted(self.title),
+                )
+            )
 
     def _cell(self, row: Mapping[str, Any]) -> Any:
         if self.column in row:
@@ -236,8 +250,12 @@ class Rule:
 
 
 def _digest(kind: str, value: object) -> str:
-    """Three bytes tell a rule's few values from others, and fit too many card numbers to give one away."""
-    return "" if value is None else hashlib.blake2b(f"{kind} {value}".encode(), digest_size=3).hexdigest()
+    return "" if value is None else hmac.digest(own_secret(), f"{kind} {value}".encode(), "sha256")[:8].hex()
+
+
+def _own_mark() -> str:
+    """Among a rule's digests, it shows that they were made with this user's secret."""
+    return _digest("mark", "")
 
 
 @functools.cache

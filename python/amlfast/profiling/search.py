@@ -1,4 +1,4 @@
-"""ProfileFinding the best rule on one column, among those that chance cannot explain.
+"""Finding the best rule on one column, among those that chance cannot explain.
 
 Picking from many rules flatters the winner: with a value for every row, any labels can be matched.
 So a rule counts only if its evidence, a log-likelihood ratio, exceeds the log of the number of rules

@@ -19,6 +19,7 @@ from amlfast.profiling.reducer import Subject
 from amlfast.scan.batch import Batch, CsvBatch, moment_text
 from amlfast.scan.keys import key_value
 from amlfast.schemas.layout import Layout
+from amlfast.schemas.leaks import wording_reveals
 
 # Among too many values, one is named if this many examples of a class have it,
 _RECURS = 2
@@ -84,16 +85,27 @@ def recurring_values(
     return found
 
 
+def revealing_texts(examples: Mapping[int, Examples[Layout]], keys: Sequence[str]) -> list[str]:
+    """Those of the columns whose wording gives the label away in the examples, as `SAR-1` and `TX-2` do."""
+    batches = [(label, batch) for label in (0, 1) for batch, _ in _batches(examples.get(label, {}))]
+    labels = [label for label, batch in batches for _ in range(len(batch))]
+    return [
+        key
+        for key in keys
+        if wording_reveals([text for _, batch in batches for text in batch.values([key])[key]], labels)
+    ]
+
+
 def values_of(
     subject: Subject, classes: Sequence[Frequencies | None], candidates: Mapping[int, bytes], layout: Layout
 ) -> Values:
-    tallies = [tally or NONE for tally in classes]
+    of_classes = [each or NONE for each in classes]
     names = dict(candidates)
-    for tally in tallies:
-        if isinstance(tally, Exact):
-            names.update(zip(tally.keys.tolist(), tally.texts() or [b""] * len(tally.keys), strict=True))
+    for each in of_classes:
+        if isinstance(each, Exact):
+            names.update(zip(each.keys.tolist(), each.texts() or [b""] * len(each.keys), strict=True))
     keys = np.array(sorted(names), np.int64)
-    counted = [tally.count(keys) for tally in tallies]
+    counted = [each.count(keys) for each in of_classes]
     counts = np.array([rows for rows, _ in counted], np.int64)
     errors = np.array([[error] for _, error in counted]).repeat(len(keys), 1)
     kept = (counts > _CLEARLY * errors).any(0)
@@ -123,7 +135,7 @@ def values_of(
     ]
     totals = np.zeros((len(places), len(classes), 2), np.int64)
     np.add.at(totals, np.array(at, np.intp), np.array([counts, errors]).T)
-    complete = [isinstance(tally, Exact) for tally in tallies]
+    complete = [isinstance(each, Exact) for each in of_classes]
     return Values(list(dict(zip(at, values, strict=True)).values()), totals.T[0], totals.T[1], complete)
 
 

@@ -5,6 +5,7 @@ in which `reveals` looks for such a rule. It does without numpy, as `sample` mus
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -16,6 +17,7 @@ _LEAST_RECALL, _LEAST_PRECISION, _LEAST_LIFT = 0.25, 0.95, 1000
 _COMMON = 3
 _RARE = object()
 _CHANCE = 1e-4
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 def _closeness(recall: float, fpr: float) -> float:
@@ -34,20 +36,40 @@ def gives_label_away(found: float, false_alarms: float, positives: int, negative
 
 
 def reveals(values: Sequence[Hashable], labels: Sequence[int]) -> bool:
-    """Whether some of the values, or a range of them, give away the label, which is 0 or 1."""
+    """Whether some of the values, a range of them or their wording give away the label, which is 0 or 1."""
+    if len(set(labels)) < 2:
+        return False
+    return (
+        _values_reveal(values, labels)
+        or any(_flags_reveal(flags, labels) for flags in _by_range(values, labels, _gains(labels)))
+        or wording_reveals(values, labels)
+    )
+
+
+def wording_reveals(values: Sequence[Hashable], labels: Sequence[int]) -> bool:
+    """Whether texts give away the label by their first word, or by what is left without their digits."""
+    words = [_WORD.findall(value) if isinstance(value, str) else [] for value in values]
+    if len(set(labels)) < 2 or not any(words):
+        return False
+    firsts, wholes = [tuple(each[:1]) for each in words], list(map(tuple, words))
+    return _values_reveal(firsts, labels) or _values_reveal(wholes, labels)
+
+
+def _gains(labels: Sequence[int]) -> list[float]:
+    """What flagging one normal row, and one suspicious row, adds to a rule's closeness."""
+    positives = sum(labels)
+    return [_closeness(0, 1 / (len(labels) - positives)), _closeness(1 / positives, 0)]
+
+
+def _flags_reveal(flags: Sequence[bool], labels: Sequence[int], choices: float = 0) -> bool:
+    """`choices` is the logarithm of the number of rules that this one was picked from."""
     positives = sum(labels)
     negatives = len(labels) - positives
-    if not (positives and negatives):
-        return False
-    gains = [_closeness(label / positives, (1 - label) / negatives) for label in (0, 1)]
-    for flags in (_by_value(values, labels, gains), *_by_range(values, labels, gains)):
-        found = sum(label for label, flag in zip(labels, flags, strict=True) if flag)
-        false_alarms = sum(flags) - found
-        ways = _log_ways(positives, found) + _log_ways(negatives, false_alarms)
-        by_chance = math.exp(ways - _log_ways(len(labels), found + false_alarms))
-        if by_chance < _CHANCE and gives_label_away(found, false_alarms, positives, negatives):
-            return True
-    return False
+    found = sum(label for label, flag in zip(labels, flags, strict=True) if flag)
+    false_alarms = sum(flags) - found
+    ways = _log_ways(positives, found) + _log_ways(negatives, false_alarms)
+    by_chance = ways - _log_ways(len(labels), found + false_alarms) + choices
+    return by_chance < math.log(_CHANCE) and gives_label_away(found, false_alarms, positives, negatives)
 
 
 def _log_ways(rows: int, chosen: int) -> float:
@@ -64,11 +86,14 @@ def _gain_of_each(
     return totals
 
 
-def _by_value(values: Sequence[Hashable], labels: Sequence[int], gains: list[float]) -> list[bool]:
+def _values_reveal(values: Sequence[Hashable], labels: Sequence[int]) -> bool:
     counts = Counter(values)
     pooled = [value if counts[value] >= _COMMON else _RARE for value in values]
-    totals = _gain_of_each(pooled, labels, gains)
-    return [totals[value] > 0 for value in pooled]
+    totals = _gain_of_each(pooled, labels, _gains(labels))
+    flagged = {value for value, gain in totals.items() if gain > 0}
+    # Among hundreds of merchants, a few always hold all of a few suspicious rows.
+    choices = max(_log_ways(len(totals), len(flagged)) - math.log(2), 0)
+    return _flags_reveal([value in flagged for value in pooled], labels, choices)
 
 
 def _by_range(values: Sequence[Hashable], labels: Sequence[int], gains: list[float]) -> Iterator[list[bool]]:

@@ -3,6 +3,7 @@
 import re
 
 from amlfast.reports.masking import Mask, account, private, public, undeclared
+from amlfast.schemas.cards import without_cards
 from amlfast.schemas.layout import export_name
 from amlfast.schemas.schema import PRESETS, Schema, preset
 
@@ -29,5 +30,6 @@ def mask_of(schema: Schema, column: str) -> Mask:
     if any(key == export_name(name) for name in (*schema.personal, *marked)):
         return private
     if any(key == export_name(field.name) for field in schema.fields):
-        return public
+        measures = (*schema.time, *(entity.amount for entity in schema.entities if entity.amount))
+        return public if key in map(export_name, measures) else without_cards
     return undeclared
