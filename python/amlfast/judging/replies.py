@@ -6,8 +6,9 @@ A whole sentence must have one of a few known forms:
 - a declaration: "Suspicious.", "Answer: normal", "is_fraud: false";
 - a statement about the transaction: "This payment does not look suspicious."
 
-All of them must agree. Other sentences can only take a verdict away. A statement is weaker than a
-declaration: any doubt, or any word for the other verdict, voids it.
+All of them must agree, and what follows a verdict in its sentence must be a reason. Other sentences can
+only take a verdict away. A statement is weaker than a declaration: any doubt, or any word for the other
+verdict, voids it. So is a declaration amid other lines, unless it is headed "verdict" or the like.
 """
 
 import functools
@@ -91,6 +92,7 @@ _STATEMENTS = [
     )
 ]
 
+_HEADING = re.compile(r"\b(?:answer|verdict|classification|conclusion|decision|final|overall)\b")
 _OWN_FIELD = re.compile(rf"\b(?:{_LABEL}|{_COMMENT}|{_BAD}|{_GOOD}|is|risk|confidence)\b")
 _MENTION = re.compile(rf"\b(?:(?P<good>{_GOOD})|{_BAD}|{_ALARM})\b")
 _NEGATION = re.compile(
@@ -105,13 +107,20 @@ _CONTRAST = re.compile(
 _CONDITION = re.compile(r"\b(?:if|whether|otherwise|assuming|provided that|depending)\b|\?|^\W*or\b")
 _RETRACTION = re.compile(
     r"^\W*(?:(?:but|no|hmm|oh),? )?(?:wait|actually|correction|revised|edit|sorry)\b"
-    r"|\b(?:on second thought|on reflection|i meant?|kidding)\b"
+    r"|\b(?:on second thought|on reflection|i meant?|kidding|scratch that|chang\w+ my|on closer)\b"
 )
-# What follows a word that only heads a finding: "Suspicious: none", "Normal - not at all".
-_DENIALS = {
-    True: re.compile(r"\W*(?:no|none|not|nothing|never|n/a|false|low|unlikely|hardly|maybe|absent|i do)\b"),
-    False: re.compile(r"\W*(?:no(?! \w)|not(?! sus|(?: \w+){4})|false|unlikely|hardly|maybe|i do)\b"),
-}
+# A reason is announced as one, or is a phrase of some length. "Normal, at first sight" gives none.
+_REASON = re.compile(
+    r"\W*+(?:$|(?:because|since|due to|given|based on|in any way|as|and|for)\b|.*confiden"
+    r"|(?!(?:at|by|until|only|rather|score|probability|unlikely|maybe|i do)\b)(?:[^a-z]*[a-z]+\b){2})"
+)
+# A clause that ends in a negation, and names nothing, denies: "Normal, it is not", "Fraud: very unlikely".
+_DENIAL = re.compile(r"\b(?:no|not|none|never|false|unlikely|hardly)(?: really| at all| so)?(?:[.!;,)]|$)")
+# What follows a word that only heads a finding: "Suspicious: nothing of note".
+_NO_FINDING = re.compile(r"\W*(?:no|none|not|nothing|never|n/a|low|absent)\b")
+_SUMMING_UP = re.compile(r"(?:overall(?: \w+)?(?::|$)|on balance)")
+# A verdict on the whole case, inside a sentence of any form.
+_ASIDE = re.compile(rf"\b(?:(?:{_SUBJECT}|which){_IS}|makes it) {_VERDICT}\b(?= ?(?:[.,;!]|between|$))")
 _TOPIC = re.compile(rf"(?!not ).*(?:fraud|laundering|{_THING})")
 _REFUSAL = re.compile(
     r"\b(?:i|we)(?: am|'m)? (?:cannot|will not|unable to|not able to|must decline|not sure)(?! see| find)"
@@ -226,11 +235,16 @@ def _claim(parts: list[str], place: int, prompt: str | None) -> _Claim | None:
         suspicious = _is_suspicious(match["claim"])
         if suspicious is None or _is_heading(match, suspicious, parts[place + 1 : place + 2]):
             return None
-        return _Claim(suspicious, True, match["tail"], place)
+        # Amid other lines, a bare word may be a heading, or the finding on one detail.
+        is_named = _HEADING.search(match["label"] or previous)
+        is_aside = 0 < place < len(parts) - 1 and not is_named
+        return _Claim(suspicious, not is_aside, match["tail"], place)
     for form in _STATEMENTS:
         if match := form.fullmatch(part):
-            # Amid other sentences, "this" and "it" may stand for any detail.
-            if match.groupdict().get("pronoun") and 0 < place < len(parts) - 1:
+            # After other sentences, "this" and "it" may stand for any detail, unless they sum up.
+            is_borne_out = bool(_leanings(previous)) or not part.startswith(("this", "that", "it"))
+            sums_up = place == len(parts) - 1 and is_borne_out
+            if match.groupdict().get("pronoun") and place and not sums_up:
                 return None
             suspicious = _is_suspicious(match["claim"])
             return None if suspicious is None else _Claim(suspicious, False, match["tail"], place)
@@ -254,21 +268,19 @@ def _is_suspicious(claim: str) -> bool | None:
 def _is_heading(declaration: re.Match[str], suspicious: bool, following: list[str]) -> bool:
     """Whether the word only heads something else, as in "Fraud: there is none" or "Normal: 20%"."""
     tail = declaration["tail"]
-    if _DENIALS[suspicious].match(tail) or (following and following[0].rstrip(".!") in ("no", "none")):
+    if suspicious and _NO_FINDING.match(tail):
         return True
     if declaration["label"] or tail.startswith((".", "!", ";")) or not (tail or following):
         return False
     if _TOPIC.fullmatch(declaration["claim"]):
         return True
-    if not tail:
-        return following[0].startswith(("none", "n/a"))
-    return "confiden" not in tail and len(re.findall("[a-z]+", tail)) < 2
+    return not tail and following[0].startswith(("none", "n/a"))
 
 
 def _doubt(parts: list[str], claims: list[_Claim]) -> str | None:
     """Why claims that agree give no verdict all the same, if there is a reason."""
     refuses = any(map(_REFUSAL.search, parts))
-    firm = [claim for claim in claims if not _is_qualified(claim)]
+    firm = [claim for claim in claims if not _is_qualified(claim, parts[claim.place + 1 :])]
     if not firm:
         if refuses:
             return REFUSED
@@ -279,8 +291,11 @@ def _doubt(parts: list[str], claims: list[_Claim]) -> str | None:
     later = parts[last.place + 1 :]
     if any(map(_RETRACTION.search, [last.tail, *later])):
         return BOTH
+    if _sums_up_otherwise(later, firm[0].suspicious):
+        return NEITHER
     if declared:
         _, *turns = _CONTRAST.split("; ".join(later), maxsplit=1)
+        turns += [part for part in later if _ASIDE.search(part) and len(_leanings(part)) == 1]
         if any(other in _leanings(turn) for turn in turns):
             return BOTH
         return REFUSED if any(map(_REFUSAL.search, later)) else None
@@ -292,9 +307,19 @@ def _doubt(parts: list[str], claims: list[_Claim]) -> str | None:
     return NEITHER if any(map(_CONTRAST.search, later)) else None
 
 
-def _is_qualified(claim: _Claim) -> bool:
-    """Whether the rest of its own sentence hedges the claim."""
+def _sums_up_otherwise(later: list[str], suspicious: bool) -> bool:
+    """Whether a conclusion follows that does not bear the verdict out, which was then on one detail."""
+    starts = [place for place, part in enumerate(later) if _SUMMING_UP.match(part)]
+    return bool(starts) and _leanings("; ".join(later[starts[-1] :])) != {suspicious}
+
+
+def _is_qualified(claim: _Claim, later: list[str]) -> bool:
+    """Whether the rest of its own sentence hedges the claim, or the next one denies it."""
     tail = claim.tail
+    if not _REASON.match(tail):
+        return True
+    if any(_DENIAL.search(text) and not _MENTION.search(text) for text in (tail, *later[:1])):
+        return True
     # The reason for a declaration may weigh one thing against another.
     contrast = _CONTRAST.match(tail.lstrip(" ,:-(")) if claim.declared else _CONTRAST.search(tail)
     if contrast or _CONDITION.search(tail) or _REFUSAL.search(tail):

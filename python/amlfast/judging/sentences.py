@@ -8,7 +8,7 @@ import json
 import re
 
 _THOUGHT = "(?:think|thinking|thought|reasoning|scratchpad)"
-_THOUGHT_TAG = re.compile(rf"[<\[](/?){_THOUGHT}[>\]]", re.IGNORECASE)
+_THOUGHT_TAG = re.compile(rf"[<\[\u25c1](/?){_THOUGHT}[>\]\u25b7]", re.IGNORECASE)
 # gpt-oss, where the server leaves its channels in the text.
 _THOUGHT_CHANNEL, _FINAL_CHANNEL = "<|channel|>analysis", "<|channel|>final<|message|>"
 _PLAIN_MARKS = str.maketrans(
