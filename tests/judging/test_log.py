@@ -73,13 +73,13 @@ def test_a_killed_run_keeps_its_replies(cases, log):
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as child:
         try:
             assert child.stdout.readline().strip() == b"stuck"
-            if sys.platform != "win32":
-                with pytest.raises(amlfast.OutputError, match="Another run"):
-                    amlfast.judge(cases, Judge(), log, name="mine")
+            with pytest.raises(amlfast.OutputError, match="Another run"):
+                amlfast.judge(cases, Judge(), log, name="mine")
         finally:
             child.kill()
     assert not amlfast.judge(cases, judge := Judge(), log, name="mine").causes
     assert len(judge.asked) == 13
+    assert list(log.parent.iterdir()) == [log]
 
 
 def test_another_prompt_case_text_or_function_is_refused(cases, log):
@@ -120,6 +120,36 @@ def test_a_functions_name_follows_its_code_and_constants_but_not_its_counters():
     assert function_name(functions[0]) == names[0]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def helper(p): return p + {!r}\nask = lambda p: helper(p)",
+        "config = dict(model={!r})\nask = lambda p: config['model']",
+        "import types\nllm = types.SimpleNamespace(model_name={!r})\nask = lambda p: llm.invoke(p)",
+        "import functools\n@functools.cache\ndef ask(p): return {!r}",
+        "think = {!r} == 'small'\nask = lambda p: str(think)",
+    ],
+)
+def test_a_function_that_reaches_another_model_is_another_judge(source):
+    def name(model):
+        exec(source.format(model), names := {})
+        return function_name(names["ask"])
+
+    assert name("small") == name("small") != name("large")
+
+
+def test_a_cache_or_a_count_leaves_a_functions_name_alone():
+    cache, usage = {}, {"prompt_tokens": 0}
+
+    def ask(prompt):
+        usage["prompt_tokens"] += 1
+        return cache.setdefault(prompt, "Normal")
+
+    before = function_name(ask)
+    ask("Ask the model")
+    assert function_name(ask) == before
+
+
 def test_a_log_of_nothing_but_failures_does_not_bind_the_next_run(cases, log):
     with pytest.raises(amlfast.SourceError, match="NameError"):
         amlfast.judge(cases, lambda prompt: misspelt, log)  # noqa: F821
@@ -127,8 +157,9 @@ def test_a_log_of_nothing_but_failures_does_not_bind_the_next_run(cases, log):
     assert len(log.read_text().splitlines()) == 21
 
 
-def test_a_functions_error_does_not_bring_a_key_into_the_log(cases, log, monkeypatch):
-    monkeypatch.setenv("SOME_API_KEY", "made-up-key-0123")
+@pytest.mark.parametrize("variable", ["SOME_API_KEY", "AZURE_OPENAI_KEY", "HF_TOKEN"])
+def test_a_functions_error_does_not_bring_a_key_into_the_log(cases, log, monkeypatch, variable):
+    monkeypatch.setenv(variable, "made-up-key-0123")
     amlfast.judge(cases[:1], lambda prompt: int("made-up-key-0123"), log)
     assert "[key]" in log.read_text()
 

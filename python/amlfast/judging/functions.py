@@ -4,6 +4,7 @@ import dis
 import functools
 import inspect
 import os
+import re
 from collections.abc import Callable, Iterator
 from types import CodeType
 
@@ -13,13 +14,18 @@ from amlfast.judging.prompts import sha256
 from amlfast.judging.secrets import redact
 from amlfast.wording import quoted
 
+_DEPTH = 4
+_SETTING = re.compile(
+    r"^[a-z_]{0,20}(?:model|temperature|prompt|system|threshold)(?:_name|_id)?$", re.IGNORECASE
+)
+
 
 def call_function(function: Callable[[str], object], prompt: str) -> Reply:
     try:
         text = function(prompt)
     except Exception as error:
         # It may have made a request of its own, and quote the key.
-        keys = [value for name, value in os.environ.items() if name.endswith("API_KEY")]
+        keys = [value for name, value in os.environ.items() if name.endswith(("KEY", "TOKEN", "SECRET"))]
         return Reply(error=redact(f"{type(error).__name__}: {error}", keys))
     if text is None:  # As a chat client gives for a reply without content.
         return Reply()
@@ -36,23 +42,41 @@ def function_name(function: Callable[[str], object]) -> str:
     return f"{name}@{sha256(repr(list(_traits(function))))[:8]}"
 
 
-def _traits(function: object) -> Iterator[object]:
-    """The code, and the texts and numbers that it is given or reads but never sets."""
-    values: dict[str, object] = {}
-    if isinstance(function, functools.partial):
-        yield from _traits(function.func)
-        values = {str(place): value for place, value in enumerate(function.args)} | function.keywords
-    elif inspect.isfunction(function):
-        yield from _code_traits(function.__code__)
-        scope = inspect.getclosurevars(function)
-        defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
-        values = _unchanged({**scope.globals, **scope.nonlocals, **defaults}, function.__code__)
-    elif inspect.ismethod(function):
-        yield from _traits(function.__func__)
-        values = _unchanged(getattr(function.__self__, "__dict__", {}), function.__func__.__code__)
-    elif callable(function) and inspect.ismethod(function.__call__):
-        yield from _traits(function.__call__)
-    yield sorted((name, value) for name, value in values.items() if type(value) in (str, int, float))
+def _traits(value: object, depth: int = _DEPTH) -> Iterator[object]:
+    """What sets a judge apart: its code and, some steps deep, the constants, helpers and clients it reads."""
+    if type(value) in (str, int, float, bool):
+        yield value
+    elif depth:
+        if inspect.isfunction(value):
+            yield from _code_traits(value.__code__)
+        for name, part in sorted(_parts(value).items()):
+            for trait in _traits(part, depth - 1):
+                yield name, trait
+
+
+def _parts(value: object) -> dict[str, object]:
+    """What a value holds or reads, without what changes as the judge runs, such as a count of calls."""
+    if isinstance(value, functools.partial):
+        return {"": value.func, **{str(at): each for at, each in enumerate(value.args)}, **value.keywords}
+    if inspect.isfunction(value):
+        try:
+            scope = inspect.getclosurevars(value)
+        except ValueError:  # It reads a variable that is not set yet.
+            return {}
+        defaults = {name: each.default for name, each in inspect.signature(value).parameters.items()}
+        # A library's globals are its own state, and no choice of the user's.
+        outer = {} if "site-packages" in value.__code__.co_filename else scope.globals
+        return _unchanged({**outer, **scope.nonlocals, **defaults}, value.__code__)
+    if inspect.ismethod(value) and inspect.isfunction(value.__func__):
+        own = _unchanged(getattr(value.__self__, "__dict__", {}), value.__func__.__code__)
+        return {"": value.__func__, **own}
+    if inspect.ismodule(value) or inspect.isclass(value):
+        return {}
+    if callable(value) and inspect.ismethod(value.__call__):
+        return _parts(value.__call__)
+    # A dict or a client may also be a cache or a count, so only its settings are taken.
+    held = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    return {name: each for name, each in held.items() if name == "__wrapped__" or _SETTING.search(str(name))}
 
 
 def _code_traits(code: CodeType) -> Iterator[object]:

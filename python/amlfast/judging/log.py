@@ -10,7 +10,6 @@ import contextlib
 import io
 import json
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -21,6 +20,7 @@ from amlfast.errors import OutputError, SourceError
 from amlfast.judging.answers import Answer, Answers, Reply, read_answer
 from amlfast.judging.prompts import sha256
 from amlfast.messages import Message, Place
+from amlfast.outputs.locks import locked
 from amlfast.wording import counted, printable, quoted
 
 MARK = "amlfast_judge_log"
@@ -190,12 +190,12 @@ class LogWriter:
 
     def __init__(self, path: Path, run: Run, prompts: Mapping[str, str]) -> None:
         self._run, self._prompts, self._started = run, prompts, False
-        self._created = not path.exists()
         with _writing(path), contextlib.ExitStack() as stack:
-            self._file = stack.enter_context(open(path, "a+b", buffering=0))
-            _lock(self._file, path)
+            stack.enter_context(_sole_writer(path))
+            self._created = not path.exists()
             self.log = read_own_log(path).continued_by(run, prompts)
-            stack.pop_all()
+            self._file = stack.enter_context(open(path, "a+b", buffering=0))
+            self._held = stack.pop_all()
 
     def append(self, case_id: str, reply: Reply, seconds: float) -> None:
         prompt_hash = sha256(self._prompts[case_id])
@@ -233,7 +233,7 @@ class LogWriter:
             raise
 
     def close(self) -> None:
-        with _writing(self.log.path):
+        with _writing(self.log.path), self._held:
             if not self._file.closed:
                 with self._file:
                     os.fsync(self._file.fileno())
@@ -241,14 +241,16 @@ class LogWriter:
                 self.log.path.unlink(missing_ok=True)
 
 
-def _lock(file: io.FileIO, path: Path) -> None:
+@contextlib.contextmanager
+def _sole_writer(path: Path) -> Iterator[None]:
     """Keep a second run from paying for the same cases. The lock ends with the process."""
-    if sys.platform != "win32":
-        import fcntl
-
+    real = path.resolve()
+    with contextlib.ExitStack() as stack:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(locked(real.with_name(f".{real.name}.judging"), wait=False))
         except BlockingIOError:
             raise OutputError(
-                f"Another run is writing {printable(path.name)}. Wait for it, or name a new log."
+                f"Another run is writing {printable(path.name)}, or its folder allows no locks. "
+                "Wait for that run, or name a new log in a local folder."
             ) from None
+        yield
