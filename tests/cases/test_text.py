@@ -208,6 +208,51 @@ def test_presets_hide_dates_people_and_labels(tmp_path, preset, hidden):
     assert [row["input"] for row in json.loads(saved)] == [case["input"] for case in drawn.cases()]
 
 
+@pytest.mark.parametrize(
+    "date",
+    ["02Mar2023", "Mar 02", "March 2023", "2nd of March", "Sept. 5th, 2022", "20230302", "2023-03", "2.3.23"],
+)
+def test_a_date_in_text_is_hidden_however_it_is_written(date):
+    assert cell_text(f"rent {date} paid") == "rent (date) paid"
+
+
+@pytest.mark.parametrize(
+    "text", ["Market 24", "Decathlon 12", "may pay", "order 12345678", "2023.50", "24/7"]
+)
+def test_what_is_no_date_stays(text):
+    assert cell_text(text) == text
+
+
+def test_a_case_states_nothing_that_its_history_cannot_know():
+    rows = [
+        {"at": n, "from": "a", "to": "", "kind": "card", "channel": f"c{n}", "fraud": n % 2} for n in range(4)
+    ]
+    table = own_table(rows, {"at": "integer"}, time="at", entities={"sender": "from", "receiver": "to"})
+    table["schema"]["fields"] = [each for each in table["schema"]["fields"] if each["name"] != "channel"]
+    texts = amlfast.sample(**table, history=3).cases(columns=["kind", "channel"])
+    (last,) = (case["input"] for case in texts if "c3" in case["input"])
+    assert "The receiver is not named, so its past is unknown." in last
+    assert "no earlier payments" not in last
+    assert "(payer>payee; kind as above)" in last
+
+
+@pytest.mark.parametrize("receiver", ["to", {"key": "to", "amount": "sum"}])
+def test_what_arrives_is_what_was_paid_unless_the_schema_says_otherwise(receiver):
+    rows = [
+        {"at": n, "from": "a", "to": "b", "sum": 10 + n, "unit": unit, "fraud": n // 2}
+        for n, unit in enumerate(["EUR", "JPY", "EUR"])
+    ]
+    entities = {"sender": {"key": "from", "amount": "sum", "currency": "unit"}, "receiver": receiver}
+    table = own_table(rows, {"at": "integer", "sum": "number"}, time="at", entities=entities)
+    drawn = amlfast.sample(**table, history=3)
+    last = drawn[drawn.labels.index(1) :][:1]
+    assert last[0]["history"]["receiver"]["totals"]["amounts"] == [
+        {"currency": "EUR", "in": 10, "out": 0},
+        {"currency": "JPY", "in": 11, "out": 0},
+    ]
+    assert "  amount: 12 EUR" in text_of(last).splitlines()
+
+
 def test_a_long_cell_is_cut_to_the_budget():
     rows = [{"memo": "word " * 2000, "fraud": label} for label in (0, 1)]
     text = text_of(amlfast.sample(**own_table(rows, {})), max_chars=300)

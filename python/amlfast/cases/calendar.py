@@ -10,13 +10,19 @@ from amlfast.engine.numeric import Array
 from amlfast.scan.table import Table
 from amlfast.schemas.names import folded
 
-# A date inside text, in figures or with the English name of its month.
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DATE = re.compile(
-    r"(?<!\d)((19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](19|20)\d\d|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ](\d\d){{1,2}}|\b{_MONTH} \d\d?,? (19|20)\d\d)(?!\d)",
-    re.IGNORECASE,
+# A date inside text: in figures, or the English name of a month beside a day or a year.
+_MONTH = (
+    r"(?<![a-z])(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)(?![a-z])"
 )
+_YEAR, _MM, _DD = r"(19|20)\d\d", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+_NUMBER, _GAP = rf"({_YEAR}|\d\d?(st|nd|rd|th)?)", r"[-/.,' ]{0,2}"
+_FORMS = (
+    rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]({_YEAR}|\d\d)",
+    rf"{_YEAR}{_MM}{_DD}(\d{{6}})?|{_YEAR}[-/]{_MM}|{_MM}[-/]{_YEAR}",
+    rf"{_NUMBER}( of )?{_GAP}{_MONTH}({_GAP}{_NUMBER})?|{_MONTH}{_GAP}{_NUMBER}({_GAP}{_YEAR})?",
+)
+_DATE = re.compile(rf"(?<!\d)({'|'.join(_FORMS)})(?!\d)", re.IGNORECASE)
 _NAMES = {"date", "datetime", "timestamp", "epoch", "unixtime", "year", "month", "week", "day", "dayofmonth"}
 # A column follows the time if their ranks correlate this closely, and by so many standard errors.
 _CLOSELY, _STANDARD_ERRORS = 0.95, 3

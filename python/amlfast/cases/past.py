@@ -8,7 +8,7 @@ an account with millions of transactions.
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,12 +19,23 @@ from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import ACCOUNT, read_key, roles
 from amlfast.scan.reducer import Reducer, Watch
 from amlfast.schemas.layout import export_name
+from amlfast.schemas.schema import Entity, Schema
 
 # An amount is added up as three whole numbers, so that no order of adding changes a total: its
 # multiples of `LARGE`, the rest of its whole part, and its billionths.
 LARGE, BILLION = 2**30, 10**9
 # Merged summaries are reduced once they have doubled, and have grown by so many entries.
 _SLACK = 1 << 18
+
+
+def with_money(schema: Schema) -> list[Entity]:
+    """The entities, where one that has no amount or currency of its own has the other's."""
+    entities = []
+    for entity in schema.entities:
+        amount = entity.amount or schema.amount
+        shared = (each.currency for each in schema.entities if each.currency and each.amount == amount)
+        entities.append(replace(entity, amount=amount, currency=entity.currency or next(shared, None)))
+    return entities
 
 
 class Wanted(NamedTuple):
@@ -257,7 +268,7 @@ def _flows(batch: Batch, rows: Array, sides: Array, spans: Array) -> tuple[Flows
     """The flows of some rows, each on one side, and the names of their currencies."""
     amounts, currencies = np.zeros(len(rows)), np.zeros(len(rows), np.uint64)
     names: dict[int, str | None] = {0: None}
-    for side, entity in enumerate(batch.layout.schema.entities):
+    for side, entity in enumerate(with_money(batch.layout.schema)):
         places = np.flatnonzero(sides == side)
         if not len(places):
             continue

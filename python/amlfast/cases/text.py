@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from amlfast.cases.cells import Aliases, cell_text, duration_text
 from amlfast.cases.network import Account, Payment, most_telling_first, path_back, shared_source
+from amlfast.cases.past import with_money
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message, Option
 from amlfast.scan.batch import Row, moment_text
@@ -41,7 +42,7 @@ class CaseWriter:
     def __init__(self, layout: Layout, keys: Sequence[str], timed: bool, max_chars: int | None) -> None:
         self._layout, self._keys, self._max_chars = layout, keys, max_chars
         self._timed = timed and bool(layout.time_keys)
-        entities = sorted(layout.schema.entities, key=lambda entity: entity.role != "sender")
+        entities = sorted(with_money(layout.schema), key=lambda entity: entity.role != "sender")
         self._entities = {entity.role: entity for entity in entities}
         self._sides = {role: list(map(export_name, each.key)) for role, each in self._entities.items()}
         # The columns that are shown as they are.
@@ -154,7 +155,7 @@ class CaseWriter:
     def _history_lines(self, judged: Payment, earlier: list[Payment], aliases: Aliases) -> Iterator[_Line]:
         """Most telling first, so that no alias is spent on a line that is left out."""
         totals = [self._totals(judged, role, aliases) for role in self._entities]
-        if judged.payer == judged.payee:
+        if judged.payer is not None and judged.payer == judged.payee:
             del totals[1:]
         # The counts, and the sums in the two main currencies, go before any single payment.
         for side, texts in enumerate(totals):
@@ -177,7 +178,10 @@ class CaseWriter:
     def _totals(self, judged: Payment, role: str, aliases: Aliases) -> list[str]:
         """An account's counts, then its sums: first in the judged currency, then the largest."""
         totals, entity = judged.row["history"][role]["totals"], self._entities[role]
-        name = aliases[judged.payer if role == "sender" else judged.payee]
+        account = judged.payer if role == "sender" else judged.payee
+        if account is None:
+            return [f"The {role} is not named, so its past is unknown."]
+        name = aliases[account]
         if not (totals["payments_in"] or totals["payments_out"]):
             return [f"{name} has no earlier payments."]
         more = "over " if totals["counterparties_capped"] else ""
@@ -205,8 +209,9 @@ class CaseWriter:
         notes = [", ".join(parts)]
         if currency:
             notes.append(f"in {currency} unless named")
-        if len(varying) < len(known):
-            notes.append("other columns as above")
+        if same := [key for key in known if key not in varying]:
+            which = "other columns" if known == self._others else ", ".join(map(cell_text, same))
+            notes.append(f"{which} as above")
         yield _Line((_PAYMENTS, 0), f"Earlier payments, latest first ({'; '.join(notes)}):")
         for place in most_telling_first(judged, earlier, evidence):
             each = earlier[place]
