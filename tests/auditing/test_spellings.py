@@ -6,7 +6,8 @@ import amlfast
 
 
 @pytest.mark.parametrize(
-    ("before", "after"), [("5", "5.0"), ("1.50", "1.5"), ("010", "10"), ("NA", ""), ("true", "True")]
+    ("before", "after"),
+    [("5", "5.0"), ("1.50", "1.5"), ("1.5", '"1,5"'), ("010", "10"), ("NA", ""), ("true", "True")],
 )
 @pytest.mark.parametrize("roles", [{}, {"time": "step", "sender": "payer"}])
 def test_a_respelled_column_hides_no_copy(tmp_path, before, after, roles):
@@ -18,3 +19,12 @@ def test_a_respelled_column_hides_no_copy(tmp_path, before, after, roles):
     train = written("train.csv", before, range(200))
     found = amlfast.audit(train, written("test.csv", after, range(170, 260)), **roles)
     assert (found.duplicate_rows, found.differing_columns) == (30, [])
+
+
+@pytest.mark.parametrize("roles", [{"key": "payer"}, {"key": "sender", "sender": "payer", "time": "step"}])
+def test_a_respelled_key_hides_no_shared_group(tmp_path, roles):
+    for name, ending, start in (("train.csv", "", 0), ("test.csv", ".0", 100)):
+        lines = (f"{start + row},{start * 6 // 10 + row}{ending},{row % 2}\n" for row in range(100))
+        (tmp_path / name).write_text("step,payer,label\n" + "".join(lines))
+    found = amlfast.audit(tmp_path / "train.csv", tmp_path / "test.csv", **roles)
+    assert (found.shared_groups, found.ok) == (40, False)

@@ -147,3 +147,11 @@ def test_a_read_only_output_is_kept(tmp_path):
     assert path.read_bytes() == before
     amlfast.synth(path, rows=100, seed=2, overwrite=True)
     assert path.read_bytes() != before
+
+
+def test_a_split_that_was_only_looked_at_is_replaced(tmp_path):
+    amlfast.synth(tmp_path / "rows.csv", rows=300, base_rate=0.2)
+    amlfast.split(tmp_path / "rows.csv", tmp_path / "parts")
+    (tmp_path / "parts" / ".DS_Store").write_bytes(b"view")
+    amlfast.split(tmp_path / "rows.csv", tmp_path / "parts", folds=2)
+    assert sorted(file.stem for file in (tmp_path / "parts").iterdir()) == ["fold_1", "fold_2", "manifest"]

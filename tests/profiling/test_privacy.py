@@ -18,7 +18,14 @@ def written(path, cell):
 
 @pytest.mark.parametrize(
     "card",
-    ["411111111111111", "37828224631000", "4111 1111 1111 111", "paid by 411111111111111", "DE893704004"],
+    [
+        "411111111111111",
+        "37828224631000",
+        "4111 1111 1111 111",
+        "paid by 411111111111111",
+        "DE893704004",
+        "ann@example.org",
+    ],
 )
 def test_a_drafted_schema_shows_no_card(tmp_path, card):
     path = written(tmp_path / "rows.csv", lambda odd: f"{card}{int(odd)}")

@@ -77,10 +77,10 @@ def audit(
             raise key_is_needed(layout, where)
         _need_on_both(sides, group_key, ignored)
 
+        disguises = Disguises.of(training, testing, columns)
         # With accounts and a time, the hash is of those alone, and no other column can hide a copy.
-        by_payment = bool(layout.schema.entities and layout.schema.time)
-        disguises = Disguises([], []) if by_payment else Disguises.of(training, testing, columns)
-        hashed = [name for name in columns if not any(name in names for names in disguises.bookkeeping)]
+        hiding = [] if layout.schema.entities and layout.schema.time else disguises.bookkeeping
+        hashed = [name for name in columns if not any(name in names for names in hiding)]
         with contextlib.closing(Scratch(_MEMORY)) as scratch:
             earlier, later = SideKeys(scratch), SideKeys(scratch, keeps_times=True)
             later.read(testing, KeyRequest(hashed, disguises.respelled, group_key))
@@ -92,8 +92,6 @@ def audit(
             groups = overlap(earlier.groups, later.groups, last_ids, threads) if group_key else None
             keyless, periods = (earlier.keyless, later.keyless), (earlier.period, later.period)
         del earlier, later
-        if by_payment and candidates.keys:
-            disguises = Disguises.of(training, testing, columns)
         copies = CopySearch(training, testing, columns, candidates, disguises, _MEMORY, threads).run()
         shared = groups.examples if groups else []
         examples = _examples(sides, copies.overlap.examples, shared, group_key, early_ids)

@@ -66,8 +66,8 @@ class Disguises:
     def of(cls, train: Dataset, test: Dataset, columns: Sequence[str]) -> "Disguises":
         count = max(min(_MOST_ROWS, _MOST_CELLS // len(columns)), _FEWEST_ROWS)
         heads, layout = (first_rows(train, count), first_rows(test, count)), train.layout
-        undeclared = [name for name in columns if name not in layout.declared]
-        texts = [name for name in undeclared if layout.exports[name] != layout.plan.label]
+        cells = [name for name in columns if layout.exports[name] != layout.plan.label]
+        texts = [name for name in cells if layout.kinds[name] == "text"]
         return cls(_bookkeeping(layout, heads, columns), respelled(*heads, texts))
 
 

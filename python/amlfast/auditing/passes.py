@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from amlfast.auditing.overlap import EXAMPLES, Keys, packed
-from amlfast.auditing.spellings import row_key
+from amlfast.auditing.spellings import group_keys, row_key
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import POSITIVE
 from amlfast.scan.batch import Batch, Row
@@ -28,7 +28,7 @@ class KeyRequest:
 
     # The columns in which copies are equal.
     columns: Sequence[str]
-    # Those of them that the two sides spell differently.
+    # The columns that the two sides spell differently.
     by_value: Sequence[str]
     key: GroupKey | None
     # For the training rows, the test's first and last time. No row outside them has a copy there.
@@ -48,7 +48,9 @@ class _BatchKeys:
 def _read_keys(request: KeyRequest, source: str, batch: Batch) -> _BatchKeys:
     ids, accounts = batch.row_ids, roles(batch.layout).get(ACCOUNT)
     # Whatever the key, this refuses destroyed accounts: strangers' rows would pass for duplicates.
-    read = {each: each.read(batch, source) for each in {request.key, accounts} if each}
+    read = {
+        each: group_keys(batch, each, source, request.by_value) for each in {request.key, accounts} if each
+    }
     times = batch.times() if batch.layout.schema.time else None
     wanted, rows = np.ones(len(batch), bool), None
     if times is not None and request.test_period:

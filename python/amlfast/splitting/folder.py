@@ -19,6 +19,8 @@ from amlfast.schemas.sidecar import MANIFEST_NAME, Sidecar, read_sidecar
 from amlfast.wording import listed
 
 _KIND = "split"
+# What Finder and Explorer leave in any folder that they have shown.
+_VIEW_FILES = {".DS_Store", "Thumbs.db"}
 _BLOCK_BYTES = 1 << 20
 
 
@@ -61,10 +63,10 @@ def _check_place(output: Output) -> None:
 
 
 def _check_folder(output: Output, protect: Sequence[Path], overwrite: bool) -> None:
-    """The rule applies to each file of an earlier split. No other file is ever removed."""
+    """The rule applies to each file of an earlier split. No file of the user's is ever removed."""
     _check_place(output)
     target = output.target
-    if not target.exists() or not (names := sorted(os.listdir(target))):
+    if not target.exists() or not (names := sorted(set(os.listdir(target)) - _VIEW_FILES)):
         return
     if any(file.resolve().parent == target for file in protect):
         raise output.refusal("it holds the source. Name a new folder.")
