@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from amlfast import engine
 from amlfast.errors import DataError
 from amlfast.scan.batch import Batch
 from amlfast.scan.reducer import Reducer
@@ -142,6 +143,7 @@ def _sorted_as_int64(keys: NDArray[Any]) -> NDArray[Any]:
 
 def count(truth: Truth, reader: Reader, *, top_k: int | None = None, marked: tuple[int, ...] = ()) -> Counted:
     """`marked` are the judges whose scores are to be compared with those that chose a threshold."""
+    engine.keep_freed_memory()
     try:
         return _count(truth, reader, top_k, [MarkCounter(judge) for judge in marked])
     except HoldsScores as found:

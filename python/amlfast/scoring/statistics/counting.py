@@ -19,7 +19,7 @@ ALL = "all"
 RELIABILITY_BINS = 10
 # With more slices than this, each gets coarser tables.
 _MANY_SLICES, _FEWER_UNITS = 50, 64
-_CUTS, _FEWER_CUTS = 48, 16
+_CUTS, _FEWER_CUTS = 32, 16
 
 
 class Histogram:

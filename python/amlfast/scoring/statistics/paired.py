@@ -29,6 +29,7 @@ RATES, SUMMARIES = ("recall", "fpr"), ("auc", "average_precision", "f1")
 # Whether a flagged, a cleared and an unanswered row is flagged, at the least and at the most.
 _LEAST, _MOST = np.array([1, 0, 0]), np.array([1, 0, 1])
 _FEW_CLUSTERS = 3
+_PHANTOM_DEVIATIONS = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -246,7 +247,8 @@ def _ranked(counted: Slice, mix: Mix, bootstrap: Bootstrap) -> Mapping[str, Diff
     """The differences that follow from both judges' scores.
 
     A phantom that one judge ranks first and the other last would hide any difference between two good models.
-    So there is none, and the draws are spread as Student's t instead, by the number of clusters.
+    So here it is a cluster on which they differ by a few times what they usually do, and the draws are
+    spread as Student's t, by the number of clusters.
     """
     if len(counted.curves) < 2:
         return dict.fromkeys(SUMMARIES, Difference.undefined(NO_SCORES))
@@ -264,15 +266,18 @@ def _ranked(counted: Slice, mix: Mix, bootstrap: Bootstrap) -> Mapping[str, Diff
         )
         for judge, curve in sorted(counted.curves.items())
     )
-    spread = np.sqrt(
-        (clusters + 1) / bootstrap.generator(Stream.SPREAD).chisquare(clusters - 1, bootstrap.draws)
-    )
+    rng = bootstrap.generator(Stream.SPREAD)
+    spread = np.sqrt((clusters + 1) / rng.chisquare(clusters - 1, bootstrap.draws))
+    # In standard errors of the difference.
+    phantom = _PHANTOM_DEVIATIONS * rng.standard_exponential(bootstrap.draws) / np.sqrt(clusters)
 
     def difference(first: Draws, second: Draws) -> Difference:
         value, lows, highs = first.value - second.value, first.lows - second.highs, first.highs - second.lows
         middles = (lows + highs) / 2
         extra = (middles - np.nanmean(middles)) * (spread - 1) * bootstrap.phantoms
-        return _tested(Draws(value, (lows + extra).clip(-1, 1), (highs + extra).clip(-1, 1)), bootstrap)
+        unseen = phantom * np.nanstd(middles) * bootstrap.phantoms
+        lows, highs = (lows + extra - unseen).clip(-1, 1), (highs + extra + unseen).clip(-1, 1)
+        return _tested(Draws(value, lows, highs), bootstrap)
 
     odds = mix.odds, mix.drawn_odds
     return {

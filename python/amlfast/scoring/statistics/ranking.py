@@ -5,7 +5,7 @@ that equal weights would give the exact value. The unknown mass of a class goes 
 ranking for the low draw, and to the right end for the high draw.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from amlfast.scoring.inputs.rows import Floats, Integers
 from amlfast.scoring.statistics.bootstrap import Bootstrap, Counts, Stream
 
 NEEDS_BOTH_CLASSES = "it needs a scored row of each class"
-_TINY = float(np.finfo(float).tiny)
+_TINY = float(np.finfo(np.float32).tiny)
 
 
 @dataclass(frozen=True)
@@ -82,25 +82,33 @@ class _Binned:
     In a bin between two cuts, the classes are taken to be evenly mixed. In one at a cut they are tied.
     """
 
-    def __init__(self, positives: Floats, negatives: Floats, used: Integers) -> None:
-        """From each bin's share of its class. `used` are the bins that hold a positive."""
-        self.p, self.q = positives[-1], negatives[-1]
-        self.weights, self.beside = positives[used], negatives[used]
-        self.tp, self.fp = _running(self.weights), _running(negatives[:-1])[used]
+    def __init__(
+        self, positives: Floats, negatives: Floats, used: Integers, used_negatives: Integers
+    ) -> None:
+        """From the share of its class in each bin that has rows of it, and the numbers of those bins."""
+        self.p, self.q, self.weights = positives[-1], negatives[-1], positives[:-1]
+        passed = _running(np.vstack([np.zeros_like(self.q), negatives[:-1]]))
+        self.tp, self.fp = (
+            _running(self.weights.copy()),
+            passed[np.searchsorted(used_negatives, used, "right")],
+        )
+        self.beside = self.fp - passed[np.searchsorted(used_negatives, used)]
         self.mixed = (used % 2 == 0)[:, None]
+        half = (self.mixed / 2).astype(positives.dtype)
+        # Where a bin's positives stand on average.
+        self.found, self.false = self.tp - half * self.weights, self.fp - half * self.beside
 
     def auc(self) -> list[Floats]:
         lost = _dot(self.weights, self.fp) - _dot(self.weights, self.beside) / 2
         return [(1 - self.p) * (1 - self.q) - lost, 1 - lost]
 
     def average_precision(self, odds: Floats | float) -> list[Floats]:
-        half = self.mixed / 2
-        found = self.tp - half * self.weights
-        alerts = found + odds * (self.fp - half * self.beside) + _TINY
-        return [
-            self.p / (1 + odds) + _dot(self.weights, found / (alerts + odds * self.q)),
-            self.p + _dot(self.weights, (found + self.p) / (alerts + self.p)),
-        ]
+        odds = np.asarray(odds, self.found.dtype)
+        alerts = self.false * odds
+        alerts += self.found + _TINY
+        lows = _dot(self.weights, self.found / (alerts + odds * self.q))
+        alerts += self.p
+        return [self.p / (1 + odds) + lows, self.p + _dot(self.weights, (self.found + self.p) / alerts)]
 
     def best_f1(self, odds: Floats | float) -> list[Floats]:
         below = 1 + self.tp + odds * self.fp
@@ -126,14 +134,18 @@ class Ranking:
 
     def __init__(self, curve: Curve, positives: Counts, negatives: Counts, bootstrap: Bootstrap) -> None:
         self._curve = curve
-        used = np.flatnonzero(positives.cells[:-1])
-        self._drawn = _Binned(
-            bootstrap.shares(positives, Stream.RANKED_POSITIVES),
-            bootstrap.shares(negatives, Stream.RANKED_NEGATIVES),
-            used,
-        )
-        scored = [np.append(counts.cells[:-1], 0)[:, None] for counts in (positives, negatives)]
-        self._even = _Binned(scored[0] / curve.positives, scored[1] / curve.negatives, used)
+        classes = _with_lone_cuts_merged(positives, negatives), negatives
+        used = [np.flatnonzero(counts.cells[:-1]) for counts in classes]
+        drawn: list[NDArray[Any]] = []
+        even: list[Floats] = []
+        for counts, bins, stream in zip(
+            classes, used, (Stream.RANKED_POSITIVES, Stream.RANKED_NEGATIVES), strict=True
+        ):
+            shares = bootstrap.shares(replace(counts, table=counts.table[:, [*bins, -1]]), stream)
+            # Single precision is twice as quick, but would hide that a percentile interval has collapsed.
+            drawn.append(shares.astype(np.float32) if bootstrap.phantoms else shares)
+            even.append(np.append(counts.cells[bins] / counts.cells[bins].sum(), 0)[:, None])
+        self._drawn, self._even = _Binned(drawn[0], drawn[1], *used), _Binned(even[0], even[1], *used)
 
     def auc(self) -> Draws:
         return _moved(self._curve.auc(), self._even.auc(), self._drawn.auc())
@@ -149,22 +161,31 @@ class Ranking:
         return _moved(self._curve.recall_at(fpr), self._even.recall_at(fpr), self._drawn.recall_at(fpr))
 
 
+def _with_lone_cuts_merged(positives: Counts, negatives: Counts) -> Counts:
+    """A cut that no negative ties with needs no draws of its own, if the bin above has as many positives."""
+    sizes, cuts = positives.cells, np.arange(1, len(positives.cells) - 1, 2)
+    lone = cuts[(negatives.cells[cuts] == 0) & (sizes[cuts] <= sizes[cuts - 1])]
+    table = positives.table.copy()
+    table[:, lone - 1] += table[:, lone]
+    table[:, lone] = 0
+    return replace(positives, table=table)
+
+
 def _moved(exact: float, even: list[Floats], drawn: list[Floats]) -> Draws:
     """Take out the error of binning. The ends of the scale stay where they are."""
     binned = float(even[0][0])
     if min(exact, binned) < 1e-9 or max(exact, binned) > 1 - 1e-9:
-        return Draws(exact, *(each.clip(0, 1) for each in drawn))
+        return Draws(exact, *(each.astype(float).clip(0, 1) for each in drawn))
     return Draws(exact, *(np.interp(each, [0, binned, 1], [0, exact, 1]) for each in drawn))
 
 
 def _running(rows: Floats) -> Floats:
-    """Sums down the columns. Adding whole rows is several times quicker than numpy's `cumsum` here."""
+    """Sums down the columns, in place. Adding whole rows is far quicker than numpy's `cumsum` here."""
     if rows.shape[1] == 1:
         return rows.cumsum(axis=0)
-    sums = rows.copy()
-    for row in range(1, len(sums)):
-        sums[row] += sums[row - 1]
-    return sums
+    for row in range(1, len(rows)):
+        rows[row] += rows[row - 1]
+    return rows
 
 
 def _dot(a: Floats, b: Floats) -> Floats:
