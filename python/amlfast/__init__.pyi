@@ -56,12 +56,15 @@ from .scoring.comparison import compare as compare
 from .scoring.evaluation import evaluate as evaluate
 from .scoring.inputs.audits import AuditRecord as AuditRecord
 from .scoring.inputs.base_rates import BaseRate as BaseRate
+from .scoring.leaderboard import leaderboard as leaderboard
 from .scoring.planning import plan as plan
 from .scoring.results.agreement import Agreement as Agreement
 from .scoring.results.comparison import Comparison as Comparison
 from .scoring.results.evaluation import Evaluation as Evaluation
 from .scoring.results.experiment import Baseline as Baseline
+from .scoring.results.leaderboard import Leaderboard as Leaderboard
 from .scoring.results.plan import Plan as Plan
+from .scoring.results.standings import Standing as Standing
 from .scoring.results.summary import Summary as Summary
 from .scoring.results.threshold import Threshold as Threshold
 from .scoring.statistics.bootstrap import Estimate as Estimate

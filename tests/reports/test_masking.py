@@ -93,6 +93,10 @@ def reports(request, tmp_path_factory):
         amlfast.evaluate(source, scores=amount, threshold=50, groups=last, **lenient),
         amlfast.evaluate(parts["test"].path, scores=amount, threshold=50, groups=card, audit=audit),
         amlfast.compare(drawn, answers, profile, groups=street),
+        amlfast.leaderboard(
+            drawn, {"a": judged, "b": answers}, baseline=profile, groups=last, review=answers
+        ),
+        amlfast.leaderboard(drawn, [judged], groups=street),
         amlfast.agreement(answers, drawn.labels),
         amlfast.choose_threshold(drawn, [float(row[amount]) for row in drawn]),
         amlfast.plan(recall=0.8, fpr=0.01),
@@ -119,7 +123,7 @@ def test_no_saved_report_holds_a_card_a_name_or_a_street(reports, ending):
         if SECRETS.search(readable(path)):
             shown.add(kind)
     assert leaks == []
-    assert shown >= {"Check", "Profile", "Audit", "Evaluation", "Comparison", "Answers"}
+    assert shown >= {"Check", "Profile", "Audit", "Evaluation", "Comparison", "Answers", "Leaderboard"}
     assert not SECRETS.search((folder / "parts/manifest.json").read_text())
 
 

@@ -64,9 +64,11 @@ def test_a_rebalanced_part_is_no_population_wherever_it_is(source, tmp_path):
 
 
 def test_an_unanswered_case_was_neither_found_nor_cleared(matrix):
-    text = words(matrix(15, 0, 1, 14, silent=(135, 135)))
+    result = matrix(15, 0, 1, 14, silent=(135, 135))
+    text = words(result)
     assert "Found 15 of 150 suspicious rows" in text
-    assert "would find 1 of them, and not find 9: 0 cleared and 9 unanswered" in text
+    assert "would find 1 of them, and not find 9: 0 cleared and 9 unanswered" in result.to_markdown()
+    assert "Real cases found 10% " in text
 
 
 def test_rows_without_a_score_are_disclosed():

@@ -1,6 +1,7 @@
 """What an evaluation's report says, and the commands that write one."""
 
 import json
+import shlex
 
 import pytest
 
@@ -32,18 +33,21 @@ def test_the_report_is_an_experiment_record(drawn, judged):
     result = amlfast.evaluate(drawn, judged, groups="payment_format", name="Judge 7", split="by time")
     text = result.to_markdown()
     parts = [
-        "- Data: 300 rows: 150 suspicious, 150 normal, drawn from synthetic.csv with seed 42",
-        "- Split: by time",
-        "- Model: Judge 7",
-        "- Leakage audit: not run",
+        "Real cases found",
+        "What limits trust",
+        "Next step",
+        "## Groups",
+        "## Mistakes",
+        "…" + result.missed[0]["from_account"][-4:],
         "At the base rate of",
         "All normal",
         "On this sample only",
-        "## Groups",
-        "## Why these metrics",
-        "…" + result.missed[0]["from_account"][-4:],
-        "## In deployment",
-        "## Next step",
+        "## Method",
+        "- Data: 300 rows: 150 suspicious, 150 normal, drawn from synthetic.csv with seed 42",
+        "- Split: by time",
+        "- Leakage audit: not run",
+        "- Model: Judge 7",
+        "Why these metrics",
         drawn.sha256,
     ]
     place = 0
@@ -51,7 +55,8 @@ def test_the_report_is_an_experiment_record(drawn, judged):
         place = text.index(part, place)
     blocks = [block for section in result.document().sections for block in section.blocks]
     titles = [plot.title for block in blocks if isinstance(block, Figures) for plot in block.plots]
-    assert {"Confusion matrix", "ROC curve", "Recall by group", "Precision against base rate"} < set(titles)
+    assert {"Confusion matrix", "Recall by group", "Precision against base rate"} < set(titles)
+    assert titles[0].startswith("ROC curve")
     assert result.to_html().count("<img ") == len(titles)
 
 
@@ -116,7 +121,11 @@ def test_the_other_commands(folder, capsys):
     assert run("plan --recall 0.8 --fpr 0.1 --base-rate 0.001")["positives"] == 150
 
 
-def test_the_demo_scores_a_rule(tmp_path, capsys):
+def test_the_demo_ranks_stand_in_judges_and_its_commands_run(tmp_path, capsys):
     assert main(["demo", str(tmp_path)]) == 0
-    assert "Evaluation of Flag every ACH" in capsys.readouterr().out
-    assert "Confusion matrix" in (tmp_path / "synthetic_report.html").read_text("utf-8")
+    out, page = capsys.readouterr().out, (tmp_path / "synthetic_report.html").read_text("utf-8")
+    assert "Stand-in judge A" in out
+    assert all(text in page for text in ("Payment Format is ACH", "no language model", "Earlier payments"))
+    commands = [shlex.split(line)[2:] for line in out.splitlines() if line.startswith("$ amlfast")]
+    assert [words[0] for words in commands] == ["profile", "sample", "leaderboard"]
+    assert main(commands[-1]) == 0

@@ -68,6 +68,11 @@ COMMANDS = {
     "compare": Command(
         "test which of two judges is better", "SAMPLE A B", "balanced_300.json old.jsonl new.jsonl"
     ),
+    "leaderboard": Command(
+        "rank any number of judges on the same rows",
+        "SAMPLE JUDGE...",
+        "balanced_300.json large.jsonl small.jsonl --baseline profile.json -o leaderboard.html",
+    ),
     "agreement": Command("measure how closely two judges agree", "A B", "judge.jsonl person.csv"),
     "choose-threshold": Command(
         "choose a threshold on training or out-of-fold scores",

@@ -1,7 +1,8 @@
-"""The subcommand `demo`, which needs no data of the user's."""
+"""The subcommand `demo`, which needs no data of the user's and no network."""
 
-import json
-import time
+import re
+import shlex
+import tempfile
 from pathlib import Path
 
 import amlfast
@@ -10,12 +11,36 @@ from amlfast.outputs.atomic import atomic_file, check_outputs
 from amlfast.outputs.rule import Output
 from amlfast.wording import printable
 
-_DEMO_ROWS = 300_000
-_DEMO_RULE = "Flag every ACH"
+_ROWS, _HISTORY, _LARGE = 200_000, 3, 1000
+
+
+def _is_large(prompt: str) -> bool:
+    amount = re.search(r"amount: ([\d.]+)", prompt)
+    return amount is not None and float(amount[1]) >= _LARGE
+
+
+def _by_amount(prompt: str) -> str:
+    if _is_large(prompt):
+        return f"Suspicious. The amount is {_LARGE:,} or more."
+    return f"Normal. The amount is under {_LARGE:,}."
+
+
+def _by_format_and_amount(prompt: str) -> str:
+    if "payment_format: ACH" not in prompt:
+        return "Normal. It is paid by other means than ACH."
+    return _by_amount(prompt)
+
+
+# They stand in for language models: each reads a prompt and replies in words, by a fixed rule.
+_STAND_INS = {
+    "Stand-in judge A": ("synthetic_predictions.jsonl", _by_format_and_amount),
+    "Stand-in judge B": ("synthetic_predictions_b.jsonl", _by_amount),
+}
+_NOTES = "A demo on synthetic data. The stand-in judges are fixed rules, and no language model."
 
 
 def demo(folder: str = "amlfast-demo", overwrite: bool = False) -> Outcome:
-    """Write a synthetic file, sample it, and score a simple rule.
+    """Write a synthetic file, profile and sample it, ask two stand-in judges, and rank them.
 
     Args:
         folder: Where its files go.
@@ -29,31 +54,43 @@ def demo(folder: str = "amlfast-demo", overwrite: bool = False) -> Outcome:
     except OSError as error:
         raise amlfast.OutputError(f"Cannot make the folder {printable(folder)}: {error.strerror}.") from error
     source, saved = Path(folder, "synthetic.csv"), Path(folder, "synthetic_sample.json")
-    answers, report = Path(folder, "synthetic_predictions.jsonl"), Path(folder, "synthetic_report.html")
-    answers_output = Output(answers, "demo's answers")
-    later = [*outputs_of(saved, blind=False), answers_output, report_output(report, "report/Evaluation")]
-    check_outputs(later, (), overwrite)
-    made = amlfast.synth(source, rows=_DEMO_ROWS, overwrite=overwrite)
-    draw = amlfast.sample
-    started = time.perf_counter()
-    drawn = draw(source, 42)
-    seconds = time.perf_counter() - started
+    profile, report = Path(folder, "synthetic_profile.json"), Path(folder, "synthetic_report.html")
+    logs = [Path(folder, file) for file, _ in _STAND_INS.values()]
+    log_outputs = [Output(log, "demo's answers") for log in logs]
+    reports = [report_output(profile, "report/Profile"), report_output(report, "report/Leaderboard")]
+    check_outputs([*outputs_of(saved, blind=False), *log_outputs, *reports], (), overwrite)
+
+    made = amlfast.synth(source, rows=_ROWS, overwrite=overwrite)
+    found = amlfast.profile(source)
+    found.save(profile, overwrite=overwrite)
+    drawn = amlfast.sample(source, 42, history=_HISTORY)
     drawn.save(saved, overwrite=overwrite)
-    with atomic_file(answers_output, overwrite=overwrite) as file:
-        for row in drawn:
-            answer = "suspicious" if row["payment_format"] == "ACH" else "normal"
-            file.write(json.dumps({"id": row["id"], "predicted": answer}).encode() + b"\n")
-    result = amlfast.evaluate(drawn, answers, name=_DEMO_RULE)
-    result.save(report, overwrite=overwrite)
+    # A judge's log is only ever added to, so each is written afresh and then put in its place.
+    with tempfile.TemporaryDirectory() as scratch:
+        for (name, (file, reply)), output in zip(_STAND_INS.items(), log_outputs, strict=True):
+            answers = amlfast.judge(drawn, reply, Path(scratch, file), name=name, progress=False)
+            with atomic_file(output, overwrite=overwrite) as opened:
+                opened.write(answers.log.read_bytes())
+    board = amlfast.leaderboard(drawn, logs, baseline=profile, groups="payment_format", notes=_NOTES)
+    board.save(report, overwrite=overwrite)
+
     lines = [
         str(made),
-        f"\n$ amlfast sample {printable(str(source))} --seed 42 -o {printable(str(saved))}",
+        _command("profile", source, "-o", profile),
+        *(finding.text for finding in found.findings if finding.kind in ("rule", "period")),
+        _command("sample", source, "--seed", 42, "--history", _HISTORY, "-o", saved),
         repr(drawn),
-        f"Every cell was checked, in {seconds:.3f} s on the {amlfast.backend()} backend.",
-        "",
-        printable(f"$ amlfast evaluate {saved} {answers} --name '{_DEMO_RULE}' -o {report}"),
-        repr(result),
+        "\nTwo stand-in judges, which are fixed rules and no language model, answered every case.",
+        "To ask a real one, see `amlfast judge --help`.",
+        _command(
+            "leaderboard", saved, *logs, "--baseline", profile, "--groups", "payment_format", "-o", report
+        ),
+        repr(board),
         f"\nThe full report on this synthetic data is {printable(str(report))}.",
     ]
     files = {"sample": str(saved), "report": str(report)}
     return Outcome("\n".join(lines), lambda: {"synthetic": True, **files, **drawn.manifest})
+
+
+def _command(*words: object) -> str:
+    return "\n$ amlfast " + printable(shlex.join(map(str, words)))

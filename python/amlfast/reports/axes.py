@@ -1,10 +1,15 @@
 """An axis that fits its data, with round ticks."""
 
 import math
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _MOST_STEPS = 5
+_NUMBER = re.compile(r"((?:(?<!\w)-)?\d+(?:,\d{3})*(?:\.\d+)?)")
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NUMBERS = {name: number for number, month in enumerate(_MONTHS, 1) for name in (month, month[:3])}
+_MONTH_AND_YEAR = re.compile(r"([a-z]+)\.?(?:[ -](\d+))?")
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,19 @@ class Axis:
         if self.log:
             value = math.log10(value) if value > 0 else self.low
         return min(max((value - self.low) / (self.high - self.low), 0), 1)
+
+    def in_percent(self) -> "Axis":
+        return replace(self, ticks={tick: f"{_tick_text(100 * tick)}%" for tick in self.ticks})
+
+
+def natural_order(label: str) -> list[str | float]:
+    """A key by which "day 9" comes before "day 10", -2 before -1, and "Dec 2023" before "Feb 2024"."""
+    text = label.casefold()
+    if (date := _MONTH_AND_YEAR.fullmatch(text)) and date[1] in _MONTH_NUMBERS:
+        text = f"{date[2] or 0} {_MONTH_NUMBERS[date[1]]}"
+    return [
+        float(part.replace(",", "")) if place % 2 else part for place, part in enumerate(_NUMBER.split(text))
+    ]
 
 
 def fitted(
@@ -50,6 +68,8 @@ def _logarithmic(values: list[float]) -> Axis:
     last = max(math.ceil(math.log10(max(positive)) - 1e-9), first + 1)
     stride = math.ceil((last - first) / _MOST_STEPS)
     ticks = {10.0**power: _tick_text(10.0**power) for power in range(last, first - 1, -stride)}
+    if last - first == 1:
+        ticks |= {factor * 10.0**first: _tick_text(factor * 10.0**first) for factor in (2, 5)}
     if len(positive) == len(values):
         return Axis(first, last, ticks, log=True)
     # Zero has no logarithm, so it gets a place of its own before the first power.

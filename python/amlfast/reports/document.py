@@ -1,6 +1,6 @@
 """The parts of a report. Every string in them is plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 
@@ -14,6 +14,40 @@ class Paragraph:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+    _: KW_ONLY
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class KeyFigure:
+    label: str
+    value: str
+    # Short lines under the value, such as its interval.
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class KeyFigures:
+    """A few figures in large type."""
+
+    figures: Sequence[KeyFigure]
+    _: KW_ONLY
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Texts that keep their own lines, each under its label."""
+
+    title: str
+    texts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    excerpts: Sequence[Excerpt]
+    _: KW_ONLY
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,11 +89,15 @@ class IntervalPlot:
     x_label: str = ""
     log_x: bool = False
     sort: bool = False
+    percent: bool = False
 
 
 @dataclass(frozen=True)
 class Line:
-    """A line of one point is drawn as a marker. `band` holds a lower and an upper edge."""
+    """A line of one point is drawn as a marker, with bars over `x_range` and `y_range`.
+
+    `band` holds a lower and an upper edge.
+    """
 
     label: str
     x: Sequence[float]
@@ -67,6 +105,8 @@ class Line:
     _: KW_ONLY
     band: tuple[Sequence[float], Sequence[float]] | None = None
     guide: bool = False
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +118,8 @@ class LinePlot:
     _: KW_ONLY
     log_x: bool = False
     log_y: bool = False
+    # Whether both axes hold shares, which are shown in per cent.
+    percent: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,17 +143,21 @@ class Figures:
     plots: Sequence[Plot]
 
 
-Block = Paragraph | Bullets | Table | Figures
+Block = Paragraph | Bullets | KeyFigures | Excerpts | Table | Figures
 
 
 @dataclass(frozen=True)
 class Section:
-    """A `detail` section is left out of the terminal and folded in a notebook. The heading may be empty."""
+    """A `detail` section is left out of the terminal and folded in a notebook. The heading may be empty.
+
+    In a `first_screen`, a plot stands beside the blocks that follow it.
+    """
 
     heading: str
     blocks: Sequence[Block]
     _: KW_ONLY
     detail: bool = False
+    first_screen: bool = False
 
 
 @dataclass(frozen=True)

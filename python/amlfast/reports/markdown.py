@@ -3,7 +3,18 @@
 import re
 from collections.abc import Iterable
 
-from amlfast.reports.document import Block, Bullets, Document, Figures, Paragraph, Table
+from amlfast.reports.document import (
+    Block,
+    Bullets,
+    Document,
+    Excerpt,
+    Excerpts,
+    Figures,
+    KeyFigure,
+    KeyFigures,
+    Paragraph,
+    Table,
+)
 from amlfast.wording import printable
 
 # Inline markup, an underscore that is not inside a word, and what makes a bare address a link.
@@ -27,7 +38,11 @@ def _block(block: Block) -> str:
         case Paragraph():
             return f"**{_inline(block.text)}**" if block.prominent else _line(block.text)
         case Bullets():
-            return "\n".join(f"- {_line(item)}" for item in block.items)
+            return _captioned(block.caption, [f"- {_line(item)}" for item in block.items])
+        case KeyFigures():
+            return _captioned(block.caption, list(map(_key_figure, block.figures)))
+        case Excerpts():
+            return _captioned(block.caption, ["\n\n".join(map(_excerpt, block.excerpts))])
         case Table():
             return _table(block)
         case Figures():
@@ -39,7 +54,24 @@ def _table(table: Table) -> str:
         lines = [_row(table.header), "|" + "---|" * len(table.header), *map(_row, table.rows)]
     else:
         lines = [f"- {_line(name)}: {_inline(' '.join(values))}" for name, *values in table.rows]
-    return "\n".join([_line(table.caption), "", *lines] if table.caption else lines)
+    return _captioned(table.caption, lines)
+
+
+def _key_figure(figure: KeyFigure) -> str:
+    details = f" ({_inline('; '.join(figure.details))})" if figure.details else ""
+    return f"- {_line(figure.label)}: **{_inline(figure.value)}**{details}"
+
+
+def _excerpt(excerpt: Excerpt) -> str:
+    """Indented, a text is a block of code, and no line of it can end that block."""
+    parts = [f"### {_inline(excerpt.title)}"]
+    for label, text in excerpt.texts.items():
+        parts += [_line(label), "\n".join(f"    {printable(line)}" for line in text.splitlines())]
+    return "\n\n".join(filter(None, parts))
+
+
+def _captioned(caption: str, lines: list[str]) -> str:
+    return "\n".join([_line(caption), "", *lines] if caption else lines)
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -5,11 +5,10 @@ Each is laid out from the top, and grows with its text, so that no label or lege
 """
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from amlfast.reports.axes import Axis, fitted
+from amlfast.reports.axes import Axis, fitted, natural_order
 from amlfast.reports.canvas import (
     GREY,
     GRID,
@@ -27,7 +26,7 @@ from amlfast.reports.document import IntervalPlot, LinePlot, MatrixPlot, Plot
 
 _MARGIN, _GAP, _LABEL_WIDTH, _LINE_PLOT_HEIGHT, _SERIES_HEIGHT, _SAMPLE_WIDTH = 6, 10, 140, 190, 12, 30
 _TEXT_WIDTH = WIDTH - 2 * _MARGIN
-_FAINT = 0.45
+_FAINT, _BAR = 0.45, 0.7
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,6 @@ def to_svg(plot: Plot) -> bytes:
         case MatrixPlot():
             _matrix(canvas, plot)
     return canvas.to_svg()
-
-
-def _natural_order(label: str) -> list[str | float]:
-    """A key by which "day 9" comes before "day 10", and -2 before -1."""
-    parts = re.split(r"((?:(?<!\w)-)?\d+(?:,\d{3})*(?:\.\d+)?)", label.casefold())
-    return [float(part.replace(",", "")) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def _side_labels(labels: Iterable[str]) -> tuple[list[list[str]], float]:
@@ -124,15 +117,18 @@ def _curve(canvas: Canvas, points: list[Point], style: Style) -> None:
 def _intervals(canvas: Canvas, plot: IntervalPlot) -> None:
     labels = list(dict.fromkeys(each.label for each in plot.intervals))
     if plot.sort:
-        labels.sort(key=_natural_order)
+        labels.sort(key=natural_order)
     series = list(dict.fromkeys(each.series for each in plot.intervals))
     values = [value for each in plot.intervals for value in (each.value, each.low, each.high)]
     texts, left = _side_labels(labels)
-    x = _across(fitted([*values, plot.reference], log=plot.log_x, limits=plot.limits), left)
+    axis = fitted([*values, plot.reference], log=plot.log_x, limits=plot.limits)
+    x = _across(axis.in_percent() if plot.percent else axis, left)
 
+    # Series need rows of their own only if they share a label.
+    spacing = _SERIES_HEIGHT if len(labels) < len(plot.intervals) else 0
     middles, top, height = {}, canvas.bottom, 0.0
     for label, lines in zip(labels, texts, strict=True):
-        row_height = max(len(lines) * LINE_HEIGHT, len(series) * _SERIES_HEIGHT) + _GAP
+        row_height = max(len(lines) * LINE_HEIGHT, len(series) * spacing) + _GAP
         middles[label] = top + height + row_height / 2
         canvas.text(lines, (left - _GAP, middles[label]), "end")
         height += row_height
@@ -142,7 +138,7 @@ def _intervals(canvas: Canvas, plot: IntervalPlot) -> None:
 
     for each in plot.intervals:
         rank = series.index(each.series)
-        y, style = middles[each.label] + (rank - (len(series) - 1) / 2) * _SERIES_HEIGHT, style_of(rank)
+        y, style = middles[each.label] + (rank - (len(series) - 1) / 2) * spacing, style_of(rank)
         if each.low is not None and each.high is not None and each.low <= each.high:
             canvas.line(
                 [(x(each.low), y), (x(each.high), y)], style.colour, 2, opacity=_FAINT if each.faint else 1
@@ -155,12 +151,20 @@ def _intervals(canvas: Canvas, plot: IntervalPlot) -> None:
 
 def _lines(canvas: Canvas, plot: LinePlot) -> None:
     heights = [value for line in plot.lines for edge in (line.y, *(line.band or ())) for value in edge]
-    upward = fitted(heights, log=plot.log_y)
+    heights += [end for line in plot.lines for end in line.y_range or ()]
+    widths = [value for line in plot.lines for value in (*line.x, *(line.x_range or ()))]
+    limits = (0, 1) if plot.percent else None
+    upward, across = (
+        fitted(heights, log=plot.log_y, limits=limits),
+        fitted(widths, log=plot.log_x, limits=limits),
+    )
+    if plot.percent:
+        upward, across = upward.in_percent(), across.in_percent()
     canvas.text_below(wrapped(_axis_title(plot.y_label, upward), _TEXT_WIDTH, 2), _MARGIN)
     canvas.bottom += _MARGIN
     y = _Scale(upward, canvas.bottom + _LINE_PLOT_HEIGHT, canvas.bottom)
     _, left = _side_labels(upward.ticks.values())
-    x = _across(fitted([value for line in plot.lines for value in line.x], log=plot.log_x), left)
+    x = _across(across, left)
     for tick, text in upward.ticks.items():
         canvas.line([(x.start, y(tick)), (x.end, y(tick))], GRID)
         canvas.text([text], (x.start - _GAP, y(tick)), "end")
@@ -176,6 +180,10 @@ def _lines(canvas: Canvas, plot: LinePlot) -> None:
             lower, upper = (placed(line.x, edge) for edge in line.band)
             canvas.area([*lower, *reversed(upper)], style.colour, 0.18)
         if len(points) == 1:
+            if line.x_range:
+                canvas.line(placed(line.x_range, [line.y[0]] * 2), style.colour, 1.5, opacity=_BAR)
+            if line.y_range:
+                canvas.line(placed([line.x[0]] * 2, line.y_range), style.colour, 1.5, opacity=_BAR)
             canvas.marker(points[0], style)
         else:
             _curve(canvas, points, style)

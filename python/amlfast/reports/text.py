@@ -2,8 +2,19 @@
 
 import textwrap
 import unicodedata
+from collections.abc import Iterable
 
-from amlfast.reports.document import Block, Bullets, Document, Figures, Paragraph, Table
+from amlfast.reports.document import (
+    Block,
+    Bullets,
+    Document,
+    Excerpt,
+    Excerpts,
+    Figures,
+    KeyFigures,
+    Paragraph,
+    Table,
+)
 from amlfast.wording import printable
 
 WIDTH = 100
@@ -26,7 +37,12 @@ def _block(block: Block) -> str:
         case Paragraph():
             return _wrapped(block.text)
         case Bullets():
-            return "\n".join(_wrapped(item, "- ") for item in block.items)
+            return _captioned(block.caption, (_wrapped(item, "- ") for item in block.items))
+        case KeyFigures():
+            rows = [[each.label, each.value, "; ".join(each.details)] for each in block.figures]
+            return _table(Table([], rows, caption=block.caption))
+        case Excerpts():
+            return _captioned(block.caption, map(_excerpt, block.excerpts))
         case Table():
             return _table(block)
         case Figures():
@@ -40,7 +56,18 @@ def _table(table: Table) -> str:
         "  " + "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
         for row in rows
     ]
-    return "\n".join(line.rstrip() for line in (_wrapped(table.caption), *lines) if line)
+    return _captioned(table.caption, lines)
+
+
+def _excerpt(excerpt: Excerpt) -> str:
+    lines = []
+    for label, text in excerpt.texts.items():
+        lines += [f"  {printable(label)}", *(f"    {printable(line)}" for line in text.splitlines())]
+    return _captioned(excerpt.title, lines)
+
+
+def _captioned(caption: str, lines: Iterable[str]) -> str:
+    return "\n".join(line.rstrip() for line in (_wrapped(caption), *lines) if line)
 
 
 def _wrapped(text: str, mark: str = "") -> str:

@@ -12,6 +12,7 @@ from amlfast.outputs.atomic import StrPath
 from amlfast.reports.masking import private, public
 from amlfast.scoring.inputs.documents import read_report
 from amlfast.scoring.inputs.tables import is_path
+from amlfast.scoring.options import Notes
 from amlfast.scoring.results import display
 from amlfast.scoring.results.comparison import Comparison
 from amlfast.scoring.results.summary import FURTHER, Summary
@@ -42,6 +43,7 @@ class _Run:
     files: Sequence[Path]
     # "public", "private" or "masked".
     group_names: str
+    notes: Notes
 
 
 def summarize(
@@ -92,6 +94,7 @@ def summarize(
         against=_spreads(seconds),
         differences=fold_differences(gaps, level),
         observed=all(run.observed for run in runs),
+        notes=[run.notes for run in runs],
         protected_paths=[file for run in (*runs, *rivals) for file in run.files],
         _group_mask=public if is_public else private,
     )
@@ -131,6 +134,7 @@ def _run(result: Result) -> _Run:
             labels_sha256=saved.get("data", {}).get("labels_sha256"),
             files=files,
             group_names=str(own.get("group_names", "private")),
+            notes=notes if isinstance(notes := saved.get("notes"), str | dict) else None,
         )
     except (KeyError, TypeError, ValueError, AttributeError):
         raise SourceError(f"{printable(str(result))} is damaged. Evaluate again.") from None

@@ -6,7 +6,6 @@ from amlfast.errors import OptionError
 from amlfast.scoring.results import display
 from amlfast.scoring.results.display import number, percent
 from amlfast.scoring.results.experiment import Experiment
-from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.results.threshold import FEW_FALSE_ALARMS
 from amlfast.scoring.statistics import paired, sizes
 from amlfast.scoring.statistics.bootstrap import Bootstrap
@@ -18,46 +17,18 @@ _MANY_UNANSWERED = 0.02
 _WORSE = {"recall": "lower", "fpr": "higher", "auc": "lower"}
 
 
-def headline(result: Experiment, provenance: Provenance) -> str:
-    if result.has_answers:
-        text = (
-            f"Found {result.tp:,} of {counted(result.positives, 'suspicious row')} and flagged "
-            f"{result.fp:,} of {counted(result.negatives, 'normal row')}."
-        )
-    else:
-        text = (
-            f"On {result.positives:,} suspicious and {counted(result.negatives, 'normal row')}, ROC AUC "
-            f"is {display.cell(result.auc)}."
-        )
-    if result.unanswered:
-        text += (
-            f" Unanswered: {result.unanswered_positives:,} suspicious and {result.unanswered_negatives:,} "
-            "normal, which are left out of the estimates and widen the bounds."
-        )
-    if result.population and result.base_rate.value:
-        if result.has_answers:
-            figure = f"precision is {display.cell(result.population.precision)}"
-        else:
-            figure = f"average precision is {display.cell(result.population.average_precision)}"
-        text += f" At the base rate of {percent(result.base_rate.value)}, {figure}."
-    text += weaknesses(result, "The model", provenance.bootstrap.level) + display.left_out(provenance)
-    if result.audit and result.audit.samples_train:
-        text += " These rows were drawn from the training rows, so this is no test."
-    if result.audit and not result.audit.ok:
-        text += " The leakage audit failed, so these figures may flatter the model."
-    return text
-
-
-def weaknesses(card: Scorecard, name: str, level: float) -> str:
-    """Sentences, each with a space before it, on what would make a judge's figures mislead."""
-    text = ""
+def weaknesses(card: Scorecard, name: str, level: float) -> list[str]:
+    """Sentences on what would make a judge's figures mislead."""
+    found = []
     if card.unscored:
-        text += f" {name} has a score for only {card.rows - card.unscored:,} of {counted(card.rows, 'row')}."
+        found.append(
+            f"{name} has a score for only {card.rows - card.unscored:,} of {counted(card.rows, 'row')}."
+        )
     if _is_inverted(card):
-        text += f" {name} ranks normal rows above suspicious ones: its score looks inverted."
+        found.append(f"{name} ranks normal rows above suspicious ones: its score looks inverted.")
     elif card.p_chance is not None and card.p_chance >= 1 - level:
-        text += f" {name} is not shown to do better than chance."
-    return text
+        found.append(f"{name} is not shown to do better than chance.")
+    return found
 
 
 def _is_inverted(card: Scorecard) -> bool:

@@ -1,20 +1,24 @@
 """The plots of an evaluation."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from amlfast.reports.document import IntervalPlot, Line, LinePlot, MatrixPlot, Plot
-from amlfast.scoring.results import display
+from amlfast.scoring.results import display, figures
 from amlfast.scoring.results.experiment import Experiment
-from amlfast.scoring.statistics.bootstrap import Bootstrap
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
 from amlfast.scoring.statistics.groups import GroupScorecard
+from amlfast.scoring.statistics.ranking import Curve
 from amlfast.scoring.statistics.rates import Rates, at_base_rate, ratio
 from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.scoring.statistics.totals import Slice
 
-_CURVE_POINTS = 1000
+_CURVE_POINTS = 500
+# Below this share of positives, precision gets a logarithmic axis.
+_RARE = 0.01
 
 
 def confusion(result: Scorecard) -> list[Plot]:
@@ -36,47 +40,76 @@ def confusion(result: Scorecard) -> list[Plot]:
     return [plot]
 
 
-def metric_intervals(cards: list[tuple[str, Scorecard]], *, observed: bool) -> list[Plot]:
-    def plot(title: str, paths: list[str], limits: tuple[float, float] | None = None) -> IntervalPlot:
-        intervals = [
-            display.interval(display.title(path), attrgetter(path)(card), name)
-            for path in display.measured(cards[0][1], paths)
-            for name, card in cards
-        ]
-        return IntervalPlot(title, intervals, limits=limits)
+def found_against_flagged(cards: Sequence[tuple[str, Scorecard]], curves: Sequence[Line] = ()) -> list[Plot]:
+    """Each judge's answers as a point with its intervals, among any ROC curves."""
+    lines = list(curves)
+    for name, card in cards:
+        recall, fpr = figures.found(card), card.fpr
+        if recall.value is not None and fpr.value is not None:
+            lines.append(
+                Line(name, [fpr.value], [recall.value], x_range=_bounds(fpr), y_range=_bounds(recall))
+            )
+    if not lines:
+        return []
+    title = "ROC curve" if curves else "Found against falsely flagged"
+    return [
+        LinePlot(
+            f"{title}: the top left is best",
+            "Normal rows flagged",
+            "Real cases found",
+            lines,
+            log_x=True,
+            percent=True,
+        )
+    ]
 
-    plots = []
-    if cards[0][1].population:
-        plots += [
-            plot("Precision and F1 at the base rate", ["population.precision", "population.f1"]),
-            plot("Alert volume at the base rate", ["population.alerts_per_10k"]),
-        ]
-    plots.append(plot("At any base rate", display.PORTABLE, (0, 1)))
-    if not observed:
-        plots.append(plot("On this sample only", display.ON_SAMPLE, (0, 1)))
-    return [each for each in plots if each.intervals]
+
+def _bounds(estimate: Estimate) -> tuple[float, float] | None:
+    return None if estimate.low is None or estimate.high is None else (estimate.low, estimate.high)
 
 
-def slice_intervals(result: Experiment, cards: Mapping[Hashable, GroupScorecard], noun: str) -> list[Plot]:
+def roc_curves(names: Sequence[str], counted: Slice) -> list[Line]:
+    """Those of the judges that have scores. `names` go by their number."""
+    lines = []
+    for judge, curve in sorted(counted.curves.items()):
+        if curve.has_both_classes:
+            kept = _thinned(curve)
+            corners = np.column_stack([curve.fp_above[kept], curve.fp[kept]]).ravel() / curve.negatives
+            recall = np.repeat([0, *curve.recall[kept].tolist()], 2).tolist()
+            lines.append(Line(f"{names[judge]}, at each threshold", [0, *corners.tolist(), 1], recall))
+    return lines
+
+
+def _thinned(curve: Curve) -> NDArray[np.intp]:
+    """Points evenly along the curve as a logarithmic axis shows it, which keeps its start."""
+    along = curve.recall + np.log1p(curve.fp) / np.log1p(curve.negatives)
+    return np.unique(np.searchsorted(along, np.linspace(0, along[-1], _CURVE_POINTS)))
+
+
+def slice_intervals(
+    result: Experiment, cards: Mapping[str, GroupScorecard], noun: str, paths: Sequence[str]
+) -> list[Plot]:
     """The dashed line is the figure over all rows."""
     needs = {"recall": {"positives"}, "fpr": {"negatives"}}
-    return [
-        IntervalPlot(
-            f"{display.title(path)} by {noun}",
-            [
-                display.interval(
-                    str(name),
-                    attrgetter(path)(group),
-                    faint=any(few in needs.get(path, {few}) for few in group.few),
+    plots: list[Plot] = []
+    for path in paths:
+        intervals = [
+            display.interval(name, each, faint=any(few in needs.get(path, {few}) for few in group.few))
+            for name, group in cards.items()
+            if display.has_figure(each := attrgetter(path)(group))
+        ]
+        if len(intervals) > 1:
+            plots.append(
+                IntervalPlot(
+                    f"{display.title(path)} by {noun}",
+                    intervals,
+                    limits=(0, 1),
+                    reference=attrgetter(path)(result).value,
+                    log_x=path == "fpr",
+                    x_label="Dashed: all rows. Hollow: too few rows.",
                 )
-                for name, group in cards.items()
-            ],
-            limits=(0, 1),
-            reference=attrgetter(path)(result).value,
-            sort=True,
-        )
-        for path in display.measured(result, [*display.PORTABLE, "sample.alert_rate", "sample.error_rate"])
-    ]
+            )
+    return plots
 
 
 def reliability(result: Experiment) -> list[Plot]:
@@ -93,36 +126,21 @@ def reliability(result: Experiment) -> list[Plot]:
     ]
 
 
-def curves(result: Experiment, counted: Slice) -> list[Plot]:
+def precision_and_recall(result: Experiment, counted: Slice) -> list[Plot]:
     if (curve := counted.curves.get(0)) is None or not curve.has_both_classes:
         return []
-    # Evenly along the ROC curve, which keeps the steep start of a lopsided data set.
-    along = curve.recall + curve.fpr
-    kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _CURVE_POINTS)))
-    tp, fp = curve.tp[kept], curve.fp[kept]
-    recall, precision = [0, *curve.recall[kept].tolist()], (tp / (tp + fp)).tolist()
+    kept = _thinned(curve)
+    recall, precision = [0, *curve.recall[kept].tolist()], (curve.tp / (curve.tp + curve.fp))[kept].tolist()
     share = curve.positives / (curve.positives + curve.negatives)
-    corners = np.column_stack([curve.fp_above[kept], fp]).ravel() / curve.negatives
-    roc = [Line(result.name, [0, *corners.tolist(), 1], np.repeat(recall, 2).tolist())]
     # Drawn in steps, the area under it is the average precision.
-    steps = [Line(result.name, np.repeat(recall, 2)[1:-1].tolist(), np.repeat(precision, 2).tolist())]
-    if result.recall.value is not None and result.fpr.value is not None:
-        roc.append(Line("As answered", [result.fpr.value], [result.recall.value]))
-        if result.sample.precision.value is not None:
-            steps.append(Line("As answered", [result.recall.value], [result.sample.precision.value]))
-    return [
-        LinePlot(
-            "ROC curve", "False positive rate", "Recall", [*roc, Line("Chance", [0, 1], [0, 1], guide=True)]
-        ),
-        LinePlot(
-            "Precision and recall"
-            if result.base_rate.observed
-            else "Precision and recall, on this sample only",
-            "Recall",
-            "Precision",
-            [*steps, Line("Chance", [0, 1], [share, share], guide=True)],
-        ),
-    ]
+    lines = [Line(result.name, np.repeat(recall, 2)[1:-1].tolist(), np.repeat(precision, 2).tolist())]
+    if result.recall.value is not None and result.sample.precision.value is not None:
+        lines.append(Line("As answered", [result.recall.value], [result.sample.precision.value]))
+    lines.append(Line("Chance", [0, 1], [share, share], guide=True))
+    title = (
+        "Precision and recall" if result.base_rate.observed else "Precision and recall, on this sample only"
+    )
+    return [LinePlot(title, "Recall", "Precision", lines, log_y=share < _RARE)]
 
 
 def precision_by_base_rate(result: Experiment, counted: Slice, bootstrap: Bootstrap) -> list[Plot]:
@@ -142,5 +160,17 @@ def precision_by_base_rate(result: Experiment, counted: Slice, bootstrap: Bootst
     else:
         lines = [Line("Lower bound", grid.tolist(), lows, band=(lows, highs))]
     if own is not None:
-        lines.append(Line(f"Base rate {display.percent(own)}", [own, own], [0, 1], guide=True))
-    return [LinePlot("Precision against base rate", "Base rate", "Precision", lines, log_x=True)]
+        lines.append(
+            Line(f"Base rate {display.percent(own)}", [own, own], [min(lows), max(highs)], guide=True)
+        )
+    return [
+        LinePlot(
+            "Precision against base rate",
+            "Base rate",
+            "Precision",
+            lines,
+            log_x=True,
+            log_y=True,
+            percent=True,
+        )
+    ]

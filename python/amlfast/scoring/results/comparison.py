@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from amlfast.reports.document import Block, Document, Figures, IntervalPlot, Paragraph, Section
+from amlfast.reports.document import Block, Document, Figures, IntervalPlot, Paragraph, Section, Table
 from amlfast.reports.masking import Mask
 from amlfast.reports.report import Report
 from amlfast.scoring.inputs.base_rates import BaseRate
@@ -78,19 +78,26 @@ class Comparison(Report, Differences):
                 reference=0,
             )
             for figure in self.deciding
+            if display.has_figure(getattr(self, figure))
         ]
-        headline = f"Verdict: {display.explain_verdict(self, a, b)}"
+        headline = [f"Verdict: {display.explain_verdict(self, a, b)}"]
         for name, card in cards[:2]:
             headline += advice.weaknesses(card, name, self._provenance.bootstrap.level)
         summary: list[Block] = [
-            Paragraph(headline + display.left_out(self._provenance), prominent=True),
+            Paragraph(" ".join(headline) + display.left_out(self._provenance), prominent=True),
             display.difference_table(self, shown, a, b),
             Figures(plots),
             Paragraph(" ".join([*self._notes(), display.describe_intervals(self._provenance)])),
         ]
+        rows = display.notes_rows(self._provenance.notes)
+        notes = [Section("Notes", [Table([], rows)], detail=True)] if rows else []
         return Document(
             f"{a} against {b} on {counted(self.a.rows, 'row')}",
-            [Section("", summary), Section("Each judge", display.metric_tables(cards, self.base_rate))],
+            [
+                Section("", summary),
+                Section("Each judge", display.metric_tables(cards, self.base_rate)),
+                *notes,
+            ],
         )
 
     def _notes(self) -> list[str]:

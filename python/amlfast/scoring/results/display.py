@@ -1,14 +1,18 @@
 """Figures as words and table cells, written the same way in every report."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from amlfast.reports.document import Block, Bullets, Interval, Paragraph, Table
 from amlfast.reports.masking import Mask, distinct
 from amlfast.scoring.inputs.base_rates import BaseRate
 from amlfast.scoring.inputs.divisions import MISSING
 from amlfast.scoring.inputs.reader import ROWS
+from amlfast.scoring.options import Notes
 from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.statistics import paired
 from amlfast.scoring.statistics.bootstrap import Estimate
@@ -46,6 +50,7 @@ _NOT_ASKED = {
     NO_AMOUNT: "",
     NO_SENDER: "",
 }
+NO_FIGURE = "n/a"
 _CURRENCIES_SHOWN = 3
 _WORDS = {
     "recall": "recall",
@@ -71,24 +76,48 @@ def p_value(p: float | None) -> str:
     return "below 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def cell(estimate: Estimate) -> str:
+def share(value: float) -> str:
+    """In per cent, to two digits, and never rounded to 100 when it is less."""
+    for digits in (2, 3, 4):
+        if (rounded := float(f"{value * 100:.{digits}g}")) < 100:
+            break
+    return f"{np.format_float_positional(rounded, trim='-')}%"
+
+
+def cell(estimate: Estimate, form: Callable[[float], str] = number) -> str:
     if estimate.reason in _NOT_ASKED:
         return _NOT_ASKED[estimate.reason]
     value, low, high = estimate.value, estimate.low, estimate.high
     if low is None or high is None:
-        return "undefined" if value is None else f"{number(value)} (no interval)"
+        return NO_FIGURE if value is None else f"{form(value)} (no interval)"
     if value is None:
-        return f"at least {number(low)}" if low and high > 1 - 1e-9 else f"{number(low)} to {number(high)}"
-    return number(value) if low == high else f"{number(value)} ({number(low)} to {number(high)})"
+        return f"at least {form(low)}" if low and high > 1 - 1e-9 else f"{form(low)} to {form(high)}"
+    return form(value) if low == high else f"{form(value)} ({form(low)} to {form(high)})"
 
 
 def interval(label: str, estimate: Estimate, series: str = "", *, faint: bool = False) -> Interval:
     return Interval(label, estimate.value, estimate.low, estimate.high, series=series, faint=faint)
 
 
+def has_figure(estimate: Estimate) -> bool:
+    """Whether there is a value or a bound to show."""
+    return estimate.value is not None or estimate.low is not None
+
+
 def measured(card: Scorecard, paths: Sequence[str]) -> list[str]:
     """Those of `paths` that were asked for: some need scores, and others answers."""
     return [path for path in paths if attrgetter(path)(card).reason not in _NOT_ASKED]
+
+
+def without_blank_columns(table: Table) -> Table:
+    """A column with no figure in it says nothing."""
+    kept = [
+        at
+        for at in range(len(table.header))
+        if not at or any(row[at] not in ("", NO_FIGURE) for row in table.rows)
+    ]
+    rows = [[row[at] for at in kept] for row in table.rows]
+    return Table([table.header[at] for at in kept], rows, caption=table.caption)
 
 
 def further_figures(card: Scorecard) -> dict[str, Estimate]:
@@ -124,7 +153,9 @@ def metric_tables(cards: Sequence[tuple[str, Scorecard]], base_rate: BaseRate) -
     gaps: dict[str, dict[str, None]] = {}
     for caption, figures in columns.items():
         rows = [
-            [name, *(cell(each[name]) if name in each else "" for each in figures)] for name in figures[0]
+            [name, *(cell(each[name]) if name in each else "" for each in figures)]
+            for name, own in figures[0].items()
+            if has_figure(own)
         ]
         if rows:
             blocks.append(Table(["Metric", *(name for name, _ in cards)], rows, caption=caption))
@@ -174,6 +205,16 @@ def left_out(provenance: Provenance) -> str:
     if whole.rejected and provenance.source:
         parts.append(f"{counted(whole.rejected, 'row')} that failed a check")
     return f" No figure covers the source's {' and '.join(parts)}." if parts else ""
+
+
+def notes_rows(notes: Notes) -> list[list[str]]:
+    """The user's own notes, as rows of names and values."""
+    if isinstance(notes, dict):
+        return [
+            [name, each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)]
+            for name, each in notes.items()
+        ]
+    return [["Notes", " ".join(notes.split())]] if notes else []
 
 
 def named_verdict(verdict: str, a: str, b: str) -> str:
@@ -227,7 +268,7 @@ def difference_table(overall: Differences, groups: Mapping[Hashable, Differences
             *((f"{shortened(group)}: ", pair) for group, pair in groups.items()),
         ]
         for name in (pair.deciding if prefix else (*paired.RATES, *paired.SUMMARIES))
-        if (each := getattr(pair, name)).reason not in _NOT_ASKED
+        if has_figure(each := getattr(pair, name))
     ]
     header = ["Figure", "Difference", "Flagged by one only", "Adjusted p", "Verdict"]
-    return Table(header, rows, caption=f"{a} minus {b}, on the same rows")
+    return without_blank_columns(Table(header, rows, caption=f"{a} minus {b}, on the same rows"))

@@ -12,6 +12,7 @@ from amlfast.reports.report import Report
 from amlfast.scoring.options import Notes
 from amlfast.scoring.results.advice import next_step
 from amlfast.scoring.results.experiment import Evidence, Experiment
+from amlfast.scoring.results.first_screen import limits
 from amlfast.scoring.results.record import experiment_record
 from amlfast.scoring.results.threshold import Threshold
 from amlfast.scoring.statistics.groups import Scorecards
@@ -69,6 +70,15 @@ class Evaluation(Report, Experiment):
                 return "public"
         return "masked" if is_masking() else "private"
 
+    @property
+    def limits(self) -> list[str]:
+        """What limits trust in these figures, the gravest first."""
+        return limits(self, self._evidence.provenance)
+
+    def evidence(self) -> Evidence:
+        """What another report needs to show this evaluation."""
+        return self._evidence
+
     def document(self) -> Document:
         return experiment_record(self, self._evidence)
 
@@ -108,6 +118,7 @@ class Evaluation(Report, Experiment):
             "unanswered_causes": dict(self.unanswered_causes),
             "replies": replies,
             "audit": self.audit.to_dict() if self.audit else None,
+            "limits": self.limits,
             "next_step": self.next_step,
             "threshold": threshold,
             **provenance,

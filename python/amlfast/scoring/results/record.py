@@ -1,97 +1,90 @@
-"""An evaluation, written up as the record of an experiment."""
+"""An evaluation as a report: the first screen, the groups, the mistakes, and then the method and record."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from operator import attrgetter
+from collections.abc import Sequence
 
-from amlfast.reports.document import Block, Bullets, Document, Figures, Paragraph, Section, Table
-from amlfast.reports.masking import private
+from amlfast.reports.document import (
+    Block,
+    Bullets,
+    Document,
+    Excerpt,
+    Excerpts,
+    Figures,
+    Paragraph,
+    Section,
+    Table,
+)
+from amlfast.reports.masking import HIDDEN
 from amlfast.scoring.inputs.base_rates import source_name
 from amlfast.scoring.results import advice, charts, display
 from amlfast.scoring.results.experiment import Evidence, Experiment
+from amlfast.scoring.results.first_screen import first_screen, named_cards
 from amlfast.scoring.results.mistakes import Mistakes
 from amlfast.scoring.results.provenance import Provenance, versions
+from amlfast.scoring.results.slices import group_sections, period_sections
 from amlfast.scoring.results.threshold import Threshold
-from amlfast.scoring.statistics.groups import FEW_ROWS, Contrast, GroupScorecard
-from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.wording import counted, shortened
 
-_ROWS_SHOWN, _COLUMNS_SHOWN, _REPLY_SHOWN = 20, 14, 300
-_GROUPS_SHOWN, _PERIODS_SHOWN = 30, 62
-_SHORT = {"recall": "recall", "fpr": "FPR", "auc": "AUC"}
-_WHY = (
-    "Recall, the false positive rate and ROC AUC are each measured within the classes, so they "
-    "carry over from "
-    "a balanced sample to the population.",
-    "Precision, F1 and the alert volume depend on how rare suspicious rows are. The figures at the base rate "
-    "are the ones that a deployment would see. Those on this sample serve only to compare runs on "
-    "the same rows.",
-    "Accuracy rewards flagging nothing when suspicious rows are rare, which is why the all-normal "
-    "rule stands "
-    "beside every figure.",
-    "The intervals cover the luck of the draw. They do not cover wrong labels, drift, or a model that was "
-    "tuned on these rows.",
+_ROWS_SHOWN, _CASES_SHOWN, _COLUMNS_SHOWN = 20, 10, 14
+_REPLY_IN_A_CELL, _REPLY_SHOWN = 300, 1500
+WHY = Bullets(
+    [
+        "Recall is the share of real cases found, and the false positive rate that of normal rows flagged. "
+        "Like ROC AUC, they carry over from a balanced sample to the population.",
+        "Precision, F1 and the alert volume depend on how rare suspicious rows are. The figures at the "
+        "base rate are what a deployment would see. Those on a sample serve only to compare runs on it.",
+        "Accuracy rewards flagging nothing when suspicious rows are rare.",
+        "The intervals cover the luck of the draw. They do not cover wrong labels, drift, or a model that "
+        "was tuned on these rows.",
+    ],
+    caption="Why these metrics",
 )
 
 
 def experiment_record(result: Experiment, evidence: Evidence) -> Document:
     provenance = evidence.provenance
-    in_use: list[Block] = [
+    sections = [
+        first_screen(result, evidence),
+        *group_sections(result),
+        *period_sections(result),
+        *mistake_sections(result, evidence),
+        Section("All figures", _all_figures(result, evidence), detail=True),
+        Section("Method", _method(result, provenance), detail=True),
+        Section("Record", record(provenance), detail=True),
+    ]
+    return Document(f"Evaluation of {shortened(result.name, 100)}", sections)
+
+
+def _all_figures(result: Experiment, evidence: Evidence) -> list[Block]:
+    cards = named_cards(result)
+    blocks: list[Block] = [
         Paragraph(advice.deployment(result)),
-        Figures(charts.precision_by_base_rate(result, evidence.counted, provenance.bootstrap)),
+        *display.metric_tables([*cards, ("All normal", result.all_normal)], result.base_rate),
     ]
-    mistakes = [
-        _mistakes("Missed", result.fn, evidence.missed, evidence.features),
-        _mistakes("Falsely flagged", result.fp, evidence.false_alarms, evidence.features),
-    ]
-    return Document(
-        f"Evaluation of {result.name}",
-        [
-            Section("", [Paragraph(advice.headline(result, provenance), prominent=True)]),
-            Section("Experiment", [_experiment(result, provenance)]),
-            *_audit(result),
-            Section("Scores", _scores(result, evidence)),
-            *_groups(result),
-            *_periods(result),
-            Section("Why these metrics", [Bullets(_WHY)], detail=True),
-            *(
-                [Section("Missed and falsely flagged rows", mistakes, detail=True)]
-                if result.has_answers
-                else []
-            ),
-            Section("In deployment", in_use),
-            Section("Next step", [Paragraph(advice.next_step(result, provenance.bootstrap.level))]),
-            *([Section("Prompt", [Paragraph(result.judge["prompt"])], detail=True)] if result.judge else []),
-            Section("To repeat this", [_repeat(provenance)], detail=True),
-        ],
-    )
-
-
-def _scores(result: Experiment, evidence: Evidence) -> list[Block]:
-    cards: list[tuple[str, Scorecard]] = [(result.name, result), ("All normal", result.all_normal)]
-    if baseline := result.baseline:
-        cards.insert(
-            1, (f"{baseline.name} (baseline)" if baseline.name == result.name else baseline.name, baseline)
-        )
-    blocks = display.metric_tables(cards, result.base_rate)
-    if baseline and (table := display.difference_table(baseline.gap, {}, result.name, cards[1][0])).rows:
-        blocks += [
-            table,
-            Paragraph(f"Verdict: {display.explain_verdict(baseline.gap, result.name, cards[1][0])}"),
-        ]
-    elif baseline:
-        blocks.append(
-            Paragraph("One has only scores and the other only answers, so a test needs a threshold.")
-        )
+    if result.baseline:
+        table = display.difference_table(result.baseline.gap, {}, shortened(result.name), "the baseline")
+        blocks += [table] if table.rows else []
     plots = [
-        *charts.metric_intervals(cards, observed=result.base_rate.observed),
         *charts.confusion(result),
-        *charts.curves(result, evidence.counted),
+        *charts.precision_by_base_rate(result, evidence.counted, evidence.provenance.bootstrap),
+        *charts.precision_and_recall(result, evidence.counted),
         *charts.reliability(result),
     ]
-    return [*blocks, Paragraph(display.describe_intervals(evidence.provenance)), Figures(plots)]
+    return [*blocks, Figures(plots)]
 
 
-def _experiment(result: Experiment, provenance: Provenance) -> Table:
+def _method(result: Experiment, provenance: Provenance) -> list[Block]:
+    rows = [*data_rows(result, provenance), ["Model", result.name], *judge_rows(result)]
+    if tokens := tokens_cell(result):
+        rows.append(["Tokens", tokens])
+    if result.baseline:
+        rows.append(["Baseline", result.baseline.name])
+    blocks: list[Block] = [Table([], rows), *audit_findings(result)]
+    if result.judge:
+        blocks.append(Excerpts([Excerpt("The judge's prompt", {"": result.judge["prompt"]})]))
+    return [*blocks, Paragraph(display.describe_intervals(provenance)), WHY]
+
+
+def data_rows(result: Experiment, provenance: Provenance) -> list[list[str]]:
     data = f"{counted(result.rows, 'row')}: {result.positives:,} suspicious, {result.negatives:,} normal"
     split = result.split or "not stated"
     if sample := provenance.sample:
@@ -101,176 +94,99 @@ def _experiment(result: Experiment, provenance: Provenance) -> Table:
     options = (provenance.sample or provenance.source or {}).get("options", {})
     if window := [f"{edge} {options[edge]}" for edge in ("since", "until") if edge in options]:
         split += f"; rows {' and '.join(window)}"
-    rows = [["Data", data], ["Split", split], ["Model", result.name]]
+    audit = f"{result.audit.sides}. {result.audit.summary}" if result.audit else "not run"
+    return [["Data", data], ["Split", split], ["Leakage audit", audit]]
+
+
+def judge_rows(result: Experiment) -> list[list[str]]:
+    rows = []
     if judge := result.judge:
         settings = "".join(f", {name} {value}" for name, value in judge["settings"].items())
-        rows.append(
-            [
-                "Judge",
-                f"{judge['model']}{settings}; {judge['input_tokens']:,} tokens in and "
-                f"{judge['output_tokens']:,} out",
-            ]
-        )
-    if causes := result.unanswered_causes:
-        rows.append(["Unanswered", ", ".join(f"{count:,} {cause}" for cause, count in causes.items())])
+        rows.append(["Judge", f"{judge['model']}{settings}"])
     if isinstance(cut := result.threshold, Threshold):
         rows.append(["Threshold", f"{cut.value:g}, chosen for {cut.goal} on {counted(cut.rows, 'row')}"])
-        if result.reused_rows:
-            about = "" if sample and cut.blind_ids else "about "
-            rows.append(
-                [
-                    "Warning",
-                    f"{about}{result.reused_rows:,} of these rows also chose the threshold, which "
-                    "flatters it",
-                ]
-            )
     elif cut is not None:
         rows.append(["Threshold", f"{cut:g}, given as a number; where it was chosen is not known"])
-    rows.append(["Baseline", f"{result.baseline.name}, and all normal" if result.baseline else "all normal"])
-    rows.append(
-        ["Leakage audit", f"{result.audit.sides}. {result.audit.summary}" if result.audit else "not run"]
-    )
-    return Table([], rows)
+    return rows
 
 
-def _audit(result: Experiment) -> list[Section]:
+def tokens_cell(result: Experiment) -> str:
+    """Empty unless a server counted them."""
+    judge = result.judge
+    if not (judge and (judge["input_tokens"] or judge["output_tokens"])):
+        return ""
+    return f"{judge['input_tokens']:,} in, {judge['output_tokens']:,} out"
+
+
+def audit_findings(result: Experiment) -> list[Block]:
     if (audit := result.audit) is None or (audit.ok and audit.covers_sample is False):
         return []
-    findings = Bullets([f"{title}, {text}" for title, text in audit.findings])
-    return [Section("Leakage audit", [findings], detail=audit.ok)]
+    return [Bullets([f"{title}, {text}" for title, text in audit.findings], caption="Leakage audit")]
 
 
-def _slice_table(
-    result: Experiment,
-    cards: Mapping[Hashable, GroupScorecard],
-    noun: str,
-    caption: str,
-    paths: list[str],
-    *,
-    counts: bool = False,
-) -> Table:
-    paths = display.measured(result, paths)
-    rows = [
-        [
-            f"{shortened(name)} *" if card.too_small else shortened(name),
-            *([f"{card.rows:,}", f"{card.positives:,}"] if counts else []),
-            *(display.cell(attrgetter(path)(card)) for path in paths),
-        ]
-        for name, card in cards.items()
+def mistake_sections(result: Experiment, evidence: Evidence, heading: str = "Mistakes") -> list[Section]:
+    kinds = [("Missed", result.fn, evidence.missed), ("Falsely flagged", result.fp, evidence.false_alarms)]
+    blocks = [
+        _with_cases(kind, count, mistakes) or _as_rows(kind, count, mistakes, evidence.features)
+        for kind, count, mistakes in kinds
+        if count
     ]
-    return Table(
-        [noun, *(["Rows", "Positives"] if counts else []), *map(display.title, paths)], rows, caption=caption
-    )
+    return [Section(heading, blocks, detail=True)] if blocks else []
 
 
-def _slice_tables(result: Experiment, cards: Mapping[Hashable, GroupScorecard], noun: str) -> list[Block]:
-    caption = "At each one's own base rate" if result.base_rate.observed else "On this sample only"
-    paths = ["sample.alert_rate", "sample.error_rate"] if result.has_answers else ["sample.average_precision"]
-    blocks: list[Block] = [
-        _slice_table(result, cards, noun, "At any base rate", display.PORTABLE),
-        _slice_table(result, cards, noun, caption, paths, counts=True),
-    ]
-    if any(card.too_small for card in cards.values()):
-        blocks.append(
-            Paragraph(
-                f"A * marks one too small to judge on one class or both: under {FEW_ROWS} answered "
-                "rows of it."
-            )
+def _caption(kind: str, count: int, shown: int) -> str:
+    first = f", of which the first {shown}" if count > shown else ""
+    return f"{kind}: {counted(count, 'row')}{first}"
+
+
+def _with_cases(kind: str, count: int, mistakes: Mistakes) -> Excerpts | None:
+    """For a judge that replied in words to the cases of a sample."""
+    if not (mistakes.cases and mistakes.replies):
+        return None
+    excerpts = []
+    positions = mistakes.positions[:_CASES_SHOWN].tolist()
+    for row_id, position in zip(mistakes.ids(_CASES_SHOWN), positions, strict=True):
+        if (case := mistakes.cases.at(position)) is None:
+            return None
+        label = (
+            "The case, as the judge read it"
+            if case.was_read
+            else "The case, which the judge may have read in another form"
         )
-    return blocks
+        texts = {
+            "The judge's reply": shortened(mistakes.reply(position).strip(), _REPLY_SHOWN),
+            label: case.mask(case.text),
+        }
+        excerpts.append(Excerpt(f"Row {row_id}", {name: text for name, text in texts.items() if text}))
+    return Excerpts(excerpts, caption=_caption(kind, count, len(excerpts)))
 
 
-def _groups(result: Experiment) -> list[Section]:
-    if not result.groups:
-        return []
-    names = result.group_names()
-    cards: dict[Hashable, GroupScorecard] = {
-        names[name]: result.groups[name] for name in result.groups.foremost(_GROUPS_SHOWN)
+def _as_rows(kind: str, count: int, mistakes: Mistakes, features: Sequence[str] | None) -> Table:
+    rows = mistakes.rows(_ROWS_SHOWN)
+    names = dict.fromkeys(
+        name for name in ("id", "position", "score", *(features or rows[0])) if name in rows[0]
+    )
+    columns = {
+        name: [_cell(name, mistakes.shown(name, row[name])) for row in rows]
+        for name in names
+        if name not in ("label", "predicted", "reply")
     }
-    noun = result.grouped_by or "Group"
-    blocks = _slice_tables(result, cards, noun)
-    if len(cards) < len(result.groups):
-        blocks.append(
-            Paragraph(
-                f"Of {len(result.groups):,} groups, these {len(cards)} differ from the others or hold "
-                "the most mistakes."
-            )
-        )
-    if claims := result.groups.claims():
-        blocks.append(
-            Bullets(
-                [
-                    _claim(names[name], metric, contrast)
-                    for name, metric, contrast in claims
-                    if names[name] in cards
-                ]
-            )
-        )
-    elif result.groups.tested:
-        blocks.append(Paragraph("There is no clear difference between the groups."))
-    else:
-        blocks.append(Paragraph("There are too few rows to test for a difference between the groups."))
-    more: list[Block] = [
-        Paragraph("The dashed line is the figure over all rows, and a faint bar has too few rows behind it."),
-        Figures(charts.slice_intervals(result, cards, "group")),
-    ]
-    if result.population and result.has_answers:
-        paths = ["population.precision", "population.alerts_per_10k"]
-        more.append(
-            _slice_table(result, cards, noun, "In the population, at each group's own base rate", paths)
-        )
-    return [Section("Groups", blocks), Section("Groups in detail", more, detail=True)]
-
-
-def _periods(result: Experiment) -> list[Section]:
-    if not result.periods:
-        return []
-    cards = {name: result.periods[name] for name in list(result.periods)[-_PERIODS_SHOWN:]}
-    blocks = _slice_tables(result, cards, "Period")
-    if len(cards) < len(result.periods):
-        blocks.append(Paragraph(f"These are the last {len(cards)} of {len(result.periods):,} periods."))
-    figures = {name: display.further_figures(card) for name, card in cards.items()}
-    titles = list(display.further_figures(result))
-    rows = [
-        [str(name), *(display.cell(own[title]) if title in own else "" for title in titles)]
-        for name, own in figures.items()
-    ]
-    more: list[Block] = [Figures(charts.slice_intervals(result, cards, "period"))]
-    if titles:
-        more.append(Table(["Period", *titles], rows, caption="Further figures"))
-    return [Section("Periods", blocks), Section("Periods in detail", more, detail=True)]
-
-
-def _claim(name: Hashable, metric: str, contrast: Contrast) -> str:
-    return (
-        f"{shortened(name)} has a clearly {contrast.verdict} {_SHORT[metric]} than the other groups "
-        "together: "
-        f"{display.number(contrast.value)} against {display.number(contrast.others)} "
-        f"(adjusted p {display.p_value(contrast.p_adjusted)})."
-    )
+    # A column that is hidden throughout says nothing.
+    shown = [name for name, cells in columns.items() if set(cells) - {HIDDEN, ""}][:_COLUMNS_SHOWN]
+    if any("reply" in row for row in rows):
+        replies = map(mistakes.reply, mistakes.positions[:_ROWS_SHOWN].tolist())
+        columns["reply"] = [shortened(" ".join(reply.split()), _REPLY_IN_A_CELL) for reply in replies]
+        shown.append("reply")
+    cells = list(zip(*(columns[name] for name in shown), strict=True))
+    return Table(shown, cells, caption=_caption(kind, count, len(rows)))
 
 
 def _cell(name: str, value: object) -> str:
     return f"{value:.4g}" if name == "score" and isinstance(value, float) else shortened(value)
 
 
-def _mistakes(kind: str, count: int, mistakes: Mistakes, features: Sequence[str] | None) -> Block:
-    if not (rows := mistakes.rows(_ROWS_SHOWN)):
-        return Paragraph(f"{kind}: none.")
-    names = dict.fromkeys(
-        name for name in ("id", "position", "score", *(features or rows[0])) if name in rows[0]
-    )
-    shown = [name for name in names if name not in ("label", "predicted", "reply")][:_COLUMNS_SHOWN]
-    cells = [[_cell(name, mistakes.shown(name, row[name])) for name in shown] for row in rows]
-    if any("reply" in row for row in rows):
-        shown.append("reply")
-        for line, row in zip(cells, rows, strict=True):
-            line.append(shortened(" ".join(str(private(row.get("reply")) or "").split()), _REPLY_SHOWN))
-    first = f", of which the first {len(rows)}" if count > len(rows) else ""
-    return Table(shown, cells, caption=f"{kind}: {counted(count, 'row')}{first}")
-
-
-def _repeat(provenance: Provenance) -> Table:
+def record(provenance: Provenance) -> list[Block]:
+    """What it takes to repeat a run, and to tell it from another."""
     rows = [["Sample SHA-256", provenance.sample["sha256"]]] if provenance.sample else []
     rows += [
         ["Source", f"{source['name']}: {source['bytes']:,} bytes, CRC-32 {source['crc32']}"]
@@ -278,4 +194,8 @@ def _repeat(provenance: Provenance) -> Table:
     ]
     options = ", ".join(f"{name}={value!r}" for name, value in provenance.options.items() if value != [])
     libraries = ", ".join(f"{name} {version}" for name, version in versions().items())
-    return Table([], [*rows, ["Options", options], ["Versions", libraries]])
+    return [
+        Table(
+            [], [*display.notes_rows(provenance.notes), *rows, ["Options", options], ["Versions", libraries]]
+        )
+    ]

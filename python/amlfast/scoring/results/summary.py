@@ -8,6 +8,7 @@ from typing import Any
 from amlfast.reports.document import Block, Document, Paragraph, Section, Table
 from amlfast.reports.masking import Mask
 from amlfast.reports.report import Report
+from amlfast.scoring.options import Notes
 from amlfast.scoring.results import display
 from amlfast.scoring.statistics.folds import Spread
 from amlfast.scoring.statistics.paired import Difference
@@ -28,6 +29,7 @@ class Summary(Report):
         groups: The same for each group, by its name as text.
         against: The same for a second model on the same rows, if there is one.
         differences: For the main figures, the mean of the first model's minus the second's, with its test.
+        notes: The notes of each run, or None where it has none.
         observed: Whether the rows of every run were its population.
         protected_paths: Its inputs, which `save` will not replace.
 
@@ -42,6 +44,7 @@ class Summary(Report):
     differences: Mapping[str, Difference]
     _group_mask: Mask
     observed: bool
+    notes: Sequence[Notes] = ()
     protected_paths: Sequence[Path] = ()
 
     def __getitem__(self, metric: str) -> Spread:
@@ -75,8 +78,16 @@ class Summary(Report):
             note += " A figure leaves out the runs in which it was undefined, which can bias its mean."
         return Document(
             f"Summary of {self.runs:,} runs",
-            [Section("", [*blocks, Paragraph(note)]), *self._two_models(), *self._groups()],
+            [Section("", [*blocks, Paragraph(note)]), *self._two_models(), *self._groups(), *self._notes()],
         )
+
+    def _notes(self) -> list[Section]:
+        rows = [
+            [f"Run {number}", "; ".join(f"{name}: {value}" for name, value in display.notes_rows(notes))]
+            for number, notes in enumerate(self.notes, 1)
+            if notes
+        ]
+        return [Section("Notes", [Table([], rows)], detail=True)] if rows else []
 
     def _two_models(self) -> list[Section]:
         rows = [
@@ -112,7 +123,7 @@ class Summary(Report):
             else ""
         )
         table = Table(["Group", *map(_title, paths)], rows, caption=f"Mean and range{first}")
-        return [Section("Groups", [table])] if rows else []
+        return [Section("Groups", [display.without_blank_columns(table)])] if rows else []
 
 
 def _title(path: str) -> str:
@@ -123,7 +134,7 @@ def _title(path: str) -> str:
 
 def _range(spread: Spread) -> str:
     if spread.mean is None or spread.minimum is None or spread.maximum is None:
-        return "undefined"
+        return display.NO_FIGURE
     return (
         f"{display.number(spread.mean)} ({display.number(spread.minimum)} to "
         f"{display.number(spread.maximum)})"
@@ -134,6 +145,6 @@ def _row(path: str, spread: Spread) -> list[str]:
     figures = spread.mean, spread.deviation, spread.minimum, spread.maximum
     return [
         _title(path),
-        *("undefined" if each is None else display.number(each) for each in figures),
+        *(display.NO_FIGURE if each is None else display.number(each) for each in figures),
         f"{spread.runs:,}",
     ]
