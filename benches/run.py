@@ -13,6 +13,7 @@ import profiles
 import sampling
 import scale
 import splitting
+import strata
 import wide
 from amlfast.engine import kernel
 from timing import machine
@@ -28,6 +29,7 @@ BENCHES = {
     bench.__name__: bench
     for module in (
         sampling,
+        strata,
         wide,
         cases,
         profiles,

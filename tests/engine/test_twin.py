@@ -2,7 +2,9 @@
 
 import csv
 import io
+import itertools
 import random
+import zlib
 from array import array
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
@@ -13,7 +15,7 @@ from hypothesis import strategies as st
 
 from amlfast.engine import _native
 from amlfast.engine.plan import Column, Plan
-from amlfast.engine.protocol import Draw, Fault
+from amlfast.engine.protocol import NO_MOMENT, Draw, Fault
 from amlfast.engine.pure import columns as pure_columns
 from amlfast.engine.pure import scan as pure
 from engine.files import CELLS, columns, files, plans, write_rows
@@ -139,6 +141,51 @@ def test_cuts_on_every_byte_of_quoted_text_that_looks_like_rows():
     *_, counts, rejects, _ = assert_equal_everywhere(TEXT_AND_LABEL, data, range(1, 70))
     assert counts == [9, 3, 0, 0, 3]
     assert [(row_id, line) for row_id, line, *_ in rejects] == [(4, 8), (9, 19), (14, 30)]
+
+
+@given(files(), st.integers(1, 200), st.sets(st.integers(1, 30)), st.data())
+def test_any_file_in_strata(file, block, excluded, choices):
+    """The core asks about one row of each signature, and the twin about every row."""
+    plan, data = file
+    index = choices.draw(st.integers(0, len(plan.columns) - 1))
+    is_moment = plan.columns[index].kind in ("date", "time", "datetime")
+    reading = choices.draw(st.sampled_from(["hash", "number", *(["moment"] if is_moment else [])]))
+    edge = 1.66e15 if reading == "moment" else 1.0
+    plan = replace(plan, hints=((index, reading, (edge,), ()),))
+
+    def assign(records, ends, ids, verdicts):
+        wanted = [(index, "text"), (index, "moment" if reading == "moment" else "number")]
+        texts, cells = pure_columns.columns(plan, records, len(verdicts), wanted)
+        values = array("q" if reading == "moment" else "d", cells)
+        strata = array("H")
+        for text, value in zip(texts.split(b"\xff"), values, strict=False):
+            if reading == "hash" or value != value:
+                strata.append(zlib.crc32(text) % 7)
+            else:
+                strata.append(10 if value == NO_MOMENT else 8 + (value > edge) - (value < edge))
+        return strata.tobytes()
+
+    def stratified(*settings):
+        draw = Draw(1, (2, 2, 1), 1 << 30, stratified=True, excluded=array("Q", sorted(excluded)).tobytes())
+        scan = (_native if settings else pure).Scan(draw, 1000, *settings)
+        scan.stratify(assign, False)
+        return outcome(scan, plan, data, block)
+
+    expected = stratified()
+    for kernel, size in zip(_native.kernels(), itertools.cycle([1 << 16, block])):
+        assert stratified(2, size, kernel) == expected
+
+
+def test_rows_that_lose_their_slots_leave_no_trace():
+    """So many bytes pass through the reservoirs that the core closes the gaps several times."""
+    data = b"".join(b"%d%s,%d\n" % (row, b"x" * 4000, row % 2) for row in range(12_000))
+    draw = Draw(3, (2500, 1000, 0), 1 << 30)
+    expected = outcome(pure.Scan(draw, 0), TEXT_AND_LABEL, data, 1 << 18)
+    assert len(expected[-1].verdicts) == 2000
+    assert (
+        outcome(_native.Scan(draw, 0, 2, 1 << 18, _native.kernels()[0]), TEXT_AND_LABEL, data, 1 << 18)
+        == expected
+    )
 
 
 @pytest.mark.parametrize("capacity", [(1, 1), (150, 150), (5000, 40)])

@@ -103,6 +103,16 @@ def test_the_javascript_loader_picks_the_same_rows(backend, javascript, tmp_path
         assert javascript(path, seed, per_class) == amlfast.sample(path, seed, per_class).ids
 
 
+@pytest.mark.filterwarnings("ignore::amlfast.ShortClassWarning")
+def test_the_javascript_loader_picks_the_same_rows_in_strata(backend, javascript, tmp_path):
+    amlfast.synth(path := tmp_path / "synthetic.csv", rows=10_000, base_rate=0.01)
+    assert javascript(path, 42, 20, 9) == amlfast.sample(path, 42, 20, by="payment_format").ids
+    assert (
+        javascript(path, 7, 5, 7, 100, 5000)
+        == amlfast.sample(path, 7, 5, by={"amount_paid": [100, 5000]}).ids
+    )
+
+
 def test_the_javascript_loader_agrees_past_five_million_rows(backend, javascript, tmp_path):
     """A JavaScript generator that does not wrap its state goes wrong after 4.9 million draws."""
     path = tmp_path / "synthetic.csv"

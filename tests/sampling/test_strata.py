@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import math
 import multiprocessing
 import random
 import subprocess
@@ -268,6 +269,26 @@ def test_values_that_are_the_same_are_one_stratum(backend, kind, cells, strata):
 def test_what_a_condition_lets_through(backend, kind, cells, condition, passing):
     drawn = amlfast.sample(**typed(cells, kind), where=condition)
     assert sorted({(row_id + 1) // 2 for row_id in drawn.ids}) == passing
+
+
+@pytest.mark.parametrize("edge", [-1, 0, 1e-9, 0.3, 1, 99.99999, 100, 1234567.89, 1e15])
+def test_numbers_in_any_spelling_fall_on_the_right_side_of_an_edge(edge):
+    """The core places most numbers by their first digits, and then trusts one row for its whole band."""
+    rng = random.Random(1)
+    near = [edge, math.nextafter(edge, -math.inf), math.nextafter(edge, math.inf)]
+    near += [edge + sign * 10.0**power for sign in (-1, 1) for power in range(-10, 17)]
+    forms = ["{!r}", "{:.0f}", "{:.2f}", "{:.17g}", "{:.25f}", "{:.70f}", "{:e}", "{:012.3f}", "{:+.1f}"]
+    cells = [rng.choice(forms).format(rng.choice(near)) for _ in range(20_000)]
+    for sign, holds in {"<": float(edge).__gt__, "<=": float(edge).__ge__}.items():
+        drawn = amlfast.sample(**typed(cells, None), per_class=1, where=f"x {sign} {edge}")
+        assert drawn.strata["all"].positives == sum(holds(float(cell)) for cell in cells)
+
+
+def test_one_text_among_many_that_comes_late():
+    cells = [*(f"A{number}" for number in range(40_000)), "NA", "", "K1", '"K1"', " K1", "k1", "K10"]
+    cells += [*(f"B{number}" for number in range(40_000)), "\u212a1"]
+    for condition, rows in {"x == K1": 4, "x != K1": 80_002, 'x == ""': 2}.items():
+        assert amlfast.sample(**typed(cells, "string"), where=condition).strata["all"].positives == rows
 
 
 def test_a_score_with_decimal_commas(backend):

@@ -51,8 +51,8 @@ class Plan:
     # A hint, which the twin ignores.
     watch: tuple[int, ...] = ()
     watched: tuple[str, ...] = ()
-    # Likewise. Each is a column's index, a reading and some edges.
-    hints: tuple[tuple[int, str, tuple[float, ...]], ...] = ()
+    # Likewise. Each is a column's index, a reading, some edges and some texts.
+    hints: tuple[tuple[int, str, tuple[float, ...], tuple[str, ...]], ...] = ()
     # A backslash, or empty.
     escape: str = ""
     verdict: int = UNLABELLED

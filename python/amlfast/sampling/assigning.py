@@ -13,11 +13,11 @@ from amlfast.engine.plan import POSITIVE, Column, Kind
 from amlfast.engine.protocol import FILTERED, NO_MOMENT, Reading
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message, Option, Place
-from amlfast.sampling.conditions import parse_condition, unusable
+from amlfast.sampling.conditions import Condition, parse_condition, unusable
 from amlfast.sampling.design import NO_VALUE, TYPOLOGY, WHOLE, Design
 from amlfast.scan.batch import FIXED_WIDTH, Batch, split_texts
 from amlfast.scan.dataset import Dataset
-from amlfast.scan.keys import LARGEST_EXACT, exact_values, find_column, read_key
+from amlfast.scan.keys import LARGEST_EXACT, exact_values, find_column, key_value, read_key
 from amlfast.scan.strata import Assigned, Hint, Stratifier, require_few
 from amlfast.scan.table import Table
 from amlfast.schemas.guessing import MISSING_WORDS
@@ -96,17 +96,22 @@ class _Compared:
 class _Matched:
     """A condition that a cell is, or is not, the same as some value under the one key."""
 
-    key: str
+    hint: Hint
     is_wanted: bool
     # Of the ways to write the value. With none, the condition is on whether the cell is missing.
     hashes: list[int]
 
-    @property
-    def hint(self) -> Hint:
-        return Hint(self.key, "hash")
+    @classmethod
+    def of(cls, layout: Layout, key: str, values: list[Any], is_wanted: bool) -> "_Matched":
+        kind, hint = layout.kinds[key], Hint(key, "hash")
+        if kind == "text":
+            missing = layout.plan.missing_in(layout.plan.columns[layout.exports[key]])
+            hint = hint._replace(texts=("", *missing, *(str(key_value(value)) for value in values)))
+        table = Table({"value": values}, Layout.of_values({"value": kind}))
+        return cls(hint, is_wanted, read_key(table, ["value"]).hashes().tolist() if values else [])
 
     def holds(self, batch: Batch) -> Array:
-        key = read_key(batch, [self.key])
+        key = read_key(batch, [self.hint.key])
         if not self.hashes:
             return key.missing() if self.is_wanted else ~key.missing()
         return (
@@ -119,37 +124,42 @@ def _test(text: str, dataset: Dataset) -> _Compared | _Matched:
     condition, layout = parse_condition(text), dataset.layout
     key = _column(condition.column, "where", dataset)
     kind, value = layout.kinds[key], condition.value
-    is_equality, is_wanted = condition.operator in ("==", "!="), condition.operator == "=="
-    if is_equality and not value:
-        return _Matched(key, is_wanted, [])
+    if (
+        condition.operator in ("==", "!=")
+        and (values := _spellings(text, condition, layout, key)) is not None
+    ):
+        return _Matched.of(layout, key, values, condition.operator == "==")
     if FIXED_WIDTH.get(kind) == "moment":
         return _Compared(
             _Measure(key, "moment", dataset.name), condition.operator, _micros(text, value, kind)
         )
     if kind == "boolean":
-        if not is_equality or value.lower() not in _FLAGS:
-            raise unusable(text, f"{quoted(key)} is true or false, so compare it with == true or == false")
-        return _Matched(key, is_wanted, _hashes([_FLAGS[value.lower()]], kind))
-    number = _number(value)
-    if is_equality and kind == "text":
-        # No schema says what the column holds, so the value does. A typed copy then gives the same rows.
-        is_untyped = key not in layout.declared and not condition.is_quoted
-        if is_untyped and value.lower() in ("true", "false"):
-            return _Matched(key, is_wanted, _hashes([value.lower(), value.title(), value.upper()], kind))
-        if not is_untyped or number is None or abs(number) >= LARGEST_EXACT:
-            return _Matched(key, is_wanted, _hashes([value], kind))
-    if number is None:
+        raise unusable(text, f"{quoted(key)} is true or false, so compare it with == true or == false")
+    if (number := _number(value)) is None:
         advice = ". To compare dates, give the column its type in a schema" if kind == "text" else ""
         raise unusable(text, f"{quoted(value)} is not a number such as 1234.5{advice}")
-    if is_equality and abs(number) >= LARGEST_EXACT:
-        whole = grammar.number_reader(Column("integer"), ".", thousands=False)
-        try:
-            return _Matched(
-                key, is_wanted, _hashes([str(whole(value)) if kind == "digits" else whole(value)], kind)
-            )
-        except grammar.Invalid:
-            raise unusable(text, "write so large a number with all its digits") from None
     return _Compared(_Measure(key, "number", dataset.name), condition.operator, number)
+
+
+def _spellings(text: str, condition: Condition, layout: Layout, key: str) -> list[Any] | None:
+    """The cells that equal a condition's value. None if it is to be compared as a float."""
+    kind, value, number = layout.kinds[key], condition.value, _number(condition.value)
+    if not value:
+        return []
+    if kind == "boolean":
+        return [_FLAGS[value.lower()]] if value.lower() in _FLAGS else None
+    if kind == "text":
+        if key in layout.declared or condition.is_quoted:
+            return [value]
+        # No schema says what the column holds, so the value does. A typed copy then gives the same rows.
+        if value.lower() in ("true", "false"):
+            return [value.lower(), value.title(), value.upper()]
+        return [value] if number is None or abs(number) >= LARGEST_EXACT else None
+    if number is None or abs(number) < LARGEST_EXACT or FIXED_WIDTH.get(kind) == "moment":
+        return None
+    if not value.removeprefix("-").isdigit():
+        raise unusable(text, "write so large a number with all its digits")
+    return [value if kind == "digits" else int(value)]
 
 
 def _number(text: str) -> float | None:
@@ -165,12 +175,6 @@ def _micros(text: str, value: str, kind: Kind) -> float:
     except OptionError:
         example = "14:30" if kind == "time" else "2022-09-01 14:30"
         raise unusable(text, f"{quoted(value)} is not an ISO date or time such as {example}") from None
-
-
-def _hashes(values: list[Any], kind: Kind) -> list[int]:
-    table = Table({"value": values}, Layout.of_values({"value": kind}))
-    hashes: list[int] = read_key(table, ["value"]).hashes().tolist()
-    return hashes
 
 
 def _column(name: str, option: str, dataset: Dataset) -> str:

@@ -41,7 +41,7 @@ def file_plan(plan: Plan, layout: Layout, shard: Shard) -> Plan:
     values = _values(layout, shard)
     own = replace(plan, columns=plan.columns[count:], label=None, time=(), since=None, until=None, watch=())
     # A folder's cell is the same in every row.
-    own = replace(own, hints=tuple((at - count, how, edges) for at, how, edges in plan.hints if at >= count))
+    own = replace(own, hints=tuple((hint[0] - count, *hint[1:]) for hint in plan.hints if hint[0] >= count))
     if plan.label is not None and plan.label < count:
         own = replace(own, verdict=int(str(values[plan.label])))
     elif plan.label is not None:

@@ -29,6 +29,8 @@ class Hint(NamedTuple):
     key: str
     reading: Reading
     edges: tuple[float, ...] = ()
+    # If there are any, all other ASCII texts are alike, but for the empty one.
+    texts: tuple[str, ...] = ()
 
 
 class Assigned(NamedTuple):
@@ -54,7 +56,7 @@ class Stratifier(abc.ABC):
         """Called with batches that are never empty."""
 
     def hinted(self, plan: Plan, layout: Layout) -> Plan:
-        hints = tuple((layout.exports[key], reading, edges) for key, reading, edges in self.hints)
+        hints = tuple((layout.exports[hint.key], *hint[1:]) for hint in self.hints)
         return replace(plan, hints=hints)
 
 

@@ -58,6 +58,8 @@ pub struct Hint {
     pub column: usize,
     pub reading: Reading,
     pub edges: Vec<f64>,
+    /// If there are any, all other ASCII texts are alike, but for the empty one.
+    pub texts: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

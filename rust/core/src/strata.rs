@@ -97,21 +97,30 @@ pub(crate) fn sign_the_rest(data: &[u8], piece: &mut Piece, cutter: &mut Cutter)
     let (batch, plan) = (batch_of(&rows, data, piece, 0, cutter), cutter.plan);
     let mut signatures = vec![UNSIGNED; rows.len()];
     for hint in &plan.hints {
-        sign(hint, &mut signatures, &mut Default::default(), |reading, cells| {
+        let mut arrays = Default::default();
+        let cells = coarse_cells(hint, &mut arrays, |reading, cells| {
             *cells = columns(plan, &batch.data, rows.len(), &[(hint.column, reading)]).remove(0);
         });
+        sign(&mut signatures, cells.iter().map(|&cell| u64::from_ne_bytes(cell)));
     }
     rows.into_iter().zip(signatures).for_each(|(row, signature)| piece.signatures[row] = signature);
 }
 
-/// Works one hint into the signatures, which become odd. `read` fills an empty array with its column.
+/// Works a cell into each signature, which becomes odd.
 #[inline(always)]
-pub(crate) fn sign(
+pub(crate) fn sign(signatures: &mut [u64], cells: impl Iterator<Item = u64>) {
+    for (signature, cell) in signatures.iter_mut().zip(cells) {
+        *signature = signature.wrapping_add(cell).wrapping_mul(ODD).rotate_left(32) | 1;
+    }
+}
+
+/// All that matters of each cell of a hint's column. `read` fills an empty array with that column.
+#[inline(always)]
+pub(crate) fn coarse_cells<'a>(
     hint: &Hint,
-    signatures: &mut [u64],
-    [cells, texts]: &mut [Vec<u8>; 2],
+    [cells, texts]: &'a mut [Vec<u8>; 2],
     mut read: impl FnMut(Reading, &mut Vec<u8>),
-) {
+) -> &'a [[u8; 8]] {
     cells.clear();
     read(hint.reading, cells);
     let cells = cells.as_chunks_mut::<8>().0;
@@ -130,9 +139,7 @@ pub(crate) fn sign(
         let pairs = cells.iter_mut().zip(texts.as_chunks().0);
         pairs.for_each(|(cell, &text)| *cell = if *cell == NO_BAND { text } else { *cell });
     }
-    for (signature, &cell) in signatures.iter_mut().zip(&*cells) {
-        *signature = (signature.wrapping_add(u64::from_ne_bytes(cell)).wrapping_mul(ODD)).rotate_left(32) | 1;
-    }
+    cells
 }
 
 /// Numbers each edge, and each stretch between two, from one.

@@ -55,9 +55,9 @@ fn moment(object: Option<Bound<PyAny>>) -> PyResult<Option<Moment>> {
     object.map(read).transpose()
 }
 
-fn hint((column, reading, edges): (usize, String, Vec<f64>)) -> PyResult<Hint> {
+fn hint((column, reading, edges, texts): (usize, String, Vec<f64>, Vec<String>)) -> PyResult<Hint> {
     let reading = if reading == "hash" { Reading::Written } else { crate::reading(&reading)? };
-    Ok(Hint { column, reading, edges })
+    Ok(Hint { column, reading, edges, texts })
 }
 
 pub fn plan(object: &Bound<PyAny>) -> PyResult<Plan> {

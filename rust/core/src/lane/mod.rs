@@ -4,6 +4,7 @@
 //! scalar checker, so no two kernels can disagree and an odd row slows only itself. The algorithm
 //! is written once and compiled for each instruction set.
 
+mod bands;
 mod bits;
 mod blanks;
 pub mod columns;

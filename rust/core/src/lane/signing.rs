@@ -3,57 +3,117 @@
 use fearless_simd::Simd;
 
 use super::DOUBT;
+use super::bands::{Bands, UNPLACED};
 use super::bits::Positions;
-use super::columns::{Fields, Window};
+use super::columns::{Fields, Reading, Window};
 use super::deposit::Pattern;
 use super::probe::Probe;
-use crate::plan::Plan;
-use crate::strata::{UNSIGNED, sign};
+use crate::hash::hash;
+use crate::plan::{Hint, Plan};
+use crate::strata::{UNSIGNED, coarse_cells, sign};
+
+/// Stands for every text that a hint does not list.
+const OTHER_TEXT: u64 = 1;
+
+struct Hinted<'a> {
+    hint: &'a Hint,
+    pattern: Pattern,
+    probe: Probe<'a>,
+    bands: Option<Bands>,
+    /// The hashes of the hint's texts.
+    listed: Vec<u64>,
+}
 
 #[derive(Default)]
 pub struct Signer<'a> {
-    /// For each hint.
-    columns: Vec<(Pattern, Probe<'a>)>,
+    columns: Vec<Hinted<'a>>,
     markers: Vec<u64>,
     found: Positions,
     fields: Fields,
     arrays: [Vec<u8>; 2],
+    bands: Vec<u64>,
+    unplaced: Vec<usize>,
 }
 
 impl<'a> Signer<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        let width = plan.columns.len() + plan.trailing;
-        let column =
-            |at: usize| (Pattern::new(width, |index| index == at), Probe::new(plan, &plan.columns[at]));
-        Self { columns: plan.hints.iter().map(|hint| column(hint.column)).collect(), ..Self::default() }
+        let hinted = |hint: &'a Hint| Hinted {
+            hint,
+            pattern: Pattern::new(plan.columns.len() + plan.trailing, |index| index == hint.column),
+            probe: Probe::new(plan, &plan.columns[hint.column]),
+            bands: Bands::new(hint, plan).filter(|_| hint.reading == Reading::Number),
+            listed: hint.texts.iter().map(|text| hash(text.as_bytes(), text.len())).collect(),
+        };
+        Self { columns: plan.hints.iter().map(hinted).collect(), ..Self::default() }
     }
 
     /// Signs the rows that are not in doubt, unless some row lacks a field. `signatures` come `UNSIGNED`.
     #[inline(always)]
     pub(super) fn sign<S: Simd>(&mut self, simd: S, window: Window, verdicts: &[u8], signatures: &mut [u64]) {
-        let Self { columns, markers, found, fields, arrays } = self;
-        for (hint, (pattern, probe)) in window.plan.hints.iter().zip(columns) {
-            window.grid.select(simd, pattern, markers);
+        let (Self { columns, markers, found, fields, arrays, bands, unplaced }, grid) = (self, window.grid);
+        for Hinted { hint, pattern, probe, bands: placer, listed } in columns {
+            grid.select(simd, pattern, markers);
             found.find(simd, markers, verdicts.len());
             if found.list().len() != verdicts.len() {
                 return signatures.fill(UNSIGNED);
             }
             fields.starts.clear();
             fields.starts.extend_from_slice(found.list());
-            window.grid.move_to_ends(markers);
-            found.find(simd, markers, verdicts.len());
-            fields.lens.clear();
-            fields.lens.extend(found.list().iter().zip(&fields.starts).map(|(end, start)| end - start));
-            sign(
-                hint,
-                signatures,
-                arrays,
-                #[inline(always)]
-                |reading, array| fields.read(simd, window, (hint.column, reading), probe, array),
-            );
+            fields.lens.resize(verdicts.len(), 0);
+            for (len, &start) in fields.lens.iter_mut().zip(found.list()) {
+                *len = grid.field_len(start as usize) as u32;
+            }
+            if let Some(placer) = placer {
+                place(placer, window, fields, bands, unplaced);
+            }
+            let mut cells: &[[u8; 8]] = &[];
+            if !fields.starts.is_empty() {
+                cells = coarse_cells(
+                    hint,
+                    arrays,
+                    #[inline(always)]
+                    |reading, array| fields.read(simd, window, (hint.column, reading), probe, array),
+                );
+            }
+            let cells = cells.iter().map(|&cell| u64::from_ne_bytes(cell));
+            if placer.is_some() {
+                unplaced.iter().zip(cells).for_each(|(&row, cell)| bands[row] = cell);
+                sign(signatures, bands.iter().copied());
+            } else if !listed.is_empty() && grid.sorted.is_ascii {
+                let is_listed = |cell| listed.iter().fold(cell == 0, |found, &each| found | (each == cell));
+                sign(signatures, cells.map(|cell| if is_listed(cell) { cell } else { OTHER_TEXT }));
+            } else {
+                sign(signatures, cells);
+            }
         }
         for (signature, &verdict) in signatures.iter_mut().zip(verdicts) {
             *signature = if verdict == DOUBT { UNSIGNED } else { *signature };
         }
     }
+}
+
+/// Fills `bands`, and narrows `fields` to those of the rows that are left `unplaced`.
+#[inline(always)]
+fn place(
+    placer: &Bands,
+    window: Window,
+    fields: &mut Fields,
+    bands: &mut Vec<u64>,
+    unplaced: &mut Vec<usize>,
+) {
+    let Fields { starts, lens, .. } = fields;
+    bands.resize(starts.len(), UNPLACED);
+    unplaced.resize(starts.len(), 0);
+    let mut left = 0;
+    for (row, (band, (&start, &len))) in bands.iter_mut().zip(starts.iter().zip(&*lens)).enumerate() {
+        *band = placer.of(window.data, &window.grid.sorted.digits, start, len);
+        unplaced[left] = row;
+        left += usize::from(*band == UNPLACED);
+    }
+    unplaced.truncate(left);
+    for (place, &row) in unplaced.iter().enumerate() {
+        (starts[place], lens[place]) = (starts[row], lens[row]);
+    }
+    starts.truncate(left);
+    lens.truncate(left);
 }
