@@ -85,3 +85,9 @@ def test_many_merchants_and_few_frauds_are_no_leak(positives):
     labels = [int(row < positives) for row in range(2000)]
     for _ in range(5):
         assert not reveals([f"m{rng.randrange(400)}" for _ in labels], labels)
+
+
+def test_a_status_that_only_most_suspicious_rows_of_a_sample_have_is_a_leak():
+    labels = [1] * 150 + [0] * 150
+    assert reveals(["SAR filed"] * 100 + ["closed"] * 200, labels)
+    assert not reveals(["ACH"] * 100 + ["Cheque"] * 190 + ["ACH"] * 10, labels)

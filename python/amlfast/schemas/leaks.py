@@ -13,6 +13,8 @@ from collections.abc import Hashable, Iterator, Sequence
 _NEARLY_THE_LABEL = 0.87
 # A rule with less recall is still a leak if normal rows all but never meet it.
 _LEAST_RECALL, _LEAST_PRECISION, _LEAST_LIFT = 0.25, 0.95, 1000
+# A sample has too few normal rows to show such a lift. There, half the recall with no false alarm will do.
+_RECALL_WITHOUT_ALARMS, _NORMAL_ROWS = 0.5, 100
 # Rarer values count as one, so that an id tells nothing, but a note that only fraud has does.
 _COMMON = 3
 _RARE = object()
@@ -28,6 +30,8 @@ def gives_label_away(found: float, false_alarms: float, positives: int, negative
     """Whether a rule that flags so many of the suspicious and of the normal rows is too good to be fair."""
     recall = found / positives
     if _closeness(recall, false_alarms / negatives) >= _NEARLY_THE_LABEL:
+        return True
+    if not false_alarms and negatives >= _NORMAL_ROWS and recall >= _RECALL_WITHOUT_ALARMS:
         return True
     # One is added, since a few normal rows cannot show that there is no false alarm.
     lift = recall * negatives / (false_alarms + 1)
