@@ -252,7 +252,7 @@ def test_a_judges_log(drawn, tmp_path):
     assert saved["judge"]["prompt"] == answers.prompt
     assert saved["replies"][0] == {"id": result.missed[0]["id"], "reply": "Answer: normal"}
     assert "99 refused" in words(result)
-    assert "Answer: normal" in result.to_markdown()
+    assert "Answer: normal" in result.to_markdown(identifiers=True)
     assert amlfast.evaluate(drawn[30:60], log).unanswered_causes == {"refused": 10}
 
 
