@@ -68,12 +68,18 @@ def _logarithmic(values: list[float]) -> Axis:
     last = max(math.ceil(math.log10(max(positive)) - 1e-9), first + 1)
     stride = math.ceil((last - first) / _MOST_STEPS)
     ticks = {10.0**power: _tick_text(10.0**power) for power in range(last, first - 1, -stride)}
-    if last - first == 1:
-        ticks |= {factor * 10.0**first: _tick_text(factor * 10.0**first) for factor in (2, 5)}
+    low, high, gap = float(first), float(last), float(stride)
+    # A short axis may also start and end at 2 or 5 times a power.
+    steps = [factor * 10.0**power for power in range(first, last + 1) for factor in (1, 2, 5)]
+    start = max(step for step in steps if step <= min(positive) * (1 + 1e-8))
+    end = min(step for step in steps if step >= max(positive) * (1 - 1e-8) and step > start)
+    if len(fine := [step for step in steps if start <= step <= end]) <= _MOST_STEPS + 1:
+        ticks = {step: _tick_text(step) for step in fine}
+        low, high, gap = math.log10(start), math.log10(end), 0.5
     if len(positive) == len(values):
-        return Axis(first, last, ticks, log=True)
-    # Zero has no logarithm, so it gets a place of its own before the first power.
-    return Axis(first - stride, last, {0: "0", **ticks}, log=True)
+        return Axis(low, high, ticks, log=True)
+    # Zero has no logarithm, so it gets a place of its own before the first tick.
+    return Axis(low - gap, high, {0: "0", **ticks}, log=True)
 
 
 def _tick_text(value: float) -> str:

@@ -17,7 +17,7 @@ _CATEGORY = re.compile(
 
 def names_a_category(column: str) -> bool:
     """Whether a name ends in a word for a kind of row, as "Merchant Category" and "countryCode" do."""
-    return bool(_CATEGORY.search(export_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column))))
+    return bool(_CATEGORY.search(re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", column.strip()).lower()))
 
 
 def mask_of(schema: Schema, column: str) -> Mask:

@@ -36,7 +36,8 @@ from amlfast.scoring.results.evaluation import Evaluation
 from amlfast.scoring.results.leaderboard import Leaderboard
 from amlfast.scoring.results.standings import Standing
 from amlfast.scoring.statistics import ranks
-from amlfast.scoring.statistics.bootstrap import Estimate
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
+from amlfast.scoring.statistics.paired import Difference
 from amlfast.scoring.thresholds import cut_at, read_threshold
 from amlfast.splitting.result import Split
 from amlfast.wording import counted, listed, quoted
@@ -130,13 +131,7 @@ def leaderboard(
             name: attrgetter(_PATHS[figure])(each) for name, each in evaluations.items()
         }
         ranked = [name for name in entrants if has_figure(figures[name])]
-        rows: Any = truth
-        tests = {}
-        for a, b in combinations(ranked, 2):
-            cuts = [entrants[a].cut, entrants[b].cut]
-            pair = compare(rows, entrants[a].given, entrants[b].given, threshold=cuts, **shared)
-            tests[a, b] = getattr(pair, figure)
-        tests = ranks.corrected(tests, options.bootstrap.level)
+        tests = _tests(truth, {name: entrants[name] for name in ranked}, figure, options.bootstrap, shared)
         reviews = {
             name: _agreement(truth, entrant, reviewed, options)
             for name, entrant in entrants.items()
@@ -232,6 +227,25 @@ def _evaluate(truth: Any, entrant: _Entrant, **options: Any) -> Evaluation:
         if error.kind != "scores":
             raise
     return evaluate(truth, scores=entrant.given, **options)
+
+
+def _tests(
+    truth: Any, entrants: Mapping[str, _Entrant], figure: str, bootstrap: Bootstrap, options: dict[str, Any]
+) -> dict[ranks.Pair, Difference]:
+    """Of every pair, corrected."""
+
+    def test(a: _Entrant, b: _Entrant, draws: int) -> Difference:
+        own: dict[str, Any] = {**options, "bootstrap": draws}
+        pair = compare(truth, a.given, b.given, threshold=[a.cut, b.cut], **own)
+        difference: Difference = getattr(pair, figure)
+        return difference
+
+    pairs, tests = list(combinations(entrants, 2)), {}
+    for a, b in pairs:
+        tests[a, b] = test(entrants[a], entrants[b], bootstrap.draws)
+        if draws := ranks.more_draws(tests[a, b], len(pairs), bootstrap):
+            tests[a, b] = test(entrants[a], entrants[b], draws)
+    return ranks.corrected(tests, bootstrap.level)
 
 
 def _ranking_figure(given: str | None, judges: Mapping[str, Evaluation]) -> str:

@@ -28,6 +28,7 @@ from amlfast.scan.result import ScanResult
 from amlfast.scan.scratch import Scratch
 from amlfast.scan.table import Table
 from amlfast.schemas.binding import matching_preset
+from amlfast.schemas.cards import without_cards
 from amlfast.schemas.labels import label_columns
 from amlfast.schemas.layout import Layout, Needs, export_name
 from amlfast.schemas.names import folded
@@ -131,7 +132,7 @@ class Truth(abc.ABC):
         mask = self.mask(groups)
         name = groups if isinstance(groups, str) else getattr(groups, "name", None)
         if isinstance(name, str) and self.mask(name) is undeclared and names_a_category(name):
-            return public
+            return without_cards
         return mask
 
     def need(self, name: str, purpose: str) -> str | Values:

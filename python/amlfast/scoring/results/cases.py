@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from amlfast.cases.blinding import Blinding
 from amlfast.errors import AmlfastError
 from amlfast.judging.answers import Answers
-from amlfast.reports.masking import Mask, account, private, public
+from amlfast.reports.masking import Mask, account, masked, private, public
 from amlfast.sampling.sample import Sample
+from amlfast.scan.batch import Row
 from amlfast.schemas.privacy import mask_of
 
 
@@ -37,11 +38,11 @@ class Cases:
         if self._blinding is None:
             return None
         try:
-            case = self._blinding.case(self.sample[position], self._blind_ids[position])
+            case = self._blinding.record(self.sample[position], self._blind_ids[position])
         except AmlfastError:
             return None
         was_read = self.log is not None and self.log.was_asked(case["id"], case["input"])
-        return Case(case["input"], was_read, self._mask)
+        return Case(case["input"], was_read, self._mask(case))
 
     @cached_property
     def _blind_ids(self) -> list[str]:
@@ -54,10 +55,15 @@ class Cases:
             return self.sample.blinding(options.get("columns"), options.get("max_chars"))
         return None
 
-    @cached_property
-    def _mask(self) -> Mask:
+    def _mask(self, record: Row) -> Mask:
         """A case calls accounts by aliases, so only its other columns can be private."""
         assert self._blinding
         schema = self.sample.table.layout.schema
-        is_public = all(mask_of(schema, key) in (public, account) for key in self._blinding.keys)
-        return public if is_public else private
+        masks = {key: mask_of(schema, key) for key in self._blinding.keys}
+        rows = [record, *(row for part in record.get("history", {}).values() for row in part["transactions"])]
+        with masked() as masking:
+            for key, mask in masks.items():
+                if mask is not account:
+                    for row in rows:
+                        mask(row.get(key))
+        return private if masking.used else public

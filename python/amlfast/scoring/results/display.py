@@ -51,7 +51,7 @@ _NOT_ASKED = {
     NO_SENDER: "",
 }
 NO_FIGURE = "n/a"
-_CURRENCIES_SHOWN = 3
+_CURRENCIES_SHOWN, _NAME_LENGTH = 3, 60
 _WORDS = {
     "recall": "recall",
     "fpr": "false positive rate",
@@ -68,6 +68,12 @@ def group_names(groups: Collection[Any], mask: Mask) -> dict[Any, str]:
     """What a report calls each group. That a row has no value gives nobody away."""
     names = distinct(groups, mask, "Group")
     return names | {MISSING: MISSING} if MISSING in names else names
+
+
+def short_name(name: str) -> str:
+    """A long name loses its middle, since those of prompts and versions differ at their ends."""
+    half = _NAME_LENGTH // 2
+    return name if len(name) <= _NAME_LENGTH else f"{name[: half - 3]}...{name[-half:]}"
 
 
 def p_value(p: float | None) -> str:
@@ -249,7 +255,7 @@ def explain_verdict(pair: Differences, a: str, b: str) -> str:
             f"{a if pair.more_informative == 'a' else b} are the more reliable."
         )
     elif pair.f1.verdict in names:
-        text += f" {names[pair.f1.verdict]} has the better F1."
+        text += f" By F1, {names[pair.f1.verdict]} is ahead."
     return text
 
 
@@ -265,7 +271,7 @@ def difference_table(overall: Differences, groups: Mapping[Hashable, Differences
         ]
         for prefix, pair in [
             ("", overall),
-            *((f"{shortened(group)}: ", pair) for group, pair in groups.items()),
+            *((f"{short_name(str(group))}: ", pair) for group, pair in groups.items()),
         ]
         for name in (pair.deciding if prefix else (*paired.RATES, *paired.SUMMARIES))
         if has_figure(each := getattr(pair, name))

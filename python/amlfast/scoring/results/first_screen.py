@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from amlfast.messages import Message
 from amlfast.reports.document import Block, Bullets, Figures, Paragraph, Section
 from amlfast.scoring.results import advice, charts, display, figures
-from amlfast.scoring.results.display import percent, share
+from amlfast.scoring.results.display import percent, share, short_name
 from amlfast.scoring.results.experiment import Baseline, Evidence, Experiment
 from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.results.threshold import FEW_FALSE_ALARMS, Threshold
 from amlfast.scoring.statistics import paired
 from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.scoring.statistics.significance import NO_CLEAR_DIFFERENCE
-from amlfast.wording import counted, shortened
+from amlfast.wording import counted
 
 # With fewer suspicious rows than this, the interval of recall may be over 30 points wide.
 _FEW_POSITIVES = 50
@@ -22,7 +22,7 @@ _VERDICTS = {
     paired.B_BETTER: "is worse than",
     paired.A_LEADS: "leads on one figure, but is not shown to be better than",
     paired.B_LEADS: "is behind on one figure, and is not shown to be better than",
-    paired.TRADE_OFF: "is better on one figure and worse on the other than",
+    paired.TRADE_OFF: "is a trade-off against",
 }
 # What a judge does that is clearly ahead on a figure, that is clearly behind, and the figure's name.
 _LEADS = {
@@ -64,11 +64,11 @@ def baseline_label(name: str) -> str:
 
 
 def the_baseline(name: str) -> str:
-    return "the baseline" if name == "Baseline" else f"the baseline ({shortened(name)})"
+    return "the baseline" if name == "Baseline" else f"the baseline ({short_name(name)})"
 
 
 def verdict(result: Experiment) -> str:
-    name, baseline = shortened(result.name), result.baseline
+    name, baseline = short_name(result.name), result.baseline
     if baseline is None:
         return _outcome(result)
     gap = baseline.gap
@@ -150,7 +150,7 @@ def limits(result: Experiment, provenance: Provenance, *, has_baseline: bool = F
     """The gravest first: what voids the test, biases it or leaves it vague, and then what was not checked."""
     found = [
         *_reused(result, provenance),
-        *advice.weaknesses(result, shortened(result.name), provenance.bootstrap.level),
+        *advice.weaknesses(result, short_name(result.name), provenance.bootstrap.level),
         *_unanswered(result),
         display.left_out(provenance).strip(),
         *_vague(result),

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from amlfast.messages import Message
 from amlfast.reports.document import (
     Block,
     Document,
@@ -16,11 +15,11 @@ from amlfast.reports.document import (
     Table,
 )
 from amlfast.scoring.results import charts, display, figures, first_screen, record
-from amlfast.scoring.results.display import share
+from amlfast.scoring.results.display import share, short_name
 from amlfast.scoring.results.slices import group_sections
 from amlfast.scoring.results.standings import Standing, Standings
 from amlfast.scoring.statistics import paired
-from amlfast.wording import counted, listed, quoted, shortened
+from amlfast.wording import counted, listed, quoted
 
 _FIGURES = {
     "f1": "F1 at the base rate",
@@ -34,7 +33,7 @@ _TIES_NAMED = 3
 
 
 def leaderboard_page(board: Standings) -> Document:
-    best, name = board.first.evaluation, shortened(board.first.name)
+    best, name = board.first.evaluation, short_name(board.first.name)
     provenance = best.evidence().provenance
     baseline = board.baseline.evaluation if board.baseline else None
     opening: list[Block] = [
@@ -65,7 +64,7 @@ def _label(entry: Standing) -> str:
 
 def _verdict(board: Standings) -> str:
     first, baseline, figure = board.first, board.baseline, _FIGURES[board.rank_by]
-    name = quoted(first.name)
+    name = quoted(short_name(first.name))
     if first.rank is None:
         return f"No judge can be ranked by {figure}: {first.figure.reason}."
     sentences = []
@@ -77,7 +76,7 @@ def _verdict(board: Standings) -> str:
         if first in ahead:
             sentences.append(f"{name} is clearly better than {rival} by {figure}.")
         elif ahead:
-            names = listed((entry.name for entry in ahead), _TIES_NAMED)
+            names = listed((short_name(entry.name) for entry in ahead), _TIES_NAMED)
             sentences.append(f"Clearly better than {rival} by {figure}: {names}.")
         elif all(baseline.name in entry.behind for entry in board.judges):
             who = name if len(board.judges) == 1 else "Every judge"
@@ -89,7 +88,7 @@ def _verdict(board: Standings) -> str:
     by = "" if baseline and baseline.rank else f" by {figure}"
     close = [entry.name for entry in board.judges[1:] if first.name not in entry.behind]
     if close:
-        others = listed(close, _TIES_NAMED)
+        others = listed(map(short_name, close), _TIES_NAMED)
         sentences.append(f"{name} comes first of the judges{by}, but is not clearly better than {others}.")
     elif len(board.judges) > 1:
         sentences.append(f"{name} is clearly the best of the judges{by}.")
@@ -103,13 +102,12 @@ def limits_of(board: Standings) -> list[str]:
     best = board.first.evaluation
     found = first_screen.limits(best, best.evidence().provenance, has_baseline=board.baseline is not None)
     if board.picked_on_these_rows:
-        picked = Message(
-            "The winner was picked from {judges} on the rows that score it, which flatters it. Confirm it on "
-            "fresh rows, such as a sample drawn with {exclude}.",
-            judges=counted(len(board.judges), "judge"),
+        picked = (
+            f"The winner was picked from {len(board.judges)} judges on the rows that score it, which "
+            "flatters it. Confirm it on a fresh sample."
         )
         voided = best.audit and (best.audit.samples_train or not best.audit.ok)
-        found.insert(1 if voided else 0, str(picked))
+        found.insert(1 if voided else 0, picked)
     for entry in board.judges[1:]:
         if entry.evaluation.reused_rows:
             found.append(
@@ -155,7 +153,7 @@ def _ranking(board: Standings) -> list[Block]:
         ]
         rows.append(
             [
-                f"{_rank(entry, board)} {shortened(_label(entry), 100)}",
+                f"{_rank(entry, board)} {short_name(_label(entry))}",
                 display.cell(entry.figure),
                 _against_baseline(entry, board.baseline),
                 *rates,
@@ -172,7 +170,7 @@ def _ranking(board: Standings) -> list[Block]:
     ]
     costs = [
         [
-            shortened(entry.name, 100),
+            short_name(entry.name),
             record.tokens_cell(entry.evaluation),
             f"{entry.evaluation.unanswered:,}" if entry.evaluation.unanswered else "",
             ", ".join(f"{count:,} {cause}" for cause, count in entry.evaluation.unanswered_causes.items()),
@@ -194,7 +192,7 @@ def _ranking(board: Standings) -> list[Block]:
 def _review(board: Standings) -> list[Section]:
     rows = [
         [
-            shortened(_label(entry), 100),
+            short_name(_label(entry)),
             f"{review.n:,}",
             display.cell(review.rate, share),
             display.cell(review.kappa),
@@ -212,7 +210,7 @@ def _differences(board: Standings) -> list[Section]:
     top = board.entries[0]
     rows = [
         [
-            shortened(_label(board[other]), 100),
+            short_name(_label(board[other])),
             display.cell(each),
             display.p_value(each.p_adjusted),
             {paired.A_BETTER: "worse", paired.B_BETTER: "better"}.get(each.verdict, each.verdict),
@@ -226,7 +224,7 @@ def _differences(board: Standings) -> list[Section]:
     shown = [entry for at, entry in enumerate(board.entries) if at < _POINTS_SHOWN or entry.is_baseline]
     plots = charts.found_against_flagged([(_label(entry), entry.evaluation) for entry in shown])
     blocks: list[Block] = [Table(header, rows), Figures(plots)]
-    return [Section(f"The others against {shortened(_label(top))}", blocks, detail=True)]
+    return [Section(f"The others against {short_name(_label(top))}", blocks, detail=True)]
 
 
 def _method(board: Standings) -> list[Block]:
@@ -235,10 +233,13 @@ def _method(board: Standings) -> list[Block]:
     users: dict[str, list[str]] = {}
     for entry in board.judges:
         if facts := [f"{name}: {value}" for name, value in record.judge_rows(entry.evaluation)]:
-            rows.append([shortened(entry.name, 100), ". ".join(facts)])
+            rows.append([short_name(entry.name), ". ".join(facts)])
         if judge := entry.evaluation.judge:
             users.setdefault(judge["prompt"], []).append(entry.name)
-    prompts = [Excerpt(f"The prompt of {listed(names)}", {"": prompt}) for prompt, names in users.items()]
+    prompts = [
+        Excerpt(f"The prompt of {listed(map(short_name, names))}", {"": prompt})
+        for prompt, names in users.items()
+    ]
     return [
         Table([], [*record.data_rows(best, provenance), *rows]),
         Paragraph(f"{display.describe_base_rate(best.base_rate)} {display.describe_intervals(provenance)}"),

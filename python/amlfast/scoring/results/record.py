@@ -51,7 +51,7 @@ def experiment_record(result: Experiment, evidence: Evidence) -> Document:
         Section("Method", _method(result, provenance), detail=True),
         Section("Record", record(provenance), detail=True),
     ]
-    return Document(f"Evaluation of {shortened(result.name, 100)}", sections)
+    return Document(f"Evaluation of {display.short_name(result.name)}", sections)
 
 
 def _all_figures(result: Experiment, evidence: Evidence) -> list[Block]:
@@ -61,7 +61,9 @@ def _all_figures(result: Experiment, evidence: Evidence) -> list[Block]:
         *display.metric_tables([*cards, ("All normal", result.all_normal)], result.base_rate),
     ]
     if result.baseline:
-        table = display.difference_table(result.baseline.gap, {}, shortened(result.name), "the baseline")
+        table = display.difference_table(
+            result.baseline.gap, {}, display.short_name(result.name), "the baseline"
+        )
         blocks += [table] if table.rows else []
     plots = [
         *charts.confusion(result),
@@ -146,7 +148,7 @@ def _with_cases(kind: str, count: int, mistakes: Mistakes) -> Excerpts | None:
     excerpts = []
     positions = mistakes.positions[:_CASES_SHOWN].tolist()
     for row_id, position in zip(mistakes.ids(_CASES_SHOWN), positions, strict=True):
-        if (case := mistakes.cases.at(position)) is None:
+        if (case := mistakes.cases.at(position)) is None or case.mask(case.text) == HIDDEN:
             return None
         label = (
             "The case, as the judge read it"
@@ -173,10 +175,11 @@ def _as_rows(kind: str, count: int, mistakes: Mistakes, features: Sequence[str] 
     }
     # A column that is hidden throughout says nothing.
     shown = [name for name, cells in columns.items() if set(cells) - {HIDDEN, ""}][:_COLUMNS_SHOWN]
+    shown = shown or list(columns)[:1]
     if any("reply" in row for row in rows):
         replies = map(mistakes.reply, mistakes.positions[:_ROWS_SHOWN].tolist())
         columns["reply"] = [shortened(" ".join(reply.split()), _REPLY_IN_A_CELL) for reply in replies]
-        shown.append("reply")
+        shown += ["reply"] if set(columns["reply"]) - {HIDDEN, ""} else []
     cells = list(zip(*(columns[name] for name in shown), strict=True))
     return Table(shown, cells, caption=_caption(kind, count, len(rows)))
 

@@ -7,9 +7,9 @@ from amlfast.reports.axes import natural_order
 from amlfast.reports.document import Block, Bullets, Figures, Paragraph, Section, Table
 from amlfast.scoring.inputs.divisions import MISSING
 from amlfast.scoring.results import charts, display
+from amlfast.scoring.results.display import short_name
 from amlfast.scoring.results.experiment import Experiment
 from amlfast.scoring.statistics.groups import FEW_ROWS, Contrast, GroupScorecard
-from amlfast.wording import shortened
 
 _GROUPS_SHOWN, _PERIODS_SHOWN = 30, 62
 _SHORT = {"recall": "recall", "fpr": "FPR", "auc": "AUC"}
@@ -99,7 +99,7 @@ def _table(
     titles = {"positives": "Suspicious", "negatives": "Normal"}
     rows = [
         [
-            f"{shortened(name)} *" if sizes and card.too_small else shortened(name),
+            f"{short_name(name)} *" if sizes and card.too_small else short_name(name),
             *(f"{getattr(card, size):,}" for size in sizes),
             *(display.cell(attrgetter(path)(card)) for path in paths),
         ]
@@ -131,7 +131,7 @@ def _findings(result: Experiment, cards: Cards) -> Block:
 
 def _claim(name: str, metric: str, contrast: Contrast) -> str:
     return (
-        f"{shortened(name)} has a clearly {contrast.verdict} {_SHORT[metric]} than the other groups "
+        f"{short_name(name)} has a clearly {contrast.verdict} {_SHORT[metric]} than the other groups "
         f"together: {display.number(contrast.value)} against {display.number(contrast.others)} "
         f"(adjusted p {display.p_value(contrast.p_adjusted)})."
     )

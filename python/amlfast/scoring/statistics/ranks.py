@@ -3,10 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from amlfast import limits
 from amlfast.scoring.statistics import significance
+from amlfast.scoring.statistics.bootstrap import Bootstrap
 from amlfast.scoring.statistics.paired import A_BETTER, B_BETTER, Difference
 
 Pair = tuple[str, str]
+# A p value is as good as this many draws that fall beyond it.
+_DRAWS_IN_A_TAIL = 10
+
+
+def more_draws(test: Difference, pairs: int, bootstrap: Bootstrap) -> int | None:
+    """The draws with which to test again, where a p value is too coarse to survive the correction.
+
+    From 2,000 draws it may be no less than 0.001, and twelve judges would then all tie.
+    """
+    strictest = (1 - bootstrap.level) / pairs
+    needed = min(round(_DRAWS_IN_A_TAIL / strictest), limits.BOOTSTRAP_DRAWS)
+    is_coarse = test.p_value is not None and strictest <= test.p_value <= _DRAWS_IN_A_TAIL / bootstrap.draws
+    return needed if is_coarse and needed > bootstrap.draws else None
 
 
 def corrected(tests: Mapping[Pair, Difference], level: float) -> dict[Pair, Difference]:
