@@ -1,7 +1,6 @@
 """`sample` by strata and behind a filter, and large samples."""
 
 import shutil
-import warnings
 from functools import partial
 
 import polars as pl
@@ -15,8 +14,14 @@ from timing import command, peak_megabytes, race, table, warm
 
 def polars_counts(case, stratum, passes):
     """Types every column and counts each stratum and class. It draws nothing, which is in its favour."""
-    groups = peers.polars_scan(case).group_by(stratum.alias("stratum"), passes.alias("passes"), case.label)
-    return groups.agg(pl.len(), pl.all().null_count()).collect(engine="streaming")
+    # Without a use, a column would not be parsed.
+    gaps = pl.any_horizontal(pl.all().is_null()).alias("gaps")
+    rows = peers.polars_scan(case).select(gaps, stratum.alias("stratum"), passes.alias("passes"), case.label)
+    return (
+        rows.group_by("stratum", "passes", case.label)
+        .agg(pl.len(), pl.sum("gaps"))
+        .collect(engine="streaming")
+    )
 
 
 def xan(case, groups, before=""):
@@ -30,13 +35,12 @@ def memory(path, **options):
     return peak_megabytes(f"import amlfast, warnings; warnings.simplefilter('ignore'); {call}")
 
 
-def strata():
-    case = files.amlworld(LARGE)
-    warm(case.path)
+def designs(case):
+    """Each has amlfast's options, and the arguments for the same job in Polars and in xan."""
     amount, kind = (pl.col(list(case.types)[index]) for index in (7, 9))
     whole, label = pl.lit(True), "Is Laundering"
     band = "if(col(7) < 100, 0, if(col(7) < 10000, 1, 2)) as band"
-    designs = [
+    return [
         ({"by": "payment_format"}, (kind, whole), (f"Payment Format,{label}",)),
         (
             {"by": {"amount_paid": [100, 10_000]}},
@@ -46,34 +50,37 @@ def strata():
         ({"where": "amount_paid >= 10000"}, (whole, amount >= 10_000), (label, "filter 'col(7) >= 10000'")),
     ]
 
-    def row(options, for_polars, for_xan):
-        jobs = {
-            "ours": partial(sample, case.path, **options),
-            "plain": partial(sample, case.path),
-            "Polars": partial(polars_counts, case, *for_polars),
-            **({"xan": xan(case, *for_xan)} if shutil.which("xan") else {}),
-        }
-        best = race(jobs, 5)
-        took = best["ours"]
-        ((name, value),) = options.items()
-        return [
-            f"`{name}={value!r}`",
-            f"{took:.2f}",
-            f"{took / best['plain']:.2f}x",
-            *(f"{best[peer] / took:.1f}x" if peer in best else "" for peer in ("Polars", "xan")),
-            f"{memory(case.path, **options):.0f}",
-        ]
 
+def design_row(case, options, for_polars, for_xan):
+    jobs = {
+        "ours": partial(sample, case.path, **options),
+        "plain": partial(sample, case.path),
+        "Polars": partial(polars_counts, case, *for_polars),
+        **({"xan": xan(case, *for_xan)} if shutil.which("xan") else {}),
+    }
+    best = race(jobs)
+    took, ((name, value),) = best["ours"], options.items()
+    return [
+        f"`{name}={value!r}`",
+        f"{took:.2f}",
+        f"{took / best['plain']:.2f}x",
+        *(f"{best[peer] / took:.1f}x" if peer in best else "" for peer in ("Polars", "xan")),
+        f"{memory(case.path, **options):.0f}",
+    ]
+
+
+def strata():
+    case = files.amlworld(LARGE)
+    warm(case.path)
     header = ["Design", "Seconds", "Time against a plain sample", "Polars", "xan", "Peak MB"]
-    table("Strata and filters, 3 GB", header, (row(*design) for design in designs))
+    table("Strata and filters, 3 GB", header, (design_row(case, *design) for design in designs(case)))
 
 
 def large_samples():
     """On 5 million rows. The rows' own bytes are those of all that the reservoirs hold."""
     path = files.amlworld(470_000_000).path
     warm(path)
-    with warnings.catch_warnings(action="ignore"):
-        found = amlfast.check(path, progress=False).population
+    found = amlfast.check(path, progress=False).population
 
     def row(options):
         best = race({"ours": partial(sample, path, **options), "plain": partial(sample, path)}, 5)

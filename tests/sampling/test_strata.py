@@ -234,7 +234,8 @@ def typed(cells, kind, **field):
         ("number", ["7", "7.0", "-0", "0", "0.5"], {"0": 2, "7": 2, "0.5": 1}),
         ("string", ["caf\u00e9", "cafe\u0301", "010", "10"], {"10": 1, "010": 1, "caf\u00e9": 2}),
         ("date", ["2022-09-01", "2022/09/01"], {"2022-09-01": 2}),
-        ("boolean", ["true", "1", "FALSE"], {"0": 1, "1": 2}),
+        ("boolean", ["true", "1", "FALSE"], {"false": 1, "true": 2}),
+        ("string", ["(no value)", ""], {'"(no value)"': 1, "(no value)": 1}),
     ],
 )
 def test_values_that_are_the_same_are_one_stratum(backend, kind, cells, strata):
@@ -327,6 +328,13 @@ def test_a_cell_that_is_no_number_is_not_taken_for_a_missing_one(backend, option
 def test_wrong_options(backend, path, options, message):
     with pytest.raises(amlfast.AmlfastError, match=message):
         amlfast.sample(path, 1, **options, **READING)
+
+
+def test_a_frame_s_gaps_are_missing_and_its_infinities_are_no_numbers():
+    frame = pl.DataFrame({"risk": [1.0, 1.0, None, math.nan, math.inf], "label": [0, 1, 0, 1, 1]})
+    assert amlfast.sample(frame[:4], 1, where="risk > 0").filtered == RowCounts(1, 1)
+    with pytest.raises(amlfast.DataError, match='"inf" is not a number'):
+        amlfast.sample(frame, 1, where="risk > 0")
 
 
 def test_as_many_strata_as_the_limit(backend, path):

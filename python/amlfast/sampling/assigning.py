@@ -52,8 +52,8 @@ class _Measure:
             micros = np.frombuffer(cells, np.int64)
             return np.where(micros == NO_MOMENT, np.nan, micros)
         numbers = np.frombuffer(cells)
-        # The scan has checked the cells of any other kind of column.
-        if batch.layout.kinds[self.key] == "text" and len(gaps := np.flatnonzero(np.isnan(numbers))):
+        is_checked = self.key in batch.layout.declared and batch.layout.kinds[self.key] != "text"
+        if not is_checked and len(gaps := np.flatnonzero(np.isnan(numbers))):
             self._require_missing(batch.take(gaps))
         return numbers
 
@@ -198,6 +198,15 @@ class _Named:
     places: Array
 
 
+def _name(value: object, kind: Kind) -> str:
+    """Of a `key_value`. No two values of a column get one name."""
+    if value is None:
+        return NO_VALUE
+    if kind == "boolean":
+        return "true" if value else "false"
+    return f'"{value}"' if str(value).strip('"') == NO_VALUE else str(value)
+
+
 class Assigner(Stratifier):
     def __init__(self, design: Design, dataset: Dataset, patterns: "Patterns | None") -> None:
         self._tests = [_test(text, dataset) for text in design.where]
@@ -253,7 +262,7 @@ class Assigner(Stratifier):
             read_key(batch, [self._key]).hashes(), return_index=True, return_inverse=True
         )
         values_met = exact_values(batch.take(firsts), self._key)
-        return _Named([NO_VALUE if value is None else str(value) for value in values_met], places)
+        return _Named([_name(value, batch.layout.kinds[self._key]) for value in values_met], places)
 
     @staticmethod
     def _typologies(batch: Batch, patterns: "Patterns") -> _Named:
