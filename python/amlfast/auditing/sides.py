@@ -116,7 +116,7 @@ def open_sides(
         raise OptionError("One stream cannot give both the training and the test rows.")
     # Cells compare alike only under one schema. A side that brings its own settles it.
     schema = options.schema
-    for each in given:
+    for each in given if schema is None else ():
         if isinstance(each, Sample):
             schema = schema or each.schema
         elif record := sidecar_of(each):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+from amlfast import limits
+from amlfast.errors import RejectedRowsWarning, warn
 from amlfast.messages import Message
 from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.outputs.atomic import atomic_file
@@ -98,6 +100,8 @@ def check(
         Dataset.open(path, ReadOptions.of(options)) as dataset,
         _writing(rejects, dataset.files, overwrite) as write,
     ):
+        if dataset.unfit_preset and sum(shard.size or 0 for shard in dataset.shards) > limits.HEAD_BYTES:
+            warn(RejectedRowsWarning(dataset.unfit_preset))  # Now, since counting the rest takes a while.
         scanned: ScanResult[None] = dataset.run(on_reject=write, strict=False)
     problem = excess(dataset.name, scanned.population, scanned.log, dataset.options)
     if problem and dataset.unfit_preset:

@@ -111,6 +111,8 @@ def times_from(readings: Sequence[tuple[str, Reading]], columns: Sequence[bytes]
         np.frombuffer(data, np.float64 if reading == "number" else np.int64)
         for (_, reading), data in zip(readings, columns, strict=True)
     ]
+    if [reading for _, reading in readings] == ["number", "number"]:
+        parts.append(np.ones(1))
     if len(parts) > 2:
         year, month, day, *time_of_day = parts
         months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")

@@ -8,12 +8,14 @@ from typing import Any
 
 from amlfast.engine.grammar import split_cells
 from amlfast.engine.protocol import Cause, Rejected
+from amlfast.errors import SourceError
 from amlfast.messages import Message, Place
 from amlfast.reports.document import Block, Bullets, Document, Section, Table
 from amlfast.reports.masking import private
 from amlfast.reports.shown import Shown
 from amlfast.scan.advice import on_cell, on_row
 from amlfast.schemas.layout import Layout
+from amlfast.schemas.names import folded, same_names
 from amlfast.wording import counted, printable, quoted
 
 _EXAMPLES, _ROWS_SHOWN, _CAUSES_SHOWN = 100, 10, 20
@@ -204,6 +206,7 @@ def _explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
     row_id, line, index, reason, record = rejected
     plan, value = layout.plan, record.decode()
     texts = split_cells(value, plan.delimiter, escape=plan.escape)
+    _refuse_other_header(texts or [], layout, Place(file, line))
     if index is not None:
         text = texts[index] if texts else ""
         return replace(
@@ -216,6 +219,20 @@ def _explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
         problem = f"has {counted(len(texts), 'field')}, not {width:,}"
     way_out = on_row(value, len(texts) - width if texts else None, plan)
     return RejectedRow(file, line, row_id, None, value[:_VALUE_CHARACTERS], reason, problem, way_out)
+
+
+def _refuse_other_header(texts: list[str], layout: Layout, place: Place) -> None:
+    """Where files were joined, the rows below such a line would pass with their cells swapped."""
+    names = layout.header.names[len(layout.folders) :]
+    if same_names(texts, names) and list(map(folded, filter(None, texts))) != [folded(n) for n in names if n]:
+        raise SourceError(
+            Message(
+                "{place}: a second header has the columns in another order. Save the rows from here on as "
+                "another file, and pass both.",
+                place=place,
+            ),
+            kind="second_header",
+        )
 
 
 def explain_cell(layout: Layout, file: str, index: int, text: str, reason: str) -> RejectedRow:

@@ -1,17 +1,20 @@
 """Whether a pass rejected so many rows that skipping them would bias its result."""
 
 import math
+from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
-from amlfast.engine import grammar
+from amlfast import engine
 from amlfast.engine.plan import NEGATIVE, POSITIVE, Plan
-from amlfast.engine.protocol import Rejected
+from amlfast.engine.protocol import Fault, Rejected
 from amlfast.errors import DataError, RejectedRowsWarning, warn
 from amlfast.messages import Message, Option, Place
 from amlfast.options import ReadOptions
 from amlfast.scan.rejects import RejectLog, Rejects, describe_cause
 from amlfast.scan.result import Population
 from amlfast.schemas.layout import Layout
+from amlfast.sources.content import BLOCK_BYTES
 from amlfast.wording import counted
 
 # Unless the user gives `max_invalid`, this share of rows may be rejected, and always so many rows.
@@ -86,35 +89,36 @@ def accept(name: str, population: Population, log: RejectLog, options: ReadOptio
 
 def unfit_preset(layout: Layout, plan: Plan, head: bytes, name: str) -> Message | None:
     """What to say if the preset that the header chose rejects most of `head`. `plan` is the engine's."""
-    checker = grammar.Checker(plan)
-    rows, failures = 0, list[Rejected]()
-    for record in layout.header.records(head):
-        try:
-            rows += checker.verdict(record) is not None
-        except grammar.Swallowing:
+    for most in (_ROWS_TRIED, None):
+        rows, count, first = _try_preset(plan, islice(layout.header.records(head), most), layout.header.line)
+        if count * 2 <= rows or (most is None and count <= _ALWAYS_ALLOWED):
             return None
-        except grammar.Rejection as failure:
-            rows += 1
-            if failure.column not in (None, plan.label):
-                failures.append((rows, 0, failure.column, failure.reason, record.encode()))
-        if rows >= _ROWS_TRIED and len(failures) * 2 <= rows:
-            return None
-    if len(failures) * 2 <= rows or len(failures) <= _ALWAYS_ALLOWED:
-        return None
     log = RejectLog()
-    log.listener(name, layout)(failures[:1])
+    log.listener(name, layout)(first)
     problem = Message(
         "{place} has the columns of {title}, whose preset rejects {count:,} of its first {rows:,} rows.",
         place=Place(name),
         title=layout.schema.document["title"],
-        count=len(failures),
+        count=count,
         rows=rows,
     )
     way_out = Message(
         "Pass {schema:False} to check the label alone, or draft a schema from the file with `amlfast schema`."
     )
-    example = log.examples[0]
-    return Message.join("\n", [problem, example.message, example.advice, way_out])
+    example = [line for row in log.examples for line in (row.message, row.advice)]
+    return Message.join("\n", [problem, *example, way_out])
+
+
+def _try_preset(plan: Plan, records: Iterable[str], line: int) -> tuple[int, int, list[Rejected]]:
+    """The count of rows, that of those with a bad cell other than the label, and the first of them."""
+    scan, rejected = engine.new_scan(None, _ROWS_TRIED, 1, BLOCK_BYTES), list[Rejected]()
+    data = "".join(f"{record}\n" for record in records).encode()
+    try:
+        *_, causes = scan.read(plan, iter([data]), None, (0, line, 0), True, rejected.extend, lambda _: None)
+    except Fault:
+        return 0, 0, []  # The pass will meet it too, and report it.
+    count = sum(rows for _, column, _, rows in causes if column not in (None, plan.label))
+    return sum(scan.counts), count, [row for row in rejected if row[2] not in (None, plan.label)][:1]
 
 
 def accept_before_window(name: str, first: Population, later: Population, options: ReadOptions) -> None:

@@ -9,7 +9,7 @@ from amlfast.engine.plan import NEGATIVE, POSITIVE
 from amlfast.errors import SchemaError
 from amlfast.options import ReadOptions
 from amlfast.schemas import guessing
-from amlfast.schemas.binding import choose_schema, given_schema, matching_preset
+from amlfast.schemas.binding import choose_schema, folded, given_schema, matching_preset
 from amlfast.schemas.leaks import reveals
 from amlfast.schemas.schema import Schema, parse_schema
 
@@ -36,7 +36,13 @@ def draft(names: Sequence[str], rows: list[list[str]], options: ReadOptions, whe
         for index, name in enumerate(names)
         if name and names.count(name) == 1
     }
-    guessed = parse_schema({"fields": [_field(name, texts[:_ROWS_TYPED]) for name, texts in columns.items()]})
+    # The option gives its columns the types that it gives them with no draft.
+    time = set(map(folded, [options.time] if isinstance(options.time, str) else options.time or ()))
+    fields = [
+        {"name": name} if folded(name) in time else _field(name, texts[:_ROWS_TYPED])
+        for name, texts in columns.items()
+    ]
+    guessed = parse_schema({"fields": fields})
     try:
         chosen = choose_schema(names, rows, guessed, options, where)
     except SchemaError as error:
@@ -46,6 +52,14 @@ def draft(names: Sequence[str], rows: list[list[str]], options: ReadOptions, whe
     document = _copy(chosen)
     document.setdefault("label", {"field": None})
     document["time"] = document.get("time") or _time(document["fields"])
+    if not document["time"]:
+        # A draft that said "no time" would turn a split by time into a random one.
+        document["time"] = guessing.calendar_parts(
+            {name: guessing.present(texts[:_ROWS_TYPED]) for name, texts in columns.items()}
+        )
+        for field in document["fields"]:
+            if field["name"] in document["time"]:
+                field["type"] = "integer"
     document.setdefault("entities", {})
     document["revealing"] = _revealing(chosen, columns)
     document["personal"] = list(filter(_is_personal, columns))

@@ -1,15 +1,32 @@
 """Suggesting a field's type from its first cells, for a draft and for a column that an option names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Kind, Plan
+from amlfast.schemas.date_patterns import kind_of
 
-# What R, pandas and databases write for no value. In a column of text they may be real values.
-MISSING_WORDS = ("NA", "N/A", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N")
+# What R, pandas, SAS and databases write for no value. In a column of text they may be real values.
+MISSING_WORDS = (
+    "NA",
+    "N/A",
+    "#N/A",
+    "NaN",
+    "nan",
+    "NaT",
+    "NULL",
+    "null",
+    "None",
+    "\\N",
+    "<NA>",
+    "(null)",
+    ".",
+)
 _MOMENT_KINDS: tuple[Kind, ...] = ("datetime", "date", "time")
+# Forms beside the usual ones that can be read in one way only. The first is DB2's.
+_PLAIN_PATTERNS = ("%Y-%m-%d-%H.%M.%S.%f", "%B %d, %Y", "%b %d, %Y", "%Y%m%d%H%M%S")
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "dt", "ts", "epoch", "unixtime", "at", "on"}
 # One cell in so many may be dirt.
 _DIRT = 50
@@ -51,7 +68,32 @@ def moment_type(texts: Sequence[str], name: str | None = None) -> dict[str, Any]
     ):
         return None
     orders = [Plan(dayfirst=True), Plan(dayfirst=False)]
-    return next(({"type": kind} for kind in _MOMENT_KINDS if mostly_read(Column(kind), orders, texts)), None)
+    for kind in _MOMENT_KINDS:
+        if mostly_read(Column(kind), orders, texts):
+            return {"type": kind}
+    # A pattern takes fewer digits than it has room for, and so would read milliseconds since 1970.
+    for pattern in _PLAIN_PATTERNS if all(len(text) == 14 for text in texts[:1] if text.isdigit()) else ():
+        if mostly_read(Column(kind_of(pattern), pattern=pattern), [Plan()], texts):
+            return {"type": kind_of(pattern), "format": pattern}
+    return None
+
+
+def are_years(texts: Sequence[str]) -> bool:
+    return mostly_read(Column("integer", minimum=1900, maximum=2199), [Plan()], texts)
+
+
+def calendar_parts(columns: Mapping[str, Sequence[str]]) -> list[str]:
+    """The columns named year and month, and day if there is one, as a table's folders often are."""
+    by_word = {name.lower(): name for name in columns}
+    if "year" not in by_word or not are_years(columns[by_word["year"]]):
+        return []
+    parts = [by_word["year"]]
+    for part, most in (("month", 12), ("day", 31)):
+        column = Column("integer", minimum=1, maximum=most)
+        if part not in by_word or not mostly_read(column, [Plan()], columns[by_word[part]]):
+            break
+        parts.append(by_word[part])
+    return parts if len(parts) > 1 else []
 
 
 def number_type(texts: Sequence[str]) -> dict[str, Any] | None:

@@ -2,9 +2,9 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 from amlfast import limits
 from amlfast.engine.grammar import split_cells, split_records
@@ -14,8 +14,10 @@ from amlfast.messages import Message, Place
 from amlfast.options import is_delimiter
 from amlfast.sources import archives
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t|\x01"
 _LINE_BREAK = re.compile(rb"\r\n|\r|\n")
+# The line of dashes that sqlcmd, SQL*Plus and psql put under a header.
+_UNDERLINE = re.compile(rb"(?=[^\r\n]*---)[-+,;|\t ]+(\r\n|\r|\n)")
 # Enough that a block of key-and-value title lines is outnumbered by the table below it.
 _ROWS_COMPARED = 2 * limits.TITLE_LINES
 _TO_CSV = "Export it as CSV."
@@ -79,6 +81,10 @@ class Header:
             if cells and any(cells):
                 yield cells
 
+    def starts_with_quote(self, head: bytes) -> bool:
+        """Whether the first row of `head` does."""
+        return head.startswith(b'"', len(self.prefix))
+
     def fields(self, cells: Sequence[str]) -> str:
         """`cells` as the start of a record, each with a delimiter after it."""
         fields = []
@@ -90,9 +96,27 @@ class Header:
         return "".join(fields)
 
 
+class Rows:
+    """Rows that may be gone through many times. Each is cut once, and only when it is asked for."""
+
+    def __init__(self, rows: Iterable[list[str]]) -> None:
+        self._coming, self._seen = iter(rows), list[list[str]]()
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for place in count():
+            if place == len(self._seen):
+                if (row := next(self._coming, None)) is None:
+                    return
+                self._seen.append(row)
+            yield self._seen[place]
+
+
 def used(cells: Sequence[str]) -> int:
     """The count of cells without the empty ones at the end."""
-    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
+    width = len(cells)
+    while width and not cells[width - 1]:
+        width -= 1
+    return width
 
 
 def find_header(
@@ -129,7 +153,8 @@ def find_header(
     if found := first_table or fallback:
         return found[1]
     if head.removeprefix(codecs.BOM_UTF8).strip():
-        raise _error(name, "no_header", f"has no header in its first {limits.TITLE_LINES} lines.")
+        advice = "If spaces separate its fields, save it with commas or tabs."
+        raise _error(name, "no_header", f"has no header in its first {limits.TITLE_LINES} lines. {advice}")
     raise _error(name, "empty", "is empty." if len(head) < limits.HEAD_BYTES else "is blank.")
 
 
@@ -172,6 +197,8 @@ def _readings(head: bytes, start: int, line: int, marks: str, name: str) -> Iter
             kind="no_header",
         )
     first_line = head[start : line_break.start() if line_break else None]
+    if first_line.startswith(b"SQL> "):
+        return  # SQL*Plus echoes the query, which lists the very names.
     for mark in [mark for mark in marks if mark.encode() in first_line or b'"' in first_line] or marks[0]:
         chunks = (head[at : at + 1024] for at in range(start, len(head), 1024))
         try:
@@ -192,7 +219,9 @@ def _readings(head: bytes, start: int, line: int, marks: str, name: str) -> Iter
             )
         if names and any(names):
             end = start + len(text.encode())
-            prefix = head[: ending.end() if (ending := _LINE_BREAK.match(head, end)) else end]
+            if ending := _LINE_BREAK.match(head, end):
+                end = (_UNDERLINE.match(head, ending.end()) or ending).end()
+            prefix = head[:end]
             yield Header(tuple(names), mark, text, prefix, len(prefix.splitlines()) + 1)
 
 
@@ -210,6 +239,8 @@ def _starts_table(header: Header, head: bytes, level: int) -> bool:
         return False
     rows = list(islice(header.rows(head), _ROWS_COMPARED))
     alike = sum(used(header.names) <= len(row) and used(row) <= width for row in rows)
-    # R writes a number before each row, and no name for it.
-    numbered = level != UNKNOWN and all(len(row) == width + 1 and row[0].isdigit() for row in rows)
+    # R writes a number or a quoted name before each row, and no name for it in the header.
+    numbered = level != UNKNOWN and all(
+        len(row) == width + 1 and (row[0].isdigit() or header.starts_with_quote(head)) for row in rows
+    )
     return alike * 2 >= len(rows) or numbered

@@ -20,6 +20,10 @@ _LABEL_NAMES = {
     *("fraudulent", "isfraudulent", "laundering", "islaundering", "ismoneylaundering"),
     *("suspicious", "issuspicious", "issar", "isillicit"),
 }
+# These may as well name a coordinate, a receiver or a customer's class.
+_VAGUE_NAMES = {"class", "target", "y"}
+# A column with more values than this is no label, where another may be.
+_MOST_CLASSES = 10
 _LABEL_WORDS = {"fraud", "fraudulent", "laundering", "suspicious", "illicit", "sar", "label"}
 # Beside these, a label's word is still the label. Beside others, as in `not_fraud`, `prior_fraud` or
 # `isFlaggedFraud`, it may be its opposite, a feature or a model's output.
@@ -28,7 +32,9 @@ _NEUTRAL_WORDS = {
     *("indicator", "yn", "p", "reported", "confirmed", "found", "filed", "actual", "true", "class", "target"),
 }
 # Other ways to write a flag: the negative words, then the positive ones.
-_OTHER_FLAGS = [(("n",), ("y",)), (("f",), ("t",)), (("-1", "-1.0"), ("1",))]
+_OTHER_FLAGS = [(("n",), ("y",)), (("f",), ("t",)), (("-1", "-1.0"), ("1", "+1"))]
+# Zero as NumPy, Spark's decimals and Oracle write it. The group is what follows the first digit of a 1.
+_ODD_ZERO = re.compile(r"0((?:\.0+)?e\+0+)|0e-\d+|\.0+")
 # So many negatives in one spelling settle it. A later row in another is rejected.
 _ROWS_FOR_FLAG = 500
 _FLAG_WORDS = {*FALSE_WORDS, *TRUE_WORDS, *(each for pair in _OTHER_FLAGS for side in pair for each in side)}
@@ -64,7 +70,7 @@ def set_label(editor: Editor, options: ReadOptions) -> None:
     if options.unlabelled_label is not None:
         label["unlabelled"] = _texts(options.unlabelled_label)
     index = editor.places[field["name"]]
-    values = (word(row[index]) for row in editor.rows() if index < len(row))
+    values = (word(row[index]) for row in editor.rows if index < len(row))
     has_own_words = "positive" in label or "negative" in label or field.keys() & {"trueValues", "falseValues"}
     if options.positive_label is not None or options.negative_label is not None:
         label.pop("flag", None)
@@ -79,7 +85,12 @@ def set_label(editor: Editor, options: ReadOptions) -> None:
 def _find_label(editor: Editor) -> int:
     names = editor.names
     found = label_columns(names, None)
+    vague = [at for at in found if folded(names[at]) in _VAGUE_NAMES]
+    if vague == found:
+        found = sorted({*found, *(at for at, name in enumerate(names) if _is_label_phrase(name))})
     found = [at for at in found if folded(names[at]) in _LABEL_NAMES or len(_values(editor, at)) <= 2]
+    if len(found) > len(vague):
+        found = [at for at in found if at not in vague or len(_values(editor, at)) <= _MOST_CLASSES]
     if len(found) == 1:
         return found[0]
     if found and len({names[index] for index in found}) == 1:
@@ -127,12 +138,15 @@ def _other_flag(editor: Editor, name: str, label: dict[str, Any], values: Iterat
         if value in FALSE_WORDS:
             return {}
         if value not in unlabelled:
+            if zero := _ODD_ZERO.fullmatch(value):
+                ones = {"1", f"1{zero[1] or ''}"}
+                return {"negative": ["0", value], "positive": sorted(ones), "flag": True}
             counts[value] += 1
         if max(counts["n"], counts["f"], counts["-1"]) == _ROWS_FOR_FLAG:
             break
     for negative, positive in _OTHER_FLAGS:
         if any(counts[each] for each in {*negative, *positive} - set(TRUE_WORDS)):
-            if counts["-1"] + counts["-1.0"] < counts["1"] / 2 and "-1" in negative:
+            if counts["-1"] + counts["-1.0"] < (counts["1"] + counts["+1"]) / 2 and "-1" in negative:
                 raise SchemaError(
                     Message(
                         "{place}: -1 is the rarer label in {name}, so it may mark outliers. "

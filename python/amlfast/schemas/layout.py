@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -35,7 +35,7 @@ from amlfast.schemas.conventions import (
     number_marks,
     numeric_cells,
 )
-from amlfast.schemas.header import FITS, Header, find_header, given_header, is_blank
+from amlfast.schemas.header import FITS, Header, Rows, find_header, given_header, is_blank
 from amlfast.schemas.labels import label_columns
 from amlfast.schemas.names import columns_named
 from amlfast.schemas.schema import NO_SCHEMA, Schema
@@ -47,6 +47,8 @@ from amlfast.wording import listed
 _RESERVED = {"id", "label", "history", "typology", "input"}
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 _ROWS_GLANCED_AT = 4
+# A day in microseconds, and the number that a spreadsheet gives to 1 January 1970.
+_DAY, _SERIAL_OF_1970 = 86_400_000_000, 25_569
 
 
 def export_name(name: str) -> str:
@@ -171,18 +173,15 @@ class Layouts:
 
     def _settle(self, head: bytes, where: str, partition: Partition) -> Layout:
         last, options = self._last, self._options
-        own, line = self._header(head, where, partition)
+        own, line, own_rows = self._header(head, where, partition)
         folders = tuple(name for name, _ in partition if not columns_named(own.names, name))
         constants = folder_cells(folders, partition)
         header = replace(own, names=(*folders, *own.names), text=own.fields(folders) + own.text)
-
-        def rows() -> Iterator[list[str]]:
-            return (constants + row for row in own.rows(head))
-
+        rows = Rows(constants + row for row in own_rows) if constants else own_rows
         schema = last.schema if last else self._choose(header.names, rows, where)
         places = bind(schema, header.names, where)
         declared = {places[field.name]: field.column for field in schema.fields}
-        first_rows = list(islice(rows(), shape.ROWS_COMPARED))
+        first_rows = list(islice(rows, shape.ROWS_COMPARED))
         filled = [index for index, column in declared.items() if column.required]
         if schema.label and grammar.class_of("", Plan(labels=schema.labels)) is not None:
             filled.remove(places[schema.label])
@@ -198,12 +197,12 @@ class Layouts:
 
         def cells_of(*kinds: Kind) -> Iterator[Cell]:
             wanted = [at for at, column in enumerate(columns) if column.kind in kinds and not column.pattern]
-            fitting = (row for row in rows() if width <= len(row) <= width + trailing) if wanted else ()
+            fitting = (row for row in rows if width <= len(row) <= width + trailing) if wanted else ()
             return ((header.names[at], row[at]) for row in fitting for at in wanted)
 
         numerals: Iterable[Cell] = ()
         if self._needs.undeclared_numbers and not any(each.kind in ("number", "integer") for each in columns):
-            numerals = numeric_cells(header.names, list(undeclared.values()), rows())
+            numerals = numeric_cells(header.names, list(undeclared.values()), rows)
         elif may_show_marks(head, header.delimiter):
             numerals = cells_of("number", "integer")
         marks = (
@@ -236,20 +235,20 @@ class Layouts:
         )
         return Layout(header, schema, plan, exports, folders)
 
-    def _choose(self, names: Sequence[str], rows: Callable[[], Iterator[list[str]]], where: str) -> Schema:
+    def _choose(self, names: Sequence[str], rows: Rows, where: str) -> Schema:
         given, labelled = self._given, self._needs.label
         if self._needs.label_optional and lacks_label(names, given, self._options):
             given, labelled = unlabelled_schema(names, given, self._options), False
-        schema = choose_schema(names, rows(), given, self._options, where, labelled=labelled)
-        return with_plain_time(schema, names, rows(), where) if self._needs.plain_time else schema
+        schema = choose_schema(names, rows, given, self._options, where, labelled=labelled)
+        return with_plain_time(schema, names, rows, where) if self._needs.plain_time else schema
 
-    def _header(self, head: bytes, where: str, partition: Partition) -> tuple[Header, str]:
-        """The file's own header, with a name for each field. Also its line as the file has it."""
+    def _header(self, head: bytes, where: str, partition: Partition) -> tuple[Header, str, Rows]:
+        """The file's own header with a name for each field, its line as the file has it, and its rows."""
         options, known = self._options, set(map(folded, self._needs.known_names))
         schema = self._last.schema if self._last else self._given
         if self._needs.header:
             header = given_header(head, self._needs.header, options.delimiter)
-            return header, header.text
+            return header, header.text, Rows(header.rows(head))
 
         def know(names: Sequence[str]) -> int:
             if known & set(map(folded, names)):
@@ -261,11 +260,12 @@ class Layouts:
         header = find_header(head, where, options.delimiter, know)
         escape = shape.settle_escape(header, head, where) if options.escape is None else options.escape or ""
         header = replace(header, escape=escape)
-        rows = list(islice(header.rows(head), shape.ROWS_COMPARED))
+        all_rows = Rows(header.rows(head))
+        rows = list(islice(all_rows, shape.ROWS_COMPARED))
         labels = label_columns(header.names, options.label or (schema.label if schema else None))
         if know(header.names) != FITS:
             shape.refuse_headless(header, rows, labels, where)
-        return shape.with_row_names(header, head, rows, labels, where), header.text
+        return shape.with_row_names(header, head, rows, labels, where), header.text, all_rows
 
 
 def _undeclared(rows: Sequence[list[str]], index: int) -> Column:
@@ -360,7 +360,13 @@ def instant(name: str, value: Instant, numeric: bool) -> int | float:
             )
     except (ValueError, TypeError, OverflowError):
         pass
-    wanted = (
-        "a number, as the time column is" if numeric else 'an ISO date or time, such as "2022-09-01 14:30"'
-    )
-    raise wrong_value(name, wanted, value)
+    if not numeric:
+        raise wrong_value(name, 'an ISO date or time, such as "2022-09-01 14:30"', value)
+    error = wrong_value(name, "a number, as the time column is", value)
+    try:
+        days = instant(name, value, numeric=False) / _DAY + _SERIAL_OF_1970
+    except OptionError:
+        raise error from None
+    serial = Option(name, f"{days:.11g}")
+    advice = Message("If the column holds a spreadsheet's serial dates, pass {serial}.", serial=serial)
+    raise OptionError(Message.join(" ", [error.message, advice]))

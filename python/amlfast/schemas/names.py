@@ -3,7 +3,7 @@
 import functools
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice, product
 
 from amlfast.errors import SchemaError
@@ -19,15 +19,21 @@ def folded(name: str) -> str:
     return "".join(filter(str.isalnum, plain)) or plain
 
 
+def same_names(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """Whether `cells` are `names`, in any order and spelling."""
+    return sorted(map(folded, filter(None, cells))) == sorted(map(folded, filter(None, names)))
+
+
 def columns_named(names: Sequence[str], wanted: str) -> list[int]:
     """The columns that bear this very name, or else any spelling of it."""
     exact = [index for index, name in enumerate(names) if name == wanted]
     return exact or [index for index, name in enumerate(names) if folded(name) == folded(wanted)]
 
 
-def _candidates(schema: Schema, names: Sequence[str]) -> dict[str, list[int]]:
+@functools.lru_cache(maxsize=32)
+def _candidates(fields: tuple[Field, ...], names: tuple[str, ...]) -> Mapping[str, list[int]]:
     """For each field, the columns that bear its very name, or else any spelling of it."""
-    exact = {field.name for field in schema.fields}
+    exact = {field.name for field in fields}
     places: dict[tuple[bool, str], list[int]] = {}
     for index, name in enumerate(names):
         places.setdefault((True, name) if name in exact else (False, folded(name)), []).append(index)
@@ -38,12 +44,12 @@ def _candidates(schema: Schema, names: Sequence[str]) -> dict[str, list[int]]:
             at for key in spellings for at in places.get((False, key), [])
         ]
 
-    return {field.name: find(field) for field in schema.fields}
+    return {field.name: find(field) for field in fields}
 
 
 def absent_fields(schema: Schema, names: Sequence[str]) -> list[str]:
     """Of two fields that have one column between them, that beside whose partner it stands has it."""
-    candidates = _candidates(schema, names)
+    candidates = _candidates(schema.fields, tuple(names))
     claims = Counter(places[0] for places in candidates.values() if len(places) == 1)
 
     def has_lost(field: Field) -> bool:
@@ -58,7 +64,7 @@ def absent_fields(schema: Schema, names: Sequence[str]) -> list[str]:
 
 def bind(schema: Schema, names: Sequence[str], where: str) -> dict[str, int]:
     """The column of each field. Of several with its name, it takes the one beside its partner."""
-    candidates = _candidates(schema, names)
+    candidates = _candidates(schema.fields, tuple(names))
     if absent := absent_fields(schema, names):
         raise SchemaError(
             Message(

@@ -3,7 +3,8 @@
 The document is what manifests record, so a later reading needs none of these options.
 """
 
-import copy
+import json
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -15,11 +16,13 @@ from amlfast.messages import Message, Option, Place
 from amlfast.options import ColumnNames, ReadOptions
 from amlfast.schemas import guessing
 from amlfast.schemas.date_patterns import expanded, kind_of, pattern_problem
+from amlfast.schemas.header import Rows
 from amlfast.schemas.names import bind, columns_named
 from amlfast.schemas.schema import Schema
 from amlfast.wording import listed, quoted
 
 _ROWS_SEEN = 2000
+_YEAR_LAST = re.compile(r"[0-3]\d[0-3]\d(19|20)\d\d", re.ASCII)
 # A receiver that is named so never sends, so customer 7 is not terminal 7.
 _OUTLETS = {"merchant", "merch", "terminal", "shop", "store", "outlet", "atm", "pos", "device"}
 
@@ -30,22 +33,14 @@ class Editor:
     def __init__(
         self, schema: Schema | None, names: Sequence[str], rows: Iterable[list[str]], where: str
     ) -> None:
-        self.document: dict[str, Any] = copy.deepcopy(dict(schema.document)) if schema else {"fields": []}
+        self.document: dict[str, Any] = json.loads(json.dumps(schema.document)) if schema else {"fields": []}
         self.names, self.place = names, Place(where)
         self.places = bind(schema, names, where) if schema else {}
-        self._rows = (row for row in rows if len(row) >= len(names) - 1)
-        self._seen: list[list[str]] = []
-
-    def rows(self) -> Iterable[list[str]]:
-        """The rows of the head, which are cut only as far as they are asked for."""
-        yield from self._seen
-        for row in self._rows:
-            self._seen.append(row)
-            yield row
+        self.rows = Rows(row for row in rows if len(row) >= len(names) - 1)
 
     @cached_property
     def _first_rows(self) -> list[list[str]]:
-        return list(islice(self.rows(), _ROWS_SEEN))
+        return list(islice(self.rows, _ROWS_SEEN))
 
     def texts(self, index: int) -> list[str]:
         """The first cells of a column that are not missing."""
@@ -160,16 +155,18 @@ def _set_date_format(editor: Editor, options: ReadOptions) -> None:
 
 def _set_time(editor: Editor, options: ReadOptions) -> None:
     fields = editor.fields("time", options.time)
+    first = editor.texts(editor.places[fields[0]["name"]])
+    starts_with_year = len(fields) > 2 or (len(fields) == 2 and guessing.are_years(first))
     for position, field in enumerate(fields):
         if field.get("type", "string") not in ("string", "any"):
             continue
         texts = editor.texts(editor.places[field["name"]])
-        if len(fields) > 2 and position < 3:
+        if starts_with_year and position < 3:
             _retype(field, {"type": "integer"})
         elif len(fields) > 1:
             _retype(field, {"type": "time" if position else "date"})
         else:
-            _retype(field, guessing.moment_type(texts) or guessing.number_type(texts) or {"type": "datetime"})
+            _retype(field, guessing.moment_type(texts) or _other_time(editor, field["name"], texts))
     if [field["type"] for field in fields] == ["time"]:
         raise OptionError(
             Message(
@@ -179,6 +176,20 @@ def _set_time(editor: Editor, options: ReadOptions) -> None:
             )
         )
     editor.document["time"] = [field["name"] for field in fields]
+
+
+def _other_time(editor: Editor, name: str, texts: Sequence[str]) -> dict[str, Any]:
+    """The type of a time in no known form. As numbers, dates such as 31082022 would be out of order."""
+    if texts and all(map(_YEAR_LAST.fullmatch, texts)):
+        raise OptionError(
+            Message(
+                "{place}: {name} holds dates that end with the year. "
+                'Pass {date_format:"%d%m%Y"} or {date_format:"%m%d%Y"}.',
+                place=editor.place,
+                name=quoted(name),
+            )
+        )
+    return guessing.number_type(texts) or {"type": "datetime"}
 
 
 def _set_entities(editor: Editor, options: ReadOptions) -> None:

@@ -10,6 +10,7 @@ import os
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from datetime import MAXYEAR
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any, NoReturn
@@ -54,7 +55,7 @@ _PROPERTIES = {
 _LARGEST_INTEGER = 10**38
 _TIME_KINDS = [
     *(["datetime"], ["date"], ["number"], ["integer"], ["date", "time"]),
-    *(["integer"] * 3, ["integer"] * 3 + ["time"]),
+    *(["integer"] * 2, ["integer"] * 3, ["integer"] * 3 + ["time"]),
 ]
 
 
@@ -293,6 +294,12 @@ def _number_column(column: Column, field: _Part, rules: _Part) -> Column:
     )
 
 
+def _within(column: Column, least: int, most: int) -> Column:
+    return replace(
+        column, minimum=max(least, column.minimum or least), maximum=min(most, column.maximum or most)
+    )
+
+
 def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...], ...]:
     """`declared` is the label's field. If it is a boolean, its values are the default classes."""
     label.allow({"field", "negative", "positive", "unlabelled", "flag"})
@@ -360,7 +367,7 @@ def parse_schema(document: Any) -> Schema:
     if time and (kinds not in _TIME_KINDS or label_name in time or len(set(time)) < len(time)):
         top.refuse(
             'needs for "time" one datetime, date or number; or a date and a time; '
-            "or the integers year, month and day, and perhaps a time."
+            "or the integers year and month, and perhaps a day, or a day and a time."
         )
     for name in amounts:
         if fields[name].column.kind not in ("integer", "number"):
@@ -369,6 +376,9 @@ def parse_schema(document: Any) -> Schema:
     labels = _parse_labels(label, fields[label_name].column if label_name else None)
     for name in time:
         fields[name] = replace(fields[name], column=replace(fields[name].column, required=True))
+    if kinds == ["integer", "integer"]:
+        for name, most in zip(time, (MAXYEAR, 12), strict=True):
+            fields[name] = replace(fields[name], column=_within(fields[name].column, 1, most))
     if label_name:
         fields[label_name] = replace(fields[label_name], column=Column("label", required=True))
     return Schema(

@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 from amlfast.engine.grammar import split_cells
 from amlfast.errors import SchemaError, SourceError
 from amlfast.messages import Message, Place
 from amlfast.schemas.guessing import words_of
 from amlfast.schemas.header import Header, used
+from amlfast.schemas.names import same_names
 from amlfast.wording import listed
 
 ROWS_COMPARED = 50
@@ -22,13 +23,21 @@ _FIGURE = re.compile(r"[-+($]*\d[-+\d.,:/ TZeE)]*", re.ASCII)
 
 def settle_escape(header: Header, head: bytes, where: str) -> str:
     """A backslash, if the rows that hold one are well formed only when it is taken as an escape."""
-    if not any(f"\\{char}".encode() in head for char in f'"\n{header.delimiter}'):
+    if b"\\" not in head or not any(f"\\{char}".encode() in head for char in f'"\n{header.delimiter}'):
         return ""
     plain = (row for row in islice(header.rows(head), ROWS_COMPARED) if "\\" not in "".join(row))
-    widths = {len(header.names), *(width for width, _ in Counter(map(len, plain)).most_common(1))}
+    usual = [width for width, _ in Counter(map(len, plain)).most_common(1)]
+    widths = {len(header.names), *usual}
+    if not usual and header.starts_with_quote(head):
+        # R's row names, where every row has an escape and so no plain one shows the width.
+        widths.add(len(header.names) + 1)
+
+    may_escape = re.compile(rf'\\(["\n{re.escape(header.delimiter)}]|$)').search
 
     def malformed(escape: str) -> int:
-        records = (text for text in replace(header, escape=escape).records(head) if "\\" in text)
+        # `\N` shows nothing. The line after a last backslash may be the rest of its row.
+        pairs = pairwise(chain([""], replace(header, escape=escape).records(head)))
+        records = (text for before, text in pairs if may_escape(text) or before.endswith("\\"))
         rows = (split_cells(text, header.delimiter, escape=escape) for text in islice(records, ROWS_COMPARED))
         return sum(row is None or len(row) not in widths for row in rows)
 
@@ -60,7 +69,9 @@ def refuse_headless(header: Header, rows: Sequence[list[str]], labels: Collectio
     counted_out = (
         len(figures) > 1 and numbers[:1] and numbers == [*range(numbers[0], numbers[0] + len(figures))]
     )
-    recurs = any(row[at : at + 1] == [names[at]] and row != list(names) for row in rows for at in labels)
+    recurs = any(
+        row[at : at + 1] == [names[at]] and not same_names(row, names) for row in rows for at in labels
+    )
     if recurs or (figures and not counted_out):
         raise SchemaError(
             Message(
@@ -82,7 +93,7 @@ def with_row_names(
     if len(longer) * 10 < len(rows) * 9 or not longer or not names[0] or not names[-1]:
         return header
     firsts = [row[0] for row in longer]
-    is_quoted = head.startswith(b'"', len(header.prefix))
+    is_quoted = header.starts_with_quote(head)
     counts_rows = firsts == [row[0] for at, row in enumerate(rows, 1) if row[0] == str(at)]
     if not (counts_rows or (is_quoted and all(map(str.isdigit, firsts)) and len(set(firsts)) == len(firsts))):
         return header

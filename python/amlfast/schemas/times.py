@@ -42,9 +42,12 @@ def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[st
             ),
             kind="several_times",
         )
+    choices = choices or guessing.calendar_parts(
+        {name: editor.texts(index) for index, name in enumerate(names)}
+    )
     if not choices:
         return schema
-    if found["date"] and len(found["time"]) == 1:
+    if (found["date"] or len(choices) == 3) and len(found["time"]) == 1:
         choices += found["time"]
     set_roles(editor, ReadOptions.of({"time": choices}))
     return parse_schema(editor.document)

@@ -43,11 +43,12 @@ class Content:
 
     def peek(self, size: int) -> bytes:
         """The first `size` bytes, or all there are."""
-        if self.file and size > len(self._peeked):
+        if self.file:
             # One read spares copies, which are much of the time that a small file takes.
-            self.stored.seek(0)
-            self._peeked = self.stored.read(min(size, self.file[1]))
-            return self._peeked
+            if (wanted := min(size, self.file[1])) > len(self._peeked):
+                self.stored.seek(0)
+                self._peeked = self.stored.read(wanted)
+            return self._peeked[:size]
         parts, have = [self._peeked], len(self._peeked)
         while have < size and (chunk := next(self.chunks, b"")):
             parts.append(chunk)

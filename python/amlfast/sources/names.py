@@ -13,7 +13,7 @@ _PACKING = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$")
 _ENDING = re.compile(r"\.[a-z][^.]*$")
 # What people and tools keep beside their data. A name that is missing here is refused, not lost.
 _NOTE_ENDINGS = re.compile(
-    r"\.(md|rst|pdf|docx?|html?|png|jpe?g|svg|jsonl?|ya?ml|toml|xml|ini|cfg|log|names|manifest"
+    r"\.(md|rst|pdf|docx?|html?|png|jpe?g|svg|jsonl?|ya?ml|toml|xml|ini|cfg|log|names|manifest|metadata"
     r"|py|ipynb|r|sql|sh|crc|md5|sha\d*|sig|asc|lock|done)"
 )
 _NOTE_NAMES = re.compile(
@@ -29,8 +29,11 @@ def ending(name: str) -> str:
 
 
 def is_hidden(name: str) -> bool:
-    """As Spark has it: `_temporary` and `.part.crc` are hidden, but the partition `_day=1` is not."""
-    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+    """As Spark has it: `_temporary` and `.part.crc` are hidden, but the partition `_day=1` is not.
+
+    Excel keeps a lock named `~$a.csv` beside a file that it has open.
+    """
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 
 
 def may_hold_rows(name: str) -> bool:

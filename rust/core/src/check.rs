@@ -199,6 +199,10 @@ pub fn moment_of(parts: &[Value]) -> Option<Moment> {
     match (parts.len(), part(0)?, part(1), part(2), part(3).unwrap_or(Micros(0))) {
         (1, moment, ..) => Some(moment),
         (2, Micros(date), Some(Micros(time)), ..) => Some(Micros(date + time)),
+        // A schema bounds both, so the month is in the calendar.
+        (2, Number(year), Some(Number(month)), ..) => {
+            Some(Micros(moment::days(year as i64, month as i64, 1)? * moment::DAY))
+        }
         (_, Number(year), Some(Number(month)), Some(Number(day)), Micros(time)) => {
             Some(Micros(moment::days(year as i64, month as i64, day as i64)? * moment::DAY + time))
         }
@@ -272,7 +276,7 @@ impl<'a> Checker<'a> {
         let parts = &parts[..plan.time.len()];
         if !parts.is_empty() && parts.iter().all(|part| matches!(part, Value::Moment(_))) {
             match moment_of(parts) {
-                None => failure = failure.or(Some((Reason::Time, plan.time[2]))),
+                None => failure = failure.or(Some((Reason::Time, plan.time[plan.time.len().min(3) - 1]))),
                 // A row outside the window is no part of the population, however dirty.
                 Some(moment) => {
                     if !plan.in_window(moment) && !failure.is_some_and(|(_, at)| spans_lines(Some(at))) {

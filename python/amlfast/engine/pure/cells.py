@@ -190,6 +190,8 @@ def micros(text: str, kind: str, dayfirst: bool | None, pattern: str = "") -> in
 
 def moment_of(parts: list[Any]) -> int | float:
     """A row's time, in the terms of `Plan.since`, from the values of `Plan.time`."""
+    if len(parts) == 2 and not isinstance(parts[0], date):
+        parts = [*parts, 1]
     if len(parts) > 2:
         try:
             parts = [date(*parts[:3]), *parts[3:]]
