@@ -1,21 +1,24 @@
 """Sampling from Parquet and from frames, beside Polars and DuckDB.
 
-    python benches/parquet.py ROWS.csv
+    python benches/parquet.py [ROWS.csv]
 
-ROWS.csv is from `amlfast synth`. It is saved beside itself as zstd and as snappy Parquet, once.
+ROWS.csv is from `amlfast synth`, and 3 GB by default. It is saved beside itself as zstd and as snappy Parquet.
 """
 
 import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 import amlfast
+from files import amlworld, made
 from peers import duckdb_run
+from sampling import LARGE
 from timing import machine, peak_megabytes, race, table, warm
 
 NAMES = [
@@ -91,17 +94,17 @@ PEERS = {
 }
 
 
-def files(paths):
+def from_files(paths):
     for codec, path in paths.items():
         warm(path)
         peers = {name: partial(job, path) for name, job in PEERS.items()}
         times = race({"amlfast": partial(amlfast.sample, path, 42), **peers}, rounds=2)
-        memory = peak_megabytes(f"import amlfast; amlfast.sample({str(path)!r}, 42)")
+        memory = peak_megabytes(f"import pyarrow, amlfast; amlfast.sample({str(path)!r}, 42)")
         ratios = [f"{times[name] / times['amlfast']:.2f}x" for name in PEERS]
         yield [codec, f"{times['amlfast']:.2f} s", *ratios, f"{memory:.0f} MB"]
 
 
-def frames(path):
+def from_frames(path):
     import pandas as pd
 
     for name, read in {"Arrow": pq.read_table, "pandas": pd.read_parquet, "Polars": pl.read_parquet}.items():
@@ -111,8 +114,36 @@ def frames(path):
         yield [name, f"{times['frame']:.2f} s", f"{times['file'] / times['frame']:.2f}x"]
 
 
+def write_wide(path, rows=500_000, features=100):
+    random = np.random.default_rng(1)
+    columns = {f"v{number}": random.normal(size=rows).round(4) for number in range(features)}
+    pq.write_table(pa.table({**columns, "label": random.random(rows) < 0.001}), path, 100_000)
+
+
+def wide_scores(path):
+    from sklearn.metrics import roc_auc_score
+
+    def peer():
+        return roc_auc_score(*pl.read_parquet(path, columns=["label", "v0"]))
+
+    for name, options in {"Scores": {}, "With a threshold, so with mistakes": {"threshold": 2}}.items():
+        times = race({"amlfast": partial(amlfast.evaluate, path, scores="v0", **options), "peer": peer})
+        yield [name, f"{times['amlfast']:.2f} s", f"{times['peer'] / times['amlfast']:.2f}x"]
+
+
+def parquet(source=None):
+    saved = saved_as_parquet(source or amlworld(LARGE).path)
+    table("A balanced sample from Parquet", ["File", "amlfast", *PEERS, "Memory"], from_files(saved))
+    table("From a frame in memory", ["Frame", "amlfast", "Beside its zstd file"], from_frames(saved["zstd"]))
+
+
+def parquet_scores():
+    rows = wide_scores(made("wide-scores.parquet", write_wide))
+    table("Scoring one column of a hundred", ["", "amlfast", "Polars and scikit-learn, AUC alone"], rows)
+
+
+BENCHES = [parquet, parquet_scores]
+
 if __name__ == "__main__":
     print(machine())
-    saved = saved_as_parquet(Path(sys.argv[1]))
-    table("A balanced sample from Parquet", ["File", "amlfast", *PEERS, "Memory"], files(saved))
-    table("From a frame in memory", ["Frame", "amlfast", "Beside its zstd file"], frames(saved["zstd"]))
+    parquet(*map(Path, sys.argv[1:]))

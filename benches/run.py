@@ -9,6 +9,7 @@ import amlfast
 import cases
 import functions
 import judging
+import parquet
 import profiles
 import sampling
 import scale
@@ -31,6 +32,7 @@ BENCHES = {
         sampling,
         strata,
         wide,
+        parquet,
         cases,
         profiles,
         splitting,

@@ -57,7 +57,7 @@ def profile(path: Source, **options: Unpack[ReadKeywords]) -> Profile:
     periods whose label rate is far off. `evaluate` takes it, or its `best_rule`, as `baseline=`.
 
     Args:
-        path: The source: a file, folder, glob or URL, or a list of them.
+        path: A CSV or Parquet file, folder, glob, URL or binary file object; a data frame; or a list.
 
     Example:
         print(amlfast.profile("transactions.csv"))

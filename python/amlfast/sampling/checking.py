@@ -89,7 +89,7 @@ def check(
     """Check every cell and count the rows. Rejected rows never raise.
 
     Args:
-        path: A CSV file, packed or not; a folder, glob or URL; a binary file object; or a list of those.
+        path: A CSV or Parquet file, folder, glob, URL or binary file object; a data frame; or a list.
         rejects: A CSV file to write every rejected row to, with its reason.
         overwrite: Replace a file that is not an unchanged output of the same kind.
 

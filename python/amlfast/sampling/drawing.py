@@ -53,7 +53,7 @@ def sample(
     `DataError`.
 
     Args:
-        path: A CSV file, packed or not; a folder, glob or URL; a binary file object; or a list of those.
+        path: A CSV or Parquet file, folder, glob, URL or binary file object; a data frame; or a list.
         seed: The same valid rows and seed always give the same sample.
         per_class: How many rows of each class to draw.
         negatives: How many normal rows to draw, if not as many as suspicious ones.

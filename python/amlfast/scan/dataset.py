@@ -5,8 +5,7 @@ import contextlib
 import importlib
 import io
 import os
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Self, cast
@@ -30,8 +29,6 @@ from amlfast.wording import counted, install_hint, printable
 if TYPE_CHECKING:
     from amlfast.scan.scratch import Scratch
 
-_ALLOCATOR = "ARROW_DEFAULT_MEMORY_POOL"
-
 
 @dataclass(frozen=True)
 class Pass(Generic[Summary]):
@@ -43,6 +40,7 @@ class Pass(Generic[Summary]):
     progress: Progress
     ignore_since: bool
     stratifier: Stratifier | None
+    reads: Collection[str] = ()
     numbering: Numbering = field(default_factory=Numbering)
 
 
@@ -124,6 +122,7 @@ class Dataset(abc.ABC):
         on_reject: Callable[[RejectedRow, bytes], None] | None = None,
         strict: bool = True,
         ignore_since: bool = False,
+        reads: Collection[str] = (),
     ) -> ScanResult[Summary]:
         """Check every row, and reduce the valid ones: on threads, or on the executor of the options.
 
@@ -137,6 +136,7 @@ class Dataset(abc.ABC):
             on_reject: Called with every rejected row and its record, in file order.
             strict: False leaves it to the caller to judge the rejected rows.
             ignore_since: In a later pass, also takes in the rows before `since`.
+            reads: If given, the keys of the only columns that the reducer and the drawn rows need.
         """
         if strict and self.unfit_preset:
             raise DataError(self.unfit_preset, kind="unfit_preset")
@@ -147,7 +147,9 @@ class Dataset(abc.ABC):
         sizes = [shard.size for shard in self.shards]
         total = None if None in sizes else sum(filter(None, sizes))
         with Progress(self.name, total, self.options.progress) as progress:
-            result = self._scan(Pass(reducer, draw, RejectLog(on_reject), progress, ignore_since, stratifier))
+            result = self._scan(
+                Pass(reducer, draw, RejectLog(on_reject), progress, ignore_since, stratifier, reads)
+            )
         if self.first:
             _require_unchanged(self.first, result)
             accept_before_window(self.name, self.first.population, result.population, self.options)
@@ -201,19 +203,10 @@ def is_parquet(shard: Shard) -> bool:
 
 
 def _require_pyarrow(what: str) -> None:
-    """Arrow's usual allocator keeps about 100 MB that is not in use. jemalloc does not, and is chosen where
-    Arrow is built with it, unless the program has loaded Arrow or chosen one itself."""
-    has_jemalloc = sys.platform == "linux" and os.uname().machine == "x86_64"
-    chooses = has_jemalloc and "pyarrow" not in sys.modules and _ALLOCATOR not in os.environ
-    if chooses:
-        os.environ[_ALLOCATOR] = "jemalloc"
     try:
-        importlib.import_module("pyarrow").default_memory_pool()
+        importlib.import_module("pyarrow")
     except ImportError:
         raise AmlfastError(install_hint(what, "pyarrow")) from None
-    finally:
-        if chooses:
-            os.environ.pop(_ALLOCATOR, None)
 
 
 def input_files(shards: list[Shard], options: ReadOptions) -> list[Path]:

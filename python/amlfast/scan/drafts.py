@@ -35,7 +35,7 @@ def schema(path: Source, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
     and loosened until it rejects no cell.
 
     Args:
-        path: A file, folder, glob or URL; a binary file object; or a list of those.
+        path: A CSV or Parquet file, folder, glob, URL or binary file object; a data frame; or a list.
 
     Example:
         draft = amlfast.schema("transactions.csv")

@@ -1,5 +1,6 @@
 """The two passes over labelled rows. The first keeps the positives, and the second counts the negatives."""
 
+import copy
 import functools
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -144,6 +145,11 @@ def _sorted_as_int64(keys: NDArray[Any]) -> NDArray[Any]:
 def count(truth: Truth, reader: Reader, *, top_k: int | None = None, marked: tuple[int, ...] = ()) -> Counted:
     """`marked` are the judges whose scores are to be compared with those that chose a threshold."""
     engine.keep_freed_memory()
+    if isinstance(truth, Scanned):
+        # Mistakes are kept whole, and only answers can be mistakes.
+        has_answers = reader.judges[0].answers is not None or reader.judges[0].threshold is not None
+        truth = copy.copy(truth)
+        truth.reads = () if has_answers else (*reader.reads, *truth.layout.time_keys)
     try:
         return _count(truth, reader, top_k, [MarkCounter(judge) for judge in marked])
     except HoldsScores as found:

@@ -24,6 +24,7 @@ class ParquetPart(PartFile):
         """The first pass must be over, so that the types of all shards are known."""
         super().__init__(file)
         columns, self._background = source.columns, background
+        self._converted = columns.converted
         # An index of pandas means nothing across shards.
         self._indexes = range(len(columns.names) if len(source.shards) == 1 else columns.width)
         self._schema = pa.schema((columns.names[at][0], _written(columns.types[at])) for at in self._indexes)
@@ -45,7 +46,7 @@ class ParquetPart(PartFile):
     def _add(self, batch: Batch, rows: Array | None) -> None:
         assert isinstance(batch, ArrowBatch)
         arrays = batch.arrays if rows is None else taken(batch.arrays, rows)
-        columns = [arrays[at].cast(field.type) for at, field in zip(self._indexes, self._schema, strict=True)]
+        columns = [self._converted(at, arrays[at], self._schema.field(at).type) for at in self._indexes]
         self._held.append(pa.RecordBatch.from_arrays(columns, schema=self._schema))
         self._room -= self._held[-1].nbytes
         if self._room <= 0:

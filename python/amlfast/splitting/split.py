@@ -60,7 +60,7 @@ def split(
     """Write train.csv, validation.csv, test.csv and manifest.json into a new `folder`.
 
     Args:
-        path: The source: a file, folder, glob or URL, or a list of them.
+        path: A CSV or Parquet file, folder, glob, URL or binary file object; a data frame; or a list.
         folder: A new or empty folder for the parts.
         by: The kind of split. The default is time where there is a time column, and stratified elsewhere.
         shares: Those of train, validation and test, or of train and test. The default is 60, 20, 20.

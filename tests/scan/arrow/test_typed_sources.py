@@ -277,3 +277,82 @@ def test_only_parquet_needs_pyarrow(tmp_path):
     code += "amlfast.sample('a.csv', 1, 5); amlfast.check('a.parquet')"
     ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "Reading Parquet needs" in ran.stderr
+
+
+def test_a_range_index_of_pandas_is_a_column_of_its_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(row_groups, "RUN_ROWS", 10)
+    monkeypatch.setattr(row_groups, "batch_rows", lambda width: 4)
+    frame = rows().to_pandas().set_axis(pd.RangeIndex(500, 500 - 3 * ROWS, -3, name="payment"))
+    frame.to_parquet(path := tmp_path / "a.parquet", row_group_size=7)
+    assert "payment" not in pq.read_schema(path).names
+    assert everything(path) == everything(frame)
+    assert amlfast.sample(path, 1, 3, where="payment < 400") == amlfast.sample(
+        frame, 1, 3, where="payment < 400"
+    )
+    # The description outlives a filter, and no longer says which rows are left.
+    assert "payment" not in everything(saved(path, pq.read_table(path)[5:]))[0]
+
+
+def test_text_may_be_stored_as_views(tmp_path):
+    table = rows(note=pa.array(["a"] * ROWS, pa.string_view()))
+    assert everything(saved(tmp_path / "a.parquet", table)) == everything(rows(note=["a"] * ROWS))
+
+
+@pytest.mark.parametrize(
+    "cells", [[date(2022, 9, 1), datetime(2022, 9, 1, 5)], [datetime(2022, 9, 1), 5], [1.5, True]]
+)
+def test_objects_of_pandas_do_not_take_the_type_of_the_first(cells):
+    with pytest.raises(amlfast.SchemaError, match='column "odd"'):
+        amlfast.check(pd.DataFrame({"y": [0, 1], "odd": pd.Series(cells, dtype=object)}))
+
+
+@pytest.mark.parametrize("cells", [[2**70 + 1, None], [-1, 2**63], [2, 0.5], [None, None]])
+def test_numbers_among_objects_of_pandas_are_exact(cells):
+    frame = pd.DataFrame({"y": [0, 1], "card": pd.Series(cells, dtype=object)})
+    assert [row["card"] or None for row in everything(frame)] == cells
+
+
+@pytest.mark.parametrize(("cell", "stored_as"), [(object(), pl.Object), (2**100, pl.Int128)])
+def test_a_column_that_only_polars_can_read_is_named(cell, stored_as):
+    with pytest.raises(amlfast.SchemaError, match='column "odd"'):
+        amlfast.check(pl.DataFrame({"y": [0, 1], "odd": pl.Series([cell] * 2, dtype=stored_as)}))
+
+
+def test_a_split_of_unlike_shards_changes_no_number(tmp_path):
+    def split(first, other, folder):
+        shards = [
+            saved(tmp_path / f"{at}.parquet", rows(risk=each)) for at, each in enumerate((first, other))
+        ]
+        return amlfast.split(shards, tmp_path / folder, "stratified")
+
+    part = split(pa.array([0.7, None] * 30, pa.float32()), [0.1] * ROWS, "floats").parts["train"]
+    assert set(pq.read_table(part.path)["risk"].to_pylist()) == {0.7, 0.1, None}
+    with pytest.raises(amlfast.SchemaError, match='"risk" in several types'):
+        split(pa.array([2**63] * ROWS, pa.uint64()), [-1] * ROWS, "integers")
+    assert not list(tmp_path.glob("integers/*"))
+
+
+def test_scoring_decodes_only_the_columns_that_it_needs(tmp_path, monkeypatch):
+    table = rows(risk=[at % 7 / 7 for at in range(ROWS)], team=["a", "b", "c"] * 20, unused=[1] * ROWS)
+    path, decoded, batches = saved(tmp_path / "a.parquet", table), set(), row_groups.Run.batches
+
+    def watched(run, *given, **options):
+        for arrays, count in batches(run, *given, **options):
+            decoded.update(table.column_names[index] for index in arrays)
+            yield arrays, count
+
+    monkeypatch.setattr(row_groups.Run, "batches", watched)
+    for groups in (None, "team"):
+        found, wanted = (amlfast.evaluate(each, scores="risk", groups=groups) for each in (path, table))
+        assert found.auc == wanted.auc
+    assert decoded == {"y", "risk", "team"}
+    assert amlfast.evaluate(path, scores="risk", threshold=0.5).missed[0]["unused"] == 1
+
+
+def test_the_allocator_of_arrow_is_left_alone(tmp_path):
+    def allocator(code):
+        code += "; import pyarrow; print(pyarrow.default_memory_pool().backend_name)"
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
+
+    saved(tmp_path / "a.parquet", rows())
+    assert allocator("import amlfast; amlfast.check('a.parquet')") == allocator("pass")

@@ -28,6 +28,23 @@ def value_type(stored: pa.DataType) -> pa.DataType:
     return stored.value_type if types.is_dictionary(stored) else stored
 
 
+def without_views(stored: pa.DataType) -> pa.DataType:
+    """Polars keeps text as views, which few of Arrow's functions take."""
+    if types.is_string_view(stored) or types.is_binary_view(stored):
+        return pa.large_string() if types.is_string_view(stored) else pa.large_binary()
+    if types.is_dictionary(stored):
+        return pa.dictionary(stored.index_type, without_views(stored.value_type), stored.ordered)
+    if types.is_struct(stored):
+        return pa.struct([field.with_type(without_views(field.type)) for field in stored])
+    if types.is_map(stored):
+        inner = pa.map_(without_views(stored.key_type), without_views(stored.item_type))
+        return stored if inner.key_type == stored.key_type and inner.item_type == stored.item_type else inner
+    if types.is_large_list(stored) or types.is_list(stored) or types.is_fixed_size_list(stored):
+        inner = without_views(stored.value_type)
+        return stored if inner == stored.value_type else pa.large_list(inner)
+    return stored
+
+
 def kind_of(stored: pa.DataType) -> Kind:
     """What has no kind of its own, such as a list, is carried as text."""
     stored = value_type(stored)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from amlfast import engine
 from amlfast.engine import grammar
 from amlfast.engine.numeric import Array
-from amlfast.engine.plan import OUTSIDE, REJECTED, Column, Plan
+from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, Column, Plan
 from amlfast.engine.protocol import NO_MOMENT, Cause, Rejected
 from amlfast.scan.arrow import cells
 from amlfast.scan.arrow.batch import Arrays, ArrowBatch, taken, trimmed
@@ -140,6 +140,8 @@ def _classes(array: pa.Array, column: Column, plan: Plan) -> Array:
         values = np.asarray(array)
         if is_flag or (values.min() >= 0 and values.max() <= 1):
             classes = [grammar.class_of(text, plan) for text in (("false", "true") if is_flag else "01")]
+            if classes == [NEGATIVE, POSITIVE]:
+                return values.astype(np.uint8)
             table = bytes(REJECTED if found is None else found for found in classes).ljust(256)
             return np.frombuffer(bytearray(values.astype(np.uint8)).translate(table), np.uint8)
     if cells.is_string(array.type) or array.type in (pa.int64(), pa.float64()):
@@ -191,6 +193,10 @@ def _doubtful_numbers(array: pa.Array, column: Column) -> Array:
     # A narrow float that is within the bounds is so in print too, which spares printing it.
     narrow = pa.types.is_float32(array.type) and not column.choices
     numbers = np.asarray(array).astype(np.float64) if narrow else cells.numbers(array)
+    only_bounds = not column.choices and column.kind == "number"
+    # The least and the greatest of some numbers are NaN if any is.
+    if only_bounds and len(numbers) and least <= numbers.min() and numbers.max() <= most:
+        return np.zeros(len(numbers), bool)
     sure: Array = (numbers >= least) & (numbers <= most)
     if column.kind != "number" and cells.kind_of(array.type) != "integer":
         sure &= np.trunc(numbers) == numbers

@@ -24,6 +24,7 @@ from amlfast.wording import listed, printable, quoted
 Name = tuple[str, int]
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_SAME_TYPES = "Save all shards with the same types."
 _HEAD_ROWS, _HEAD_CELLS = 1 << 13, 1 << 17
 _BATCH_ROWS, _BATCH_CELLS = 1 << 16, 1 << 20
 
@@ -72,7 +73,21 @@ class Columns:
             for name, value in shard.partition
         }
         found |= zip(numbered(batch.schema.names), batch.columns, strict=True)
-        return {self._indexes[name]: array for name, array in found.items() if name in self._indexes}
+        return {self._indexes[name]: _usable(array) for name, array in found.items() if name in self._indexes}
+
+    def converted(self, index: int, array: pa.Array, wanted: pa.DataType) -> pa.Array:
+        """A column of any shard in the type that all are written in. No cell changes its value."""
+        stored = cells.value_type(array.type)
+        if pa.types.is_float64(wanted) and stored != wanted and cells.kind_of(stored) == "number":
+            array = cells.decoded(array)
+            return pa.array(cells.numbers(array), mask=cells.nulls(array))
+        try:
+            return array.cast(wanted)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise SchemaError(
+                f"The shards store {quoted(self.names[index][0])} in several types, and its cells of "
+                f"{printable(str(stored))} do not fit {printable(str(wanted))}. {_SAME_TYPES}"
+            ) from error
 
     def index_of(self, name: Name) -> int | None:
         return self._indexes.get(name)
@@ -107,7 +122,7 @@ class Columns:
             elif not (pa.types.is_null(here) or _agree(first, here, index in declared)):
                 raise SchemaError(
                     f"{shard.shown} stores {quoted(name[0])} as {printable(str(here))}, and {self._first} "
-                    f"as {printable(str(first))}. Save all shards with the same types."
+                    f"as {printable(str(first))}. {_SAME_TYPES}"
                 )
             elif first != here:
                 self.types[index] = _common(first, here)
@@ -120,14 +135,23 @@ def _column(declared: Column | None, stored: pa.DataType) -> Column:
     return replace(declared, pattern="") if cells.kind_of(stored) in cells.MOMENTS else declared
 
 
+def _usable(array: pa.Array) -> pa.Array:
+    wanted = cells.without_views(array.type)
+    return array if array.type == wanted else array.cast(wanted)
+
+
+def unusable(shard: Shard, name: str, stored: str) -> SchemaError:
+    return SchemaError(
+        f"{shard.shown}, column {quoted(name)}: the type {printable(stored)} cannot be read. "
+        "Leave the column out, or turn it into text, numbers or times."
+    )
+
+
 def _fields(shard: Shard, schema: pa.Schema) -> dict[Name, pa.DataType]:
-    fields = dict(zip(numbered(schema.names), schema.types, strict=True))
+    fields = dict(zip(numbered(schema.names), map(cells.without_views, schema.types), strict=True))
     for (name, _), stored in fields.items():
         if isinstance(stored, pa.BaseExtensionType) and not stored.extension_name.startswith("arrow."):
-            raise SchemaError(
-                f"{shard.shown}, column {quoted(name)}: the type {printable(stored.extension_name)} cannot "
-                "be read. Leave the column out, or turn it into text, numbers or times."
-            )
+            raise unusable(shard, name, stored.extension_name)
     return fields | {(name, 0): pa.string() for name, _ in shard.partition if (name, 0) not in fields}
 
 

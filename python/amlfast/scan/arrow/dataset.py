@@ -2,7 +2,7 @@
 
 import abc
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic
 
@@ -56,6 +56,8 @@ class Work:
     examples: int
     keeps_rows: bool
     stratifier: Stratifier | None
+    # The indexes of the columns that the reducer and the drawn rows need.
+    reads: Sequence[int]
 
     def __call__(self, arrays: Arrays, rows: int, rows_before: int) -> Outcome:
         checked = check(arrays, rows, self.layout, self.plan, self.examples)
@@ -138,12 +140,16 @@ class ArrowDataset(Dataset):
         plan = replace(self.layout.plan, since=None) if job.ignore_since else self.layout.plan
         keeps_rows = bool(job.draw) and self.options.executor is None
         tally = Tally(job, self.layout, self.shards)
+        reads = (
+            sorted({self.layout.exports[key] for key in job.reads})
+            if job.reads
+            else range(self.columns.width)
+        )
+        work = Work(self.layout, plan, job.reducer, job.log.wanted, keeps_rows, job.stratifier, reads)
         engine.keep_freed_memory()
         with self._explaining_faults():
-            contents = self._read(
-                job, Work(self.layout, plan, job.reducer, job.log.wanted, keeps_rows, job.stratifier), tally
-            )
-            drawn, winners = tally.winners.drawn(self.layout), tally.winners.result
+            contents = self._read(job, work, tally)
+            drawn, winners = tally.winners.drawn(self.layout, reads), tally.winners.result
         rebalanced = any_rebalanced(self.shards, [crc32 for _, crc32 in contents])
         return ScanResult(
             Population.of(tally.winners.counts, rebalanced=rebalanced),

@@ -52,7 +52,7 @@ class FrameDataset(ArrowDataset):
             once = "" if frames.is_in_memory(shards[0].frame) else " A reader can be read only once."
             raise shards[0].error("no_rows", "{place} has no rows.{once}", once=once)
         self._opened: _Stream | None = (schema, chain([first], batches))
-        head = _usable(first[: head_rows(len(schema))])
+        head = first[: head_rows(len(schema))]
         super().__init__(shards, options, needs, head.schema, head)
         if self._scratch and not scratch:
             self._resources.callback(self._scratch.close)
@@ -93,14 +93,14 @@ class FrameDataset(ArrowDataset):
         rows_before = 0
         for index, shard in enumerate(self.shards):
             schema, batches = self._stream(index)
-            self.columns.admit(shard, _usable_schema(schema), self.layout)
+            self.columns.admit(shard, schema, self.layout)
             for batch in batches:
                 yield _Rows(index, batch, rows_before)
                 rows_before += len(batch)
 
     def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
         def look(rows: _Rows) -> tuple[Outcome, list[tuple[int, int]]]:
-            arrays = self.columns.arrays(self.shards[rows.shard_index], _usable(rows.batch))
+            arrays = self.columns.arrays(self.shards[rows.shard_index], rows.batch)
             prints = [_fingerprint(arrays[index]) for index in range(self.columns.width)]
             return work(arrays, len(rows.batch), rows.rows_before), prints
 
@@ -116,19 +116,6 @@ class FrameDataset(ArrowDataset):
                 job.progress.update(done := done + more)
         tally.winners.finish()
         return contents
-
-
-def _usable_schema(schema: pa.Schema) -> pa.Schema:
-    return pa.schema(zip(schema.names, map(frames.without_views, schema.types), strict=True))
-
-
-def _usable(batch: pa.RecordBatch) -> pa.RecordBatch:
-    schema = _usable_schema(batch.schema)
-    arrays = [
-        array if array.type == wanted else array.cast(wanted)
-        for array, wanted in zip(batch.columns, schema.types, strict=True)
-    ]
-    return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
 def _fingerprint(array: pa.Array) -> tuple[int, int]:

@@ -7,8 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from amlfast.engine.numeric import Array
 from amlfast.errors import AmlfastError, SchemaError
-from amlfast.scan.arrow.columns import batch_rows
+from amlfast.scan.arrow import cells
+from amlfast.scan.arrow.columns import batch_rows, unusable
 from amlfast.sources.shards import Shard
 from amlfast.wording import printable, quoted
 
@@ -42,9 +44,9 @@ def stream(shard: Shard) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
         if _is(frame, "pandas", "DataFrame"):
             reader = _from_pandas(frame, shard)
         elif _is(frame, "polars", "LazyFrame"):
-            reader = _from_polars(frame.clear().collect(), frame.collect_batches())
+            reader = _from_polars(frame.clear().collect(), frame.collect_batches(), shard)
         elif _is(frame, "polars", "DataFrame"):
-            reader = _from_polars(frame.clear(), frame.iter_slices(batch_rows(frame.width)))
+            reader = _from_polars(frame.clear(), frame.iter_slices(batch_rows(frame.width)), shard)
         else:
             reader = pa.RecordBatchReader.from_stream(frame)
     return reader.schema, _evenly(shard, reader, batch_rows(len(reader.schema)))
@@ -78,10 +80,26 @@ class _Reader:
         return self._batches
 
 
-def _from_polars(empty: Any, parts: Iterable[Any]) -> _Reader:
+def _from_polars(empty: Any, parts: Iterable[Any], shard: Shard) -> _Reader:
     """Exporting a whole frame would first join the chunks of its columns."""
+    for name, stored in empty.schema.items():
+        # Polars exports an object as its address, and these integers in a form of its own.
+        if str(stored) in ("Object", "Int128", "UInt128"):
+            raise unusable(shard, name, str(stored))
     batches = (batch for part in parts for batch in pa.RecordBatchReader.from_stream(part))
     return _Reader(pa.RecordBatchReader.from_stream(empty).schema, batches)
+
+
+def _type_of_objects(values: Array) -> pa.DataType:
+    """Arrow would take the first object's type for all, and so cut a time to its date."""
+    one_of_each = dict(zip(map(type, values), values, strict=True)).values()
+    kinds = {cells.kind_of(pa.infer_type([value])) for value in one_of_each}
+    if len(kinds) > 1 and kinds != set(cells.NUMERIC):
+        raise TypeError("mixed types")
+    stored = pa.infer_type(values)
+    if pa.types.is_int64(stored) and not -(2**63) <= values.min() <= values.max() < 2**63:
+        return pa.decimal128(38, 0)
+    return stored
 
 
 def _from_pandas(frame: Any, shard: Shard) -> _Reader:
@@ -103,7 +121,7 @@ def _from_pandas(frame: Any, shard: Shard) -> _Reader:
     def type_of(name: str, column: Any) -> pa.DataType:
         with converting(name):
             if column.dtype == object:
-                return pa.infer_type(column.to_numpy(), from_pandas=True)
+                return _type_of_objects(column.dropna().to_numpy())
             return pa.array(column.array[:0], from_pandas=True).type
 
     schema = pa.schema([(name, type_of(name, column)) for name, column in columns])
@@ -112,25 +130,10 @@ def _from_pandas(frame: Any, shard: Shard) -> _Reader:
         step, values = batch_rows(len(columns)), [column.array for _, column in columns]
         for start in range(0, len(frame), step):
             arrays = []
-            for field, cells in zip(schema, values, strict=True):
+            for field, column in zip(schema, values, strict=True):
                 with converting(field.name):
-                    array = pa.array(cells[start : start + step], field.type, from_pandas=True)
+                    array = pa.array(column[start : start + step], field.type, from_pandas=True)
                 arrays.append(array)
             yield from pa.Table.from_arrays(arrays, schema=schema).to_batches()
 
     return _Reader(schema, batches())
-
-
-def without_views(stored: pa.DataType) -> pa.DataType:
-    """Polars keeps text as views, which few of Arrow's functions take."""
-    types = pa.types
-    if types.is_string_view(stored) or types.is_binary_view(stored):
-        return pa.large_string() if types.is_string_view(stored) else pa.large_binary()
-    if types.is_dictionary(stored):
-        return pa.dictionary(stored.index_type, without_views(stored.value_type), stored.ordered)
-    if types.is_struct(stored):
-        return pa.struct([field.with_type(without_views(field.type)) for field in stored])
-    if types.is_large_list(stored) or types.is_list(stored) or types.is_fixed_size_list(stored):
-        inner = without_views(stored.value_type)
-        return stored if inner == stored.value_type else pa.large_list(inner)
-    return stored

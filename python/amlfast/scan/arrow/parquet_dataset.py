@@ -25,7 +25,7 @@ from amlfast.scan.arrow.batch import Arrays
 from amlfast.scan.arrow.checks import declared_columns, needs_times
 from amlfast.scan.arrow.columns import head_rows
 from amlfast.scan.arrow.dataset import ArrowDataset, Outcome, Tally, Work
-from amlfast.scan.arrow.row_groups import Run, damaged, opened, runs_of
+from amlfast.scan.arrow.row_groups import Run, damaged, opened, runs_of, schema_of
 from amlfast.scan.arrow.winners import Held
 from amlfast.scan.dataset import Pass
 from amlfast.scan.executors import connected, crc_joined, in_order, on_threads, unreachable
@@ -40,7 +40,9 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # A run keeps the columns that it has checked for the draw, if they take no more than this.
-_KEPT_BYTES = 32 << 20
+_KEPT_BYTES = 20 << 20
+# The columns of winners are read in about so many turns.
+_PICK_PARTS = 8
 
 
 class ParquetDataset(ArrowDataset):
@@ -51,12 +53,14 @@ class ParquetDataset(ArrowDataset):
             self._on_workers = options.executor is not None
             self._seekable = functools.cache(lambda index: self._made_seekable(shards[index]))
             with opened(self._seekable(0)) as file:
-                schema = file.schema_arrow
+                schema, range_index = schema_of(file)
                 rows = file.iter_batches(
                     head_rows(len(schema)), range(file.num_row_groups), use_threads=False
                 )
-                head = next(rows, None) or pa.RecordBatch.from_pylist([], schema)
+                head = next(rows, None) or pa.RecordBatch.from_pylist([], file.schema_arrow)
                 head.validate(full=True)
+            if range_index:
+                head = range_index.added_to(head)
             super().__init__(shards, options, needs, schema, head)
             self._resources.push(stack.pop_all())
 
@@ -80,9 +84,9 @@ class ParquetDataset(ArrowDataset):
         for index, shard in enumerate(map(self._seekable, range(len(self.shards)))):
             stack.enter_context(unchanged(shard))
             with opened(shard) as file:
-                footer, schema = file.metadata, file.schema_arrow
+                footer, (schema, range_index) = file.metadata, schema_of(file)
             self.columns.admit(shard, schema, self.layout)
-            for run in runs_of(shard, index, footer, self.columns, rows_before):
+            for run in runs_of(shard, index, footer, self.columns, rows_before, range_index):
                 yield replace(run, footer=None) if self._on_workers else run
             rows_before += footer.num_rows
 
@@ -105,13 +109,13 @@ class ParquetDataset(ArrowDataset):
                         contents[run.index] = (run.size, crc_joined(before, crc32, len(run.span)))
                         runs.append(run)
                         job.progress.update(done := done + len(run.span))
-            self._complete(executor, tally.winners.finish(), runs)
+            self._complete(executor, tally.winners.finish(), runs, work.reads)
         return contents
 
     def _steps(self, runs: Iterator[Run], work: Work) -> Iterator["_Step"]:
         for run in runs:
             rows_before = run.rows_before
-            for arrays, rows in run.batches(use_threads=self.threads > 2):
+            for arrays, rows in run.batches(_columns_to_read(run, work), use_threads=self.threads > 2):
                 yield _OneBatch(run, work, arrays, rows, rows_before)
                 rows_before += rows
             yield _Step(run, work)
@@ -121,13 +125,15 @@ class ParquetDataset(ArrowDataset):
     ) -> Generator[tuple[Task, Result], None, None]:
         return in_order(executor, work, tasks) if executor else on_threads(work, tasks, self.threads)
 
-    def _complete(self, executor: Executor | None, winners: Sequence[Held], runs: Sequence[Run]) -> None:
+    def _complete(
+        self, executor: Executor | None, winners: Sequence[Held], runs: Sequence[Run], reads: Sequence[int]
+    ) -> None:
         """Read the columns that the winners lack."""
         befores, picks, groups = [run.rows_before for run in runs], [], []
         for place, in_run in groupby(winners, lambda held: bisect.bisect_left(befores, held.ids[0]) - 1):
             group = list(in_run)
             known = set.intersection(*(set(held.arrays) for held in group))
-            if lacking := [index for index in range(self.columns.width) if index not in known]:
+            if lacking := [index for index in reads if index not in known]:
                 picks.append(_Pick(runs[place], np.concatenate([held.ids for held in group]), lacking))
                 groups.append(group)
         with contextlib.closing(self._map(executor, _Pick.rows, picks)) as results:
@@ -145,6 +151,13 @@ def _columns_to_check(run: Run, work: Work) -> set[int]:
     needed |= {work.layout.exports[key] for key in (work.stratifier.reads if work.stratifier else ())}
     needed |= set(plan.time if needs_times(plan) else ())
     return needed if plan.label is None else needed | {plan.label}
+
+
+def _columns_to_read(run: Run, work: Work) -> set[int] | None:
+    """None for all. A pass that only checks asks for all, since damage may be anywhere."""
+    if len(work.reads) == run.columns.width:
+        return None
+    return _columns_to_check(run, work) | set(work.reads)
 
 
 @dataclass
@@ -180,11 +193,14 @@ class _WholeRun(_Step):
         run, work = self.run, replace(self.work, reducer=copy.copy(self.work.reducer))
         total = Total(work.reducer, spills=False) if work.reducer else None
         outcomes, rows_before, kept = list[Outcome](), run.rows_before, 0
-        # A pass that only checks decodes everything, since damage may be anywhere.
-        indexes = _columns_to_check(run, work) if self.draws and not work.reducer else None
+        indexes = (
+            _columns_to_check(run, work) if self.draws and not work.reducer else _columns_to_read(run, work)
+        )
         for arrays, rows in run.batches(indexes):
             outcome = work(arrays, rows, rows_before)
             rows_before += rows
+            # A label takes much room once decoded, and little time to decode again.
+            outcome.arrays = {at: array for at, array in outcome.arrays.items() if at != work.plan.label}
             kept += sum(array.get_total_buffer_size() for array in outcome.arrays.values())
             work = replace(
                 work, examples=work.examples - len(outcome.rejected), keeps_rows=0 < kept < _KEPT_BYTES
@@ -204,7 +220,11 @@ class _Pick:
     indexes: list[int]
 
     def rows(self) -> dict[int, pa.Array]:
-        arrays = self.run.rows_at(self.ids, self.indexes)
+        """A few columns at a time, since each holds its dictionary and a page while it is read."""
+        arrays: dict[int, pa.Array] = {}
+        step = max(len(self.indexes) // _PICK_PARTS, 1)
+        for start in range(0, len(self.indexes), step):
+            arrays |= self.run.rows_at(self.ids, self.indexes[start : start + step])
         try:
             for array in arrays.values():
                 array.validate(full=True)

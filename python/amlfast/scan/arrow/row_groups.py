@@ -2,8 +2,10 @@
 
 import contextlib
 from collections.abc import Collection, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from isal.isal_zlib import crc32
@@ -63,6 +65,42 @@ def damaged(shard: Shard, reason: str) -> SourceError:
 
 
 @dataclass(frozen=True)
+class RangeIndex:
+    """A named index of evenly spaced integers, which pandas describes in the footer and does not store."""
+
+    name: str
+    values: range
+
+    @classmethod
+    def of(cls, schema: pa.Schema, rows: int) -> Self | None:
+        """Other tools copy the description along, so it counts only if it still fits the rows."""
+        with contextlib.suppress(ValueError, LookupError, TypeError, OverflowError):
+            [index] = schema.pandas_metadata["index_columns"]
+            name, values = index["name"], range(index["start"], index["stop"], index["step"])
+            if name is not None and str(name) not in schema.names and len(values) == rows:
+                return cls(str(name), values)
+        return None
+
+    @property
+    def field(self) -> pa.Field:
+        return pa.field(self.name, pa.int64())
+
+    def after(self, rows: int) -> Self:
+        return replace(self, values=self.values[rows:])
+
+    def added_to(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        values = np.arange(len(batch), dtype=np.int64) * self.values.step + self.values.start
+        return batch.append_column(self.field, pa.array(values))
+
+
+def schema_of(file: pq.ParquetReader) -> tuple[pa.Schema, RangeIndex | None]:
+    """All columns, with the one that may not be stored."""
+    schema = file.schema_arrow
+    range_index = RangeIndex.of(schema, file.metadata.num_rows)
+    return schema.append(range_index.field) if range_index else schema, range_index
+
+
+@dataclass(frozen=True)
 class Run:
     """Some neighbouring row groups."""
 
@@ -78,6 +116,7 @@ class Run:
     rows_before: int
     # The bytes of the file that this run adds to its CRC-32.
     span: range
+    range_index: RangeIndex | None
 
     def crc32(self) -> int:
         found = 0
@@ -87,7 +126,7 @@ class Run:
         return found
 
     def batches(
-        self, indexes: Collection[int] | None = None, *, use_threads: bool = False
+        self, indexes: Collection[int] | None = None, *, use_threads: bool = False, validates: bool = True
     ) -> Generator[tuple[dict[int, pa.Array], int], None, None]:
         """The columns of each batch, all or those at `indexes`, and its count of rows."""
         if self.shard.size != self.size:
@@ -97,15 +136,18 @@ class Run:
         footer = self.footer or read_footer(self.shard)
         groups = [footer.row_group(group) for group in self.groups]
         names = {self.columns.names[at][0] for at in indexes or ()}
-        row_bytes = sum(group.total_byte_size for group in groups) // self.rows + 1
-        most = max(min(batch_rows(len(names or self.columns.names)), _BATCH_BYTES // row_bytes), 1)
         left = self.rows
         with opened(self.shard, footer, _dictionaries(footer.schema, groups[0])) as file:
             paths = enumerate(file.column_paths)
             leaves = [leaf for leaf, path in paths if indexes is None or path[0] in names]
+            size = sum(group.column(leaf).total_uncompressed_size for group in groups for leaf in leaves)
+            row_bytes = size // self.rows + 1
+            most = max(min(batch_rows(len(names or self.columns.names)), _BATCH_BYTES // row_bytes), 1)
             for batch in file.iter_batches(most, self.groups, leaves, use_threads):
-                if indexes is None:
+                if validates:
                     batch.validate(full=True)
+                if self.range_index:
+                    batch = self.range_index.after(self.rows - left).added_to(batch)
                 if len(batch):
                     yield self.columns.arrays(self.shard, batch), len(batch)
                 left -= len(batch)
@@ -115,7 +157,7 @@ class Run:
     def rows_at(self, ids: Array, indexes: Collection[int]) -> dict[int, pa.Array]:
         """Some columns of the rows with these ids, which are in order. Reading stops at the last."""
         places, parts = ids - self.rows_before - 1, []
-        with contextlib.closing(self.batches(indexes)) as batches:
+        with contextlib.closing(self.batches(indexes, validates=False)) as batches:
             for arrays, rows in batches:
                 if here := places.searchsorted(rows):
                     parts.append(taken({index: arrays[index] for index in indexes}, places[:here]))
@@ -146,7 +188,12 @@ def read_footer(shard: Shard) -> pq.FileMetaData:
 
 
 def runs_of(
-    shard: Shard, index: int, footer: pq.FileMetaData, columns: Columns, rows_before: int
+    shard: Shard,
+    index: int,
+    footer: pq.FileMetaData,
+    columns: Columns,
+    rows_before: int,
+    range_index: RangeIndex | None,
 ) -> list[Run]:
     """All row groups, in at least one run."""
     size, total = shard.size or 0, footer.num_row_groups
@@ -170,6 +217,7 @@ def runs_of(
             rows=cuts[at + 1][1] - cuts[at][1],
             rows_before=rows_before + cuts[at][1],
             span=range(offsets[at], offsets[at + 1]),
+            range_index=range_index and range_index.after(cuts[at][1]),
         )
         for at in range(len(cuts) - 1)
     ]

@@ -62,12 +62,12 @@ class Winners:
             if len(own):
                 yield Held(own, taken(held.arrays, held.ids.searchsorted(own)))
 
-    def drawn(self, layout: Layout) -> Drawn:
+    def drawn(self, layout: Layout, indexes: Sequence[int]) -> Drawn:
         if not (self._draw and self.result and self._held):
             return Drawn()
         if sum(cells.nbytes for held in self._held for cells in held.arrays.values()) > self._draw.max_bytes:
             raise Fault("large_sample")
-        indexes, batches, start = range(len(layout.plan.columns)), [], 0
+        batches, start = [], 0
         # Shards may store one column in different types.
         for _, alike in groupby(self._held, lambda held: [held.arrays[index].type for index in indexes]):
             group = list(alike)

@@ -132,6 +132,15 @@ class Reader:
         judges[number] = replace(judges[number], answers=None, scores=column, undecided=False)
         return replace(self, judges=judges)
 
+    @property
+    def reads(self) -> list[str]:
+        """The key of every column that scoring may ask for, but for the time's."""
+        keys: list[object] = [each for judge in self.judges for each in (judge.answers, judge.scores)]
+        for each in (self.groups, self.clusters, self.sender, self.accounts, self.currencies):
+            if each:
+                keys += each.columns if isinstance(each, GroupKey) else [each.keys]
+        return [key for key in (*keys, self.amount) if isinstance(key, str)]
+
     def prefetched(self, batch: Batch) -> Batch:
         """The same rows, with the columns that `read` will ask for."""
         keys = [judge.answers for judge in self.judges if isinstance(judge.answers, str)]

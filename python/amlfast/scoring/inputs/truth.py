@@ -175,6 +175,9 @@ class Truth(abc.ABC):
 class Scanned(Truth):
     """Every row of a source. Only values that come from elsewhere are held for each row."""
 
+    # If any, the only columns that `run` and `few_positives` must give.
+    reads: Sequence[str] = ()
+
     def __init__(self, dataset: Dataset, index: Any = None) -> None:
         self.index = index
         self.dataset, self.origin, self.layout, self.files = (
@@ -190,13 +193,13 @@ class Scanned(Truth):
         return self.dataset.population.last_id
 
     def run(self, reducer: Reducer[Summary]) -> Summary | None:
-        return self.dataset.run(reducer).summary
+        return self.dataset.run(reducer, reads=self.reads).summary
 
     def few_positives(self) -> list[Batch]:
         """All positives, in order, from a pass as quick as a sample's. Empty if they are not few."""
         try:
             found: ScanResult[None] = self.dataset.run(
-                draw=Draw(0, (0, _FEW_POSITIVES, 0), limits.SAMPLE_BYTES, balanced=False)
+                draw=Draw(0, (0, _FEW_POSITIVES, 0), limits.SAMPLE_BYTES, balanced=False), reads=self.reads
             )
         except SourceError as error:
             if error.kind != "large_sample":
