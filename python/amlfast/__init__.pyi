@@ -56,6 +56,7 @@ from .scoring.comparison import compare as compare
 from .scoring.evaluation import evaluate as evaluate
 from .scoring.inputs.audits import AuditRecord as AuditRecord
 from .scoring.inputs.base_rates import BaseRate as BaseRate
+from .scoring.inputs.base_rates import Filter as Filter
 from .scoring.leaderboard import leaderboard as leaderboard
 from .scoring.planning import plan as plan
 from .scoring.results.agreement import Agreement as Agreement
@@ -64,6 +65,7 @@ from .scoring.results.evaluation import Evaluation as Evaluation
 from .scoring.results.experiment import Baseline as Baseline
 from .scoring.results.leaderboard import Leaderboard as Leaderboard
 from .scoring.results.plan import Plan as Plan
+from .scoring.results.plan import PlannedDesign as PlannedDesign
 from .scoring.results.standings import Standing as Standing
 from .scoring.results.summary import Summary as Summary
 from .scoring.results.threshold import Threshold as Threshold
@@ -77,9 +79,14 @@ from .scoring.statistics.groups import GroupScorecard as GroupScorecard
 from .scoring.statistics.groups import Scorecards as Scorecards
 from .scoring.statistics.paired import Difference as Difference
 from .scoring.statistics.paired import Differences as Differences
+from .scoring.statistics.review import Review as Review
+from .scoring.statistics.review import Unlabelled as Unlabelled
 from .scoring.statistics.scorecard import PopulationMetrics as PopulationMetrics
 from .scoring.statistics.scorecard import SampleMetrics as SampleMetrics
 from .scoring.statistics.scorecard import Scorecard as Scorecard
+from .scoring.statistics.screening import EndToEnd as EndToEnd
+from .scoring.statistics.screening import Screening as Screening
+from .scoring.statistics.weighted import Stratum as Stratum
 from .scoring.summary import summarize as summarize
 from .scoring.thresholds import choose_threshold as choose_threshold
 from .splitting.result import ClassCounts as ClassCounts

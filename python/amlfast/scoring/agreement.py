@@ -14,7 +14,7 @@ from amlfast.scoring.inputs.predictions import Predictions, collect, line_up
 from amlfast.scoring.inputs.rows import UNANSWERED
 from amlfast.scoring.inputs.tables import Values
 from amlfast.scoring.inputs.truth import Truth, open_truth, pandas_index
-from amlfast.scoring.options import Options, ScoreKeywords
+from amlfast.scoring.options import AgreementKeywords, Options
 from amlfast.scoring.results.agreement import Agreement
 from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.statistics.agreement import rate_and_kappa
@@ -22,11 +22,12 @@ from amlfast.wording import counted
 
 
 def agreement(
-    a: Predicted, b: Predicted, *, sample: Labelled | None = None, **keywords: Unpack[ScoreKeywords]
+    a: Predicted, b: Predicted, *, sample: Labelled | None = None, **keywords: Unpack[AgreementKeywords]
 ) -> Agreement:
     """Measure how closely two judges agree, where neither is the truth.
 
     Answers with ids are compared on the ids that both have, so a person may check 30 of a judge's 300 rows.
+    The figures describe those rows as they are. They use no weights, and say nothing of a population.
 
     Args:
         a: One judge's answers, in any form that evaluate takes.
@@ -37,7 +38,7 @@ def agreement(
     Example:
         >>> amlfast.agreement("judge.jsonl", "person.csv").kappa.value
     """
-    options = Options.of(keywords)
+    options = Options.of(keywords, AgreementKeywords)
     if sample is None:
         given = [collect(each, name, options.reading) for each, name in ((a, "Judge a"), (b, "Judge b"))]
         ids, files = _own_ids(given, [pandas_index(a), pandas_index(b)]), []

@@ -16,7 +16,7 @@ from amlfast.scoring.inputs.forms import Labelled, Rival, Tabular
 from amlfast.scoring.inputs.predictions import as_scores, interpret
 from amlfast.scoring.inputs.reader import Reader
 from amlfast.scoring.inputs.rows import GROUPS
-from amlfast.scoring.inputs.truth import open_truth
+from amlfast.scoring.inputs.weights import open_weighted
 from amlfast.scoring.options import Options, ScoreKeywords
 from amlfast.scoring.passes import count
 from amlfast.scoring.results.comparison import Comparison
@@ -78,7 +78,7 @@ def compare(
         raise OptionError(Message("{threshold} takes one value for both judges, or one for each."))
     cuts = [None if each is None else read_threshold(each) for each in given]
 
-    with open_truth(sample, options.reading) as truth:
+    with open_weighted(sample, options.reading, options.weighting) as truth:
         check_base_rate(base_rate, truth)
         judges = []
         for letter, each, cut in zip("ab", (a, b), cuts, strict=True):
@@ -98,7 +98,7 @@ def compare(
         )
     positives, negatives = (each.rows for each in overall.classes)
     rate = find_base_rate(base_rate, truth, positives, positives + negatives)
-    method = Method(options.bootstrap, rate.value, rate.observed, currencies=counted.currencies)
+    method = Method.of(options.bootstrap, rate, counted.currencies)
     slices = (counted.totals.slice(GROUPS, number) for number in numbers.values())
     whole, *grouped = differences(chain([overall], slices), method, margin)
     if names is None:

@@ -22,7 +22,8 @@ from amlfast.scoring.inputs.forms import Labelled, Predicted, Rival, Tabular
 from amlfast.scoring.inputs.predictions import Judge, as_scores, interpret, line_up, own_columns
 from amlfast.scoring.inputs.reader import Reader
 from amlfast.scoring.inputs.rows import GROUPS, PERIODS
-from amlfast.scoring.inputs.truth import Held, Truth, open_truth
+from amlfast.scoring.inputs.truth import Held, Truth
+from amlfast.scoring.inputs.weights import open_weighted
 from amlfast.scoring.options import Options, ScoreKeywords
 from amlfast.scoring.passes import Counted, count
 from amlfast.scoring.results.evaluation import Evaluation
@@ -34,7 +35,9 @@ from amlfast.scoring.statistics import detection
 from amlfast.scoring.statistics.calibration import reliability
 from amlfast.scoring.statistics.groups import Scorecards
 from amlfast.scoring.statistics.paired import differences
+from amlfast.scoring.statistics.review import review_of
 from amlfast.scoring.statistics.scorecard import FPRS, Method, all_normal, rates_of, score
+from amlfast.scoring.statistics.weighted import WeightedTotals
 from amlfast.scoring.thresholds import cut_at, read_threshold, reused_rows
 from amlfast.splitting.result import Split
 
@@ -61,6 +64,8 @@ def evaluate(
     **keywords: Unpack[ScoreKeywords],
 ) -> Evaluation:
     """Score a model or a judge, with an interval for every figure.
+
+    A sample that was drawn by strata is weighted, and one behind a filter also gets `end_to_end`.
 
     Args:
         sample: The labelled rows: a sample, any source that sample reads, records, or the labels alone.
@@ -96,10 +101,10 @@ def evaluate(
     cut = None if threshold is None else read_threshold(threshold)
     saved_audit, files = (None, []) if audit is None else read_audit(audit)
 
-    with open_truth(sample, options.reading, needs_time=bool(period or k)) as truth:
+    with open_weighted(sample, options.reading, options.weighting, needs_time=bool(period or k)) as truth:
         check_base_rate(base_rate, truth)
         judges = [_model(truth, predictions, scores, cut, options)]
-        if k and (truth.sample is not None or judges[0].scores is None):
+        if k and (truth.sample is not None or truth.pools is not None or judges[0].scores is None):
             raise OptionError(
                 Message("{top_k} needs the scores of every row of a day, so give a source and {scores}.")
             )
@@ -120,7 +125,7 @@ def evaluate(
     totals, overall, model = counted.totals, counted.totals.overall, judges[0]
     positives, negatives = (each.rows for each in overall.classes)
     rate = find_base_rate(base_rate, truth, positives, positives + negatives)
-    method = Method(options.bootstrap, rate.value, rate.observed, rates, counted.currencies)
+    method = Method.of(options.bootstrap, rate, counted.currencies, rates)
     evidence = _evidence(truth, counted, options)
     rival = None
     if baseline is not None:
@@ -158,6 +163,10 @@ def evaluate(
         judge=model.record,
         odd_periods=odd_periods(truth, baseline),
         unanswered_causes=model.causes,
+        where=truth.sample.where if truth.sample else [],
+        strata=totals.by_stratum() if isinstance(totals, WeightedTotals) else {},
+        strata_mask=truth.pools.mask if truth.pools else truth.strata_mask,
+        unlabelled=review_of(truth.pools, options.bootstrap),
         protected_paths=[*truth.files, *files, *(file for judge in judges for file in judge.files)],
         _evidence=evidence,
         _group_mask=truth.group_mask(groups),

@@ -28,7 +28,8 @@ from amlfast.scoring.inputs.dates import odd_periods
 from amlfast.scoring.inputs.forms import Labelled, Predicted, Rival, Tabular
 from amlfast.scoring.inputs.predictions import Predictions, as_scores, interpret, line_up
 from amlfast.scoring.inputs.rows import UNANSWERED
-from amlfast.scoring.inputs.truth import Truth, open_truth
+from amlfast.scoring.inputs.truth import Truth
+from amlfast.scoring.inputs.weights import open_weighted
 from amlfast.scoring.options import Options, ScoreKeywords
 from amlfast.scoring.results.agreement import Agreement
 from amlfast.scoring.results.display import has_figure
@@ -103,7 +104,7 @@ def leaderboard(
     settled: dict[str, Any] = {**options.to_dict(), "notes": options.notes}
     shared: dict[str, Any] = {"base_rate": base_rate, "cluster": cluster, **settled}
 
-    with open_truth(sample, options.reading) as truth:
+    with open_weighted(sample, options.reading, options.weighting) as truth:
         origins = [f"Judge {quoted(name)}" for name in names] or [
             f"Judge {at + 1}" for at in range(len(given))
         ]

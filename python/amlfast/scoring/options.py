@@ -11,6 +11,8 @@ from amlfast.messages import Message
 from amlfast.options import ReadKeywords, ReadOptions
 from amlfast.parameters import About
 from amlfast.scoring.inputs.answers import Vocabulary, Words
+from amlfast.scoring.inputs.forms import Tabular
+from amlfast.scoring.inputs.weights import Weighting
 from amlfast.scoring.statistics.bootstrap import Bootstrap, Rng
 from amlfast.wording import listed
 
@@ -21,6 +23,34 @@ class _AnswerKeywords(TypedDict, total=False):
     positive_answers: Annotated[Words | None, About("More answers that flag a row.", metavar="WORD")]
     negative_answers: Annotated[Words | None, About("More answers that clear a row.", metavar="WORD")]
     refusals: Annotated[Words | None, About("More answers that leave a row unanswered.", metavar="WORD")]
+
+
+class _WeightKeywords(TypedDict, total=False):
+    labels: Annotated[
+        Tabular | None,
+        About(
+            "The reviewers' answers for a sample's unlabelled rows, by id or blind id. A table has them in "
+            'its column "label", or else "predicted".',
+            metavar="FILE",
+        ),
+    ]
+    weights: Annotated[
+        str | Tabular | Literal[False] | None,
+        About(
+            "For a table of your own, how many rows each stands for: a column's name, one value for each "
+            "row, or a mapping from each stratum to its (suspicious, normal) rows in the population. "
+            'False for none. Default: the column "sample_weight" or "weight" beside a column "label".',
+            metavar="COLUMN",
+        ),
+    ]
+    strata: Annotated[
+        str | Tabular | None,
+        About(
+            "What such a table was drawn by: a column's name, or one value for each row. "
+            'Default: the column "stratum" beside a column "label".',
+            metavar="COLUMN",
+        ),
+    ]
 
 
 class _IntervalKeywords(TypedDict, total=False):
@@ -47,11 +77,17 @@ class _RecordKeywords(TypedDict, total=False):
     ]
 
 
-class ThresholdKeywords(_AnswerKeywords, ReadKeywords, total=False):
+class ThresholdKeywords(_AnswerKeywords, _WeightKeywords, ReadKeywords, total=False):
     """For a function that draws no interval."""
 
 
-class ScoreKeywords(_AnswerKeywords, _IntervalKeywords, _RecordKeywords, ReadKeywords, total=False):
+class AgreementKeywords(_AnswerKeywords, _IntervalKeywords, _RecordKeywords, ReadKeywords, total=False):
+    """For a function that weights no row."""
+
+
+class ScoreKeywords(
+    _AnswerKeywords, _WeightKeywords, _IntervalKeywords, _RecordKeywords, ReadKeywords, total=False
+):
     """All of them."""
 
 
@@ -60,6 +96,7 @@ class Options:
     bootstrap: Bootstrap
     vocabulary: Vocabulary
     reading: ReadOptions
+    weighting: Weighting
     notes: Notes = None
 
     @classmethod
@@ -80,6 +117,7 @@ class Options:
             ReadOptions.of(
                 {name: value for name, value in given.items() if name in ReadKeywords.__annotations__}
             ),
+            Weighting(**{name: given.get(name) for name in _WeightKeywords.__annotations__}),
             _checked_notes(given.get("notes")),
         )
 

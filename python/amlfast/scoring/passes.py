@@ -22,6 +22,7 @@ from amlfast.scoring.statistics.counting import TableCounter, Tables
 from amlfast.scoring.statistics.detection import Candidates, DailyCounter
 from amlfast.scoring.statistics.overlap import MarkCounter, Marks
 from amlfast.scoring.statistics.totals import Totals
+from amlfast.scoring.statistics.weighted import WeightedTotals
 
 # Of a source, this many mistakes of each kind are kept.
 MISTAKES_KEPT = 10_000
@@ -73,6 +74,8 @@ class _Negatives:
     false_alarms: list[Batch]
     candidates: Candidates | None
     marks: list[Marks]
+    # All of them, if they are weighted.
+    parts: list[Rows]
 
 
 @dataclass
@@ -82,6 +85,7 @@ class _SecondPass(Reducer[_Negatives]):
     daily: DailyCounter | None
     markers: list[MarkCounter]
     keeps_rows: bool
+    is_weighted: bool
 
     def summarise(self, batch: Batch) -> _Negatives:
         rows = self.reader.read(self.reader.prefetched(batch))
@@ -93,10 +97,12 @@ class _SecondPass(Reducer[_Negatives]):
             false_alarms,
             candidates,
             [each.summarise(rows) for each in self.markers],
+            [rows] if self.is_weighted else [],
         )
 
     def merge(self, earlier: _Negatives, later: _Negatives) -> _Negatives:
         self.counter.merge(earlier.tables, later.tables)
+        earlier.parts += later.parts
         self.keeps_rows &= _extend(earlier.false_alarms, later.false_alarms)
         if self.daily and earlier.candidates and later.candidates:
             earlier.candidates = self.daily.merge(earlier.candidates, later.candidates)
@@ -180,9 +186,11 @@ def _count(truth: Truth, reader: Reader, top_k: int | None, markers: list[MarkCo
 
     counter = TableCounter.of(positives, keys, len(reader.judges))
     daily = DailyCounter.of(top_k, positives) if top_k else None
-    second = truth.run(_SecondPass(reader, counter, daily, markers, keeps_rows))
+    second = truth.run(_SecondPass(reader, counter, daily, markers, keeps_rows, truth.pools is not None))
     assert second
     totals = Totals(counter, (counter.summarise(positives), second.tables), positives)
+    if truth.pools is not None:
+        totals = WeightedTotals(counter, totals.tables, positives, Rows.joined(second.parts), truth.pools)
     slices = {
         division: {first.names[division][key]: number for number, key in enumerate(each.tolist())}
         for division, each in keys.items()

@@ -15,7 +15,7 @@ from amlfast.scoring.inputs.tables import is_path
 from amlfast.scoring.options import Notes
 from amlfast.scoring.results import display
 from amlfast.scoring.results.comparison import Comparison
-from amlfast.scoring.results.summary import FURTHER, Summary
+from amlfast.scoring.results.summary import FURTHER, OF_DESIGNS, Summary
 from amlfast.scoring.statistics.folds import Spread, fold_differences, spread
 from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.wording import printable
@@ -24,7 +24,7 @@ Result = Scorecard | Comparison | StrPath
 # The value of each figure, by its path.
 _Values = Mapping[str, float | None]
 
-_PATHS = [*display.POPULATION, *display.PORTABLE, *display.ON_SAMPLE, *FURTHER]
+_PATHS = [*display.POPULATION, *display.PORTABLE, *display.ON_SAMPLE, *FURTHER, *OF_DESIGNS]
 _GROUPS_LEFT_OUT = Message(
     "The groups are left out, since their names were masked. Save each evaluation with {identifiers:True}."
 )

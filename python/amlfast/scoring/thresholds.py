@@ -18,7 +18,8 @@ from amlfast.scoring.inputs.predictions import Judge, as_scores, interpret, line
 from amlfast.scoring.inputs.reader import Reader
 from amlfast.scoring.inputs.rows import Rows
 from amlfast.scoring.inputs.tables import is_path
-from amlfast.scoring.inputs.truth import Truth, open_truth
+from amlfast.scoring.inputs.truth import Truth
+from amlfast.scoring.inputs.weights import open_weighted
 from amlfast.scoring.options import Options, ThresholdKeywords
 from amlfast.scoring.passes import Counted, count
 from amlfast.scoring.results.provenance import digest
@@ -61,7 +62,7 @@ def choose_threshold(
         min_recall = between("min_recall", min_recall, 0, 1, closed=True)
     if max_alerts_per_10k is not None:
         max_alerts_per_10k = between("max_alerts_per_10k", max_alerts_per_10k, 0, 10_000, closed=True)
-    with open_truth(sample, options.reading) as truth:
+    with open_weighted(sample, options.reading, options.weighting) as truth:
         check_base_rate(base_rate, truth)
         given = own_columns(truth) if scores is None else line_up(scores, truth, "scores", options.reading)
         if given is None:
@@ -71,6 +72,10 @@ def choose_threshold(
     overall = counted.totals.overall
     if not (curve := overall.curves[0]).has_both_classes:
         raise DataError("A threshold needs scored rows of both classes.")
+    if overall.has_gap(0):
+        raise DataError(
+            "A threshold needs scored rows of each class in every stratum. Score more of the sample."
+        )
     positives, rows = overall.positives.rows, overall.positives.rows + overall.negatives.rows
     rate = find_base_rate(base_rate, truth, positives, rows).value
     cells = at_base_rate(curve.recall, curve.fpr, rate or positives / rows)
@@ -82,7 +87,7 @@ def choose_threshold(
         base_rate=rate,
         rows=curve.positives + curve.negatives,
         unscored=sum(curve.unscored),
-        false_alarms=int(curve.fp[best]),
+        false_alarms=int(curve.false_alarms[best]),
         fitted={name: float(ratio(name, cells)[best]) for name in metrics},
         fingerprint=_fingerprint(counted.marks[0]),
         blind_ids=() if truth.sample is None else truth.sample.blind_ids,

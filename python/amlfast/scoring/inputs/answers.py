@@ -159,7 +159,7 @@ def _unknown(distinct: list[Any], places: NDArray[Any], codes: AnswerCodes, *, c
     return ", ".join(shown) + (" and more" if len(unknown) > _VALUES_SHOWN else "")
 
 
-def read_labels(values: Values, origin: str, options: ReadOptions) -> Flags:
+def label_codes(values: Values, origin: str, options: ReadOptions) -> AnswerCodes:
     """The words that a user adds for answers have no say here."""
     words = (
         dict.fromkeys(_MISSING, UNANSWERED)
@@ -189,13 +189,17 @@ def read_labels(values: Values, origin: str, options: ReadOptions) -> Flags:
                 shown=_unknown(distinct, places, codes),
             )
         )
-    if (codes == UNANSWERED).any():
-        missing = np.flatnonzero(codes[places] == UNANSWERED)
+    return codes.take(places)
+
+
+def read_labels(values: Values, origin: str, options: ReadOptions) -> Flags:
+    codes = label_codes(values, origin, options)
+    if len(missing := np.flatnonzero(codes == UNANSWERED)):
         raise DataError(
             f"The label is missing in {counted(len(missing), 'row')}, first in row {missing[0] + 1:,}. "
             "Leave out the rows that have no label."
         )
-    labels: Flags = (codes == FLAGGED)[places]
+    labels: Flags = codes == FLAGGED
     return labels
 
 
@@ -214,7 +218,11 @@ def apply_threshold(scores: Floats, threshold: float) -> AnswerCodes:
 
 
 def read_scores(
-    values: Values, origin: str, rows: Integers | None = None, missing: Collection[str] = ()
+    values: Values,
+    origin: str,
+    rows: Integers | None = None,
+    missing: Collection[str] = (),
+    noun: str = "score",
 ) -> Floats:
     """Numbers, higher for more suspicious; NaN where there is none. `rows` numbers them for a message."""
     scores = None
@@ -225,8 +233,8 @@ def read_scores(
     if np.isinf(scores).any():
         at = int(np.isinf(scores).argmax())
         raise DataError(
-            f"{origin}, row {at + 1 if rows is None else rows[at]:,}: the score {quoted(str(values[at]))} is "
-            "not a number, or is not finite. Correct it or leave it empty."
+            f"{origin}, row {at + 1 if rows is None else rows[at]:,}: the {noun} {quoted(str(values[at]))} "
+            "is not a number, or is not finite. Correct it or leave it empty."
         )
     return scores
 

@@ -47,7 +47,7 @@ class Categories:
         if not isinstance(given, str):
             values = column(given, option)
             truth.check_order(given, values, option)
-            return cls._of_values(values, "text")
+            return cls.of_values(values, "text")
         found = truth.need(given, f"for {option}")
         if isinstance(found, str):
             return cls(found)
@@ -56,10 +56,10 @@ class Categories:
             for key, kind in truth.layout.kinds.items()
             if truth.sample and truth.sample.table.data[key] is found
         )
-        return cls._of_values(found, next(kinds, "text"))
+        return cls.of_values(found, next(kinds, "text"))
 
     @classmethod
-    def _of_values(cls, values: Values, kind: Kind) -> "Categories":
+    def of_values(cls, values: Values, kind: Kind) -> "Categories":
         distinct, places = factorize(values)
         numbers: dict[Hashable, int] = {MISSING: NO_KEY}
         merged = [numbers.setdefault(_name(value, kind), len(numbers)) for value in distinct]

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -71,8 +71,8 @@ class Judge:
         return self.answers if isinstance(self.answers, np.ndarray) else None
 
 
-def collect(given: Any, origin: str, options: ReadOptions) -> Predictions:
-    """From a log, a file, a table, a mapping from id, or a column."""
+def collect(given: Any, origin: str, options: ReadOptions, *, answers: str = "predicted") -> Predictions:
+    """From a log, a file, a table, a mapping from id, or a column. `answers` goes before "predicted"."""
     if isinstance(log := (open_answers(given) if is_path(given) else given), Answers):
         scores = [answer.score for answer in log.values()]
         verdicts = [answer.verdict for answer in log.values()]
@@ -86,7 +86,8 @@ def collect(given: Any, origin: str, options: ReadOptions) -> Predictions:
     if not read.data:
         raise DataError(f"{read.origin} holds no answers.")
     found = read.find("score")
-    predicted = read.need("predicted", "with the answers") if found is None else read.find("predicted")
+    if (predicted := read.find(answers)) is None:
+        predicted = read.need("predicted", "with the answers") if found is None else read.find("predicted")
     # Beside other columns, one may be the id under another name, and the rows may be in any order.
     bare = all(folded(str(name)) in OWN_COLUMNS for name in read.data)
     ids = read.find("id") if bare else read.need("id", "to say which row each answer is about")
@@ -165,7 +166,7 @@ def interpret(given: Predictions, vocabulary: Vocabulary, *, undecided: bool = F
     """With `undecided`, numbers that are no answers are scores."""
     scores = given.scores
     if isinstance(scores, list | np.ndarray):
-        scores = _in_place(given, read_scores(scores, given.origin), np.nan)
+        scores = in_place(given, read_scores(scores, given.origin), np.nan)
     judge = Judge(given.origin, None, scores, given.name, given.files)
     if given.log:
         answers = list(given.log.values())
@@ -183,7 +184,7 @@ def interpret(given: Predictions, vocabulary: Vocabulary, *, undecided: bool = F
         if undecided and scores is None and error.kind == "scores":
             return interpret(as_scores(given), vocabulary)
         raise
-    judge = replace(judge, answers=_in_place(given, read.codes, UNANSWERED))
+    judge = replace(judge, answers=in_place(given, read.codes, UNANSWERED))
     return _with_replies(judge, given, read.replies, read.causes) if read.replies else judge
 
 
@@ -203,7 +204,7 @@ def _with_replies(
     )
 
 
-def _in_place(given: Predictions, values: Any, missing: float) -> Any:
+def in_place(given: Predictions, values: Any, missing: float) -> Any:
     if given.places is None:
         return values
     # The last cell takes the values of the rows that are left out.
@@ -251,7 +252,9 @@ def _may_answer_more(truth: Truth, given: Predictions, known: int) -> bool:
     if truth.sample is None:
         return False
     drawn = truth.sample.manifest
-    is_slice = drawn["positions"]["start"] > 0 or len(truth) < drawn["per_class"] + (
-        drawn["negatives"] or drawn["per_class"]
-    )
+    wanted = drawn["per_class"], drawn["negatives"] or drawn["per_class"], drawn.get("unlabelled") or 0
+    rows = sum(wanted)
+    if truth.sample.by is not None:
+        rows = sum(sum(map(min, astuple(counts), wanted)) for counts in truth.sample.strata.values())
+    is_slice = drawn["positions"]["start"] > 0 or len(truth) < rows
     return (is_slice or given.log is not None) and 2 * known >= len(truth)

@@ -12,6 +12,8 @@ from typing import Any, Self
 import numpy as np
 
 from amlfast import limits
+from amlfast.engine.plan import POSITIVE as SUSPICIOUS
+from amlfast.engine.plan import UNLABELLED
 from amlfast.engine.protocol import Draw, Reading
 from amlfast.errors import DataError, OptionError, SourceError
 from amlfast.messages import Message, Option
@@ -36,7 +38,8 @@ from amlfast.schemas.privacy import mask_of, names_a_category
 from amlfast.schemas.schema import FALSE_WORDS
 from amlfast.scoring.inputs.answers import NEGATIVE, POSITIVE, read_ids, read_labels
 from amlfast.scoring.inputs.documents import is_json
-from amlfast.scoring.inputs.rows import Flags
+from amlfast.scoring.inputs.pools import Pools
+from amlfast.scoring.inputs.rows import Flags, Integers
 from amlfast.scoring.inputs.tables import (
     OWN_COLUMNS,
     Columns,
@@ -78,6 +81,8 @@ class Truth(abc.ABC):
     sample: Sample | None = None
     # The pandas index that the labels came with.
     index: Any = None
+    # If the rows are weighted.
+    pools: Pools | None = None
 
     @abc.abstractmethod
     def __len__(self) -> int: ...
@@ -93,6 +98,15 @@ class Truth(abc.ABC):
     @abc.abstractmethod
     def apply(self, function: Callable[[Row], object]) -> list[object]:
         """What `function` gives for each row, without the columns in `hidden`."""
+
+    @abc.abstractmethod
+    def values(self, found: str | Values) -> Values:
+        """Those of a column that `find` gave, by position."""
+
+    @property
+    @abc.abstractmethod
+    def classes(self) -> Integers:
+        """By position. A row that is not scored is UNLABELLED."""
 
     @property
     @abc.abstractmethod
@@ -115,6 +129,8 @@ class Truth(abc.ABC):
         """How a saved report shows the column that a user calls `name`, or values given in its place."""
         if not isinstance(name, str):
             return undeclared
+        if self.sample is not None and name == self.sample.stratum_key:
+            return self.strata_mask
         if name == "position" or (self.sample is not None and name in ("id", *_TELLING)):
             return public
         if name not in self.names:
@@ -126,6 +142,12 @@ class Truth(abc.ABC):
             ]
             name = keys[0] if len(keys) == 1 else export_name(name)
         return mask_of(self.layout.schema, name)
+
+    @property
+    def strata_mask(self) -> Mask:
+        """How a saved report names a sample's strata. Bands are the user's own numbers."""
+        by = self.sample.manifest.get("by") if self.sample else None
+        return self.group_mask(by) if isinstance(by, str) else public
 
     def group_mask(self, groups: object) -> Mask:
         """How a saved report names the groups of a column, or of values that may have a column's name."""
@@ -232,6 +254,16 @@ class Scanned(Truth):
         )
         return [None if each is _SKIPPED else each for each in values]
 
+    def values(self, found: str | Values) -> Values:
+        assert isinstance(found, str)
+        values = self._each_row(lambda batch: batch.values([found])[found])
+        return [None if each is _SKIPPED else each for each in values]
+
+    @cached_property
+    def classes(self) -> Integers:
+        classes = self._each_row(lambda batch: batch.classes.tolist())
+        return np.array([UNLABELLED if each is _SKIPPED else each for each in classes], np.int64)
+
     def _each_row(self, work: Callable[[Batch], list[Any]]) -> list[Any]:
         """`work` runs in this process, on one batch at a time."""
         values = [_SKIPPED] * len(self)
@@ -307,6 +339,14 @@ class Held(Truth):
     def find(self, name: str) -> Values | None:
         return self.columns.find(name)
 
+    def values(self, found: str | Values) -> Values:
+        assert not isinstance(found, str)
+        return found
+
+    @property
+    def classes(self) -> Integers:
+        return self.labels.astype(np.int64)
+
     @cached_property
     def ids(self) -> list[Any] | None:
         return None if (found := self.find("id")) is None else cells(found)
@@ -348,18 +388,26 @@ class Sampled(Held):
     sample: Sample
 
     def __init__(self, sample: Sample) -> None:
-        if sample.by is not None or sample.where or None in sample.labels:
-            raise OptionError(Message("A sample drawn with {by}, {where} or {unlabelled} cannot be scored."))
+        self._verdicts = sample.table.classes
         super().__init__(
-            np.array(sample.labels, bool), Columns("The sample", sample.table.data, sample.protected_paths)
+            self._verdicts == SUSPICIOUS, Columns("The sample", sample.table.data, sample.protected_paths)
         )
         self.sample, self.layout = sample, sample.table.layout
 
+    @property
+    def classes(self) -> Integers:
+        return self._verdicts.astype(np.int64)
+
+    def relabel(self, classes: Integers, files: Sequence[Path]) -> None:
+        """With the classes that a review gave, and the files that it came from."""
+        self._verdicts, self.labels = classes.astype(np.uint8), classes == SUSPICIOUS
+        self.files = [*self.files, *files]
+
     def _batches(self) -> Iterator[Batch]:
-        yield Table(self.sample.table.data, self.layout, self.sample.table.verdicts)
+        yield Table(self.sample.table.data, self.layout, self._verdicts.tobytes())
 
     def rows(self, positions: Sequence[int]) -> Iterator[Row]:
-        return (self.sample[position] for position in positions)
+        return (self.sample[at] | {"label": LABELS[self._verdicts[at]]} for at in positions)
 
 
 def _picked(values: Values, places: list[int]) -> list[Any]:

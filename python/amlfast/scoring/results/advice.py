@@ -3,7 +3,7 @@
 import contextlib
 
 from amlfast.errors import OptionError
-from amlfast.scoring.results import display
+from amlfast.scoring.results import designs, display
 from amlfast.scoring.results.display import number, percent
 from amlfast.scoring.results.experiment import Experiment
 from amlfast.scoring.results.threshold import FEW_FALSE_ALARMS
@@ -55,8 +55,8 @@ def deployment(result: Experiment) -> str:
     if recall is None or alerts.value is None:
         return f"The alert volume cannot be estimated: {alerts.reason or result.recall.reason}."
     text = (
-        f"Of every 10,000 rows, about {number(10_000 * rate)} are suspicious. The model would find "
-        f"{number(10_000 * rate * recall)} of them and miss {number(10_000 * rate * (1 - recall))}. "
+        f"Of every 10,000 {_rows(result)}, about {number(10_000 * rate)} are suspicious. The model would "
+        f"find {number(10_000 * rate * recall)} of them and miss {number(10_000 * rate * (1 - recall))}. "
     )
     if not result.fp:
         bound = f": up to {number(alerts.high)} alerts in all" if alerts.high is not None else ""
@@ -69,6 +69,10 @@ def deployment(result: Experiment) -> str:
     return f"{text}, and none was seen to be real."
 
 
+def _rows(result: Experiment) -> str:
+    return "rows that pass the filter" if result.where else "rows"
+
+
 def _with_unanswered(result: Experiment) -> str:
     """An unanswered row was neither found nor cleared, so here it is a third outcome."""
     if not (result.positives and result.negatives):
@@ -76,20 +80,17 @@ def _with_unanswered(result: Experiment) -> str:
     rate = result.base_rate.value
     positives, negatives = (100, 10_000) if rate is None else (10_000 * rate, 10_000 * (1 - rate))
     found, missed, left = (
-        number(positives * each / result.positives)
-        for each in (result.tp, result.fn, result.unanswered_positives)
+        number(positives * result.shares[each]) for each in ("tp", "fn", "unanswered_positives")
     )
-    flagged, others = (
-        number(negatives * each / result.negatives) for each in (result.fp, result.unanswered_negatives)
-    )
+    flagged, others = (number(negatives * result.shares[each]) for each in ("fp", "unanswered_negatives"))
     start = (
         "Take 100 suspicious rows"
         if rate is None
-        else f"Of every 10,000 rows, about {number(positives)} are suspicious"
+        else f"Of every 10,000 {_rows(result)}, about {number(positives)} are suspicious"
     )
     return (
         f"{start}. The model would find {found} of them, and not find "
-        f"{number(positives * (1 - result.tp / result.positives))}: "
+        f"{number(positives * (1 - result.shares['tp']))}: "
         f"{missed} cleared and {left} unanswered. Of {number(negatives)} normal rows it would flag "
         f"{flagged} and leave {others} unanswered."
     )
@@ -105,6 +106,8 @@ def _mend(result: Experiment, level: float) -> str | None:
         return "Mend the leak that the audit found, then train and score again."
     if result.audit and result.audit.samples_train:
         return "Score the test rows: these are the training rows."
+    if step := designs.mend(result):
+        return step
     if result.unanswered > _MANY_UNANSWERED * result.rows:
         return (
             f"Get answers for the {counted(result.unanswered, 'unanswered row')}: they widen every interval."
@@ -176,7 +179,9 @@ def _improve(result: Experiment) -> str:
         )
     if result.population is None or result.base_rate.value is None:
         return "Find the base rate and evaluate again with it: precision and alert volume depend on it."
-    if result.fp < FEW_FALSE_ALARMS and not result.base_rate.observed:
+    if step := designs.more_negatives(result):
+        return step
+    if result.fp < FEW_FALSE_ALARMS and not (result.base_rate.observed or result.weighted):
         return _more_negatives(result, recall, result.base_rate.value)
     precision = result.population.precision.value or 0
     if precision < recall:
@@ -208,4 +213,4 @@ def _more_negatives(result: Experiment, recall: float, base_rate: float) -> str:
         if needed <= result.negatives:
             return f"Confirm the result on a later period: it rests on {seen}."
         text += f" At a false positive rate of {number(fpr)}, a factor of 2 takes about {needed:,} negatives."
-    return text
+    return text + designs.suggested_filter(result)

@@ -17,7 +17,7 @@ _DISAGREEMENTS_SHOWN = 20
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Agreement(Report):
-    """How closely two judges agree.
+    """How closely two judges agree on the rows that both were given, without weights.
 
     Attributes:
         rate: The share of equal answers.
@@ -79,8 +79,8 @@ class Agreement(Report):
             notes.append(f"Left out: {counted(self.unshared, 'row')} that only one judge was given.")
         notes.append(
             "Kappa is agreement beyond chance: 0 is chance and 1 is perfect. Both figures depend "
-            "on the mix of "
-            f"rows. {display.describe_intervals(self._provenance)}"
+            "on the mix of rows: they describe these rows, without weights, and not a population. "
+            f"{display.describe_intervals(self._provenance)}"
         )
         counts = [
             ["a: suspicious", f"{self.both:,}", f"{self.only_a:,}"],

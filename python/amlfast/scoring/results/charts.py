@@ -31,7 +31,7 @@ def confusion(result: Scorecard) -> list[Plot]:
     names = [["found", "missed", "unanswered"], ["false alarms", "cleared", "unanswered"]]
     width = 3 if result.unanswered else 2
     plot = MatrixPlot(
-        "Confusion matrix",
+        "Confusion matrix, without the weights" if result.weighted else "Confusion matrix",
         ["Suspicious", "Normal"],
         ["Flagged", "Not flagged", "Unanswered"][:width],
         [[f"{row[at]:,} {name[at]}" for at in range(width)] for row, name in zip(counts, names, strict=True)],
@@ -72,7 +72,7 @@ def roc_curves(names: Sequence[str], counted: Slice) -> list[Line]:
     """Those of the judges that have scores. `names` go by their number."""
     lines = []
     for judge, curve in sorted(counted.curves.items()):
-        if curve.has_both_classes:
+        if curve.has_both_classes and not counted.has_gap(judge):
             kept = _thinned(curve)
             corners = np.column_stack([curve.fp_above[kept], curve.fp[kept]]).ravel() / curve.negatives
             recall = np.repeat([0, *curve.recall[kept].tolist()], 2).tolist()
@@ -127,7 +127,7 @@ def reliability(result: Experiment) -> list[Plot]:
 
 
 def precision_and_recall(result: Experiment, counted: Slice) -> list[Plot]:
-    if (curve := counted.curves.get(0)) is None or not curve.has_both_classes:
+    if (curve := counted.curves.get(0)) is None or not curve.has_both_classes or counted.has_gap(0):
         return []
     kept = _thinned(curve)
     recall, precision = [0, *curve.recall[kept].tolist()], (curve.tp / (curve.tp + curve.fp))[kept].tolist()
@@ -154,7 +154,7 @@ def precision_by_base_rate(result: Experiment, counted: Slice, bootstrap: Bootst
     highs = [each.high for each in estimates if each.high is not None]
     if not len(lows) == len(highs) == len(grid):
         return []
-    if result.fp:
+    if result.fp and None not in (result.recall.value, result.fpr.value):
         values = ratio("precision", at_base_rate(result.recall.value, result.fpr.value, grid)).tolist()
         lines = [Line("Estimate and interval", grid.tolist(), values, band=(lows, highs))]
     else:

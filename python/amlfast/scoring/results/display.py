@@ -184,13 +184,14 @@ def describe_base_rate(base_rate: BaseRate) -> str:
             '"observed" if these rows are the population.'
         )
     text = f"Base rate: {percent(base_rate.value)} ({base_rate.source})."
-    if base_rate.scanned:
+    if base_rate.scanned and not base_rate.behind:
         text += " If that is an excerpt or was rebalanced, give the true rate as base_rate (--base-rate)."
     return text
 
 
 def describe_intervals(provenance: Provenance) -> str:
     bootstrap = provenance.bootstrap
+    weighted = " Each row is weighted by what it stands for." if provenance.weighted else ""
     kind = "phantom-row bootstrap" if bootstrap.phantoms else "percentile bootstrap"
     independent = (
         "They take rows as independent"
@@ -199,7 +200,7 @@ def describe_intervals(provenance: Provenance) -> str:
     )
     return (
         f"Brackets hold {percent(bootstrap.level)} intervals: {kind}, "
-        f"{bootstrap.draws:,} draws, seed {bootstrap.seed}. {independent}."
+        f"{bootstrap.draws:,} draws, seed {bootstrap.seed}. {independent}.{weighted}"
     )
 
 
@@ -210,7 +211,10 @@ def left_out(provenance: Provenance) -> str:
     parts = [counted(whole.unlabelled, "unlabelled row")] if whole.unlabelled else []
     if whole.rejected and provenance.source:
         parts.append(f"{counted(whole.rejected, 'row')} that failed a check")
-    return f" No figure covers the source's {' and '.join(parts)}." if parts else ""
+    text = f" No figure covers the source's {' and '.join(parts)}." if parts else ""
+    if where := (provenance.sample or {}).get("where"):
+        text += f" Only rows that pass the filter were judged: {shortened(' and '.join(where), 200)}."
+    return text
 
 
 def notes_rows(notes: Notes) -> list[list[str]]:

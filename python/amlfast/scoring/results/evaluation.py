@@ -10,6 +10,7 @@ from amlfast.reports.document import Document
 from amlfast.reports.masking import is_masking, masked
 from amlfast.reports.report import Report
 from amlfast.scoring.options import Notes
+from amlfast.scoring.results import designs
 from amlfast.scoring.results.advice import next_step
 from amlfast.scoring.results.experiment import Evidence, Experiment
 from amlfast.scoring.results.first_screen import limits
@@ -104,6 +105,7 @@ class Evaluation(Report, Experiment):
             "name": self.name,
             "base_rate": asdict(self.base_rate),
             **Scorecard.to_dict(self),
+            **designs.saved(self),
             "reliability": list(map(asdict, self.reliability)),
             "all_normal": self.all_normal.to_dict(),
             "baseline": self.baseline.to_dict() if self.baseline else None,

@@ -15,8 +15,10 @@ from amlfast.scoring.results.threshold import Threshold
 from amlfast.scoring.statistics.calibration import ReliabilityPoint
 from amlfast.scoring.statistics.groups import Scorecards
 from amlfast.scoring.statistics.paired import Differences
+from amlfast.scoring.statistics.review import Unlabelled
 from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.scoring.statistics.totals import Slice
+from amlfast.scoring.statistics.weighted import Stratum
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,10 @@ class Experiment(Scorecard):
         judge: From a judge's log: its model, settings, prompt, input_tokens and output_tokens.
         odd_periods: Stretches of time whose label rate is far off: in a sample, or in a baseline's profile.
         unanswered_causes: The unanswered rows by cause, where replies were read.
+        where: The conditions that a sample's rows had to meet. Only `end_to_end` covers the other rows.
+        strata: For weighted rows, the counts of each stratum.
+        strata_mask: How a saved report shows their names.
+        unlabelled: The cases among the rows that had no label, if `labels` gave a review of some.
     """
 
     name: str
@@ -75,6 +81,10 @@ class Experiment(Scorecard):
     judge: dict[str, Any] | None
     odd_periods: Sequence[Period]
     unanswered_causes: Mapping[str, int]
+    where: Sequence[str]
+    strata: Mapping[str, Stratum]
+    strata_mask: Mask
+    unlabelled: Unlabelled | None
     _group_mask: Mask
 
     def group_names(self) -> dict[Hashable, str]:

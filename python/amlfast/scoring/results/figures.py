@@ -19,7 +19,7 @@ def found(card: Scorecard) -> Estimate:
     """Recall, but of all suspicious rows: an unanswered one was not found. The bounds allow for either."""
     if card.recall.value is None or not card.unanswered_positives:
         return card.recall
-    return replace(card.recall, value=card.recall.value * (1 - card.unanswered_positives / card.positives))
+    return replace(card.recall, value=card.shares["tp"])
 
 
 def alerts_per_case(card: Scorecard) -> Estimate:
@@ -50,7 +50,7 @@ def alerts_cell(alerts: Estimate) -> str:
 
 def key_figures(card: Scorecard, base_rate: float | None, baseline: Scorecard | None) -> KeyFigures:
     """Each with its interval, and with the baseline's where that was measured in the same way."""
-    cells, counts = _cells(card, base_rate), _counts(card)
+    cells, counts = _cells(card, base_rate), {} if card.weighted else _counts(card)
     alike = baseline is not None and (baseline.has_answers if card.has_answers else baseline.has_scores)
     others = _cells(baseline, base_rate, as_scores=not card.has_answers) if baseline and alike else {}
     figures = []

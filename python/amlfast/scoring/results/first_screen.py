@@ -1,10 +1,11 @@
 """What a report says first: whether the judge beats the baseline, and what limits trust in that."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from amlfast.messages import Message
 from amlfast.reports.document import Block, Bullets, Figures, Paragraph, Section
-from amlfast.scoring.results import advice, charts, display, figures
+from amlfast.scoring.results import advice, charts, designs, display, figures
 from amlfast.scoring.results.display import percent, share, short_name
 from amlfast.scoring.results.experiment import Baseline, Evidence, Experiment
 from amlfast.scoring.results.provenance import Provenance
@@ -43,7 +44,11 @@ def first_screen(result: Experiment, evidence: Evidence) -> Section:
     curves = charts.roc_curves([name for name, _ in cards], evidence.counted)
     blocks: list[Block] = [
         Paragraph(verdict(result), prominent=True),
-        figures.key_figures(result, result.base_rate.value, result.baseline),
+        *designs.findings(result),
+        replace(
+            figures.key_figures(result, result.base_rate.value, result.baseline),
+            caption=designs.scope(result),
+        ),
         Figures(charts.found_against_flagged(cards, curves)),
         limits_list(limits(result, provenance)),
         Bullets([advice.next_step(result, provenance.bootstrap.level)], caption="Next step"),
@@ -90,6 +95,8 @@ def verdict(result: Experiment) -> str:
 
 
 def _outcome(result: Experiment) -> str:
+    if weighted := designs.outcome(result):
+        return weighted
     if result.has_answers:
         return (
             f"Found {result.tp:,} of {counted(result.positives, 'suspicious row')} and flagged "
@@ -122,6 +129,8 @@ def _lead(figure: str, result: Experiment, baseline: Baseline) -> str:
 
 def basis(result: Experiment, provenance: Provenance) -> str:
     text = f"Measured on {result.positives:,} suspicious and {counted(result.negatives, 'normal row')}."
+    if result.weighted:
+        text += " Each is weighted by the rows that it stands for."
     text += f" Ranges are {percent(provenance.bootstrap.level)} intervals."
     if rate := result.base_rate.value:
         text += f" The base rate is {percent(rate)}, or 1 row in {display.number(1 / rate)}."
@@ -153,6 +162,7 @@ def limits(result: Experiment, provenance: Provenance, *, has_baseline: bool = F
         *advice.weaknesses(result, short_name(result.name), provenance.bootstrap.level),
         *_unanswered(result),
         display.left_out(provenance).strip(),
+        *designs.limits(result),
         *_vague(result),
         *_dates(result),
         *_unchecked(result, has_baseline or result.baseline is not None),
@@ -194,7 +204,13 @@ def _vague(result: Experiment) -> Iterator[str]:
     if result.positives < _FEW_POSITIVES or not result.negatives:
         few = counted(result.positives, "suspicious row") if result.negatives else "no normal rows"
         yield f"Too few rows: {few} cannot measure a judge closely."
-    if result.has_answers and result.population and result.negatives and result.fp < FEW_FALSE_ALARMS:
+    if (
+        result.has_answers
+        and result.population
+        and result.negatives
+        and result.fp < FEW_FALSE_ALARMS
+        and not result.weighted
+    ):
         yield (
             f"Too few normal rows: {counted(result.fp, 'false alarm')} in {result.negatives:,} cannot "
             "pin down the alerts per real case."

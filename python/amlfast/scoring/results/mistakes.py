@@ -45,7 +45,7 @@ class Mistakes:
         assert isinstance(truth, Held)
         positions = np.zeros(0, np.int64)
         if (answers := judge.held_answers) is not None:
-            positions = np.flatnonzero((truth.labels == positive) & (answers == FLAGGED - positive))
+            positions = np.flatnonzero((truth.classes == positive) & (answers == FLAGGED - positive))
         scores = judge.scores[positions] if isinstance(judge.scores, np.ndarray) else None
         cases = None if truth.sample is None else Cases(truth.sample, judge.log)
         return cls(positive, positions, scores, judge.replies, truth, masks, cases)

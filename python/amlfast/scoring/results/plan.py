@@ -1,12 +1,50 @@
 """`Plan`: how many rows to draw."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from amlfast.reports.document import Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
+from amlfast.sampling.design import RowCounts
 from amlfast.scoring.results import display
 from amlfast.wording import counted
+
+# What a report calls each design.
+_DESIGNS = {
+    "plain": "Plain sample",
+    "filter": "Behind a filter (--where)",
+    "bands": "Two bands of a score (--by)",
+    "strata": "Strata of a column (--by)",
+    "review": "Review (--unlabelled)",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedDesign:
+    """What one way of drawing needs. The counts are for each stratum, as `sample` takes them.
+
+    Attributes:
+        positives: The suspicious rows.
+        negatives: The normal rows.
+        unlabelled: The unlabelled rows.
+        strata: How many strata there are.
+        assumption: What these sizes rest on.
+
+    Example:
+        >>> amlfast.plan(recall=0.8, fpr=0.001, base_rate=0.001).designs["filter"].rows
+    """
+
+    positives: int = 0
+    negatives: int = 0
+    unlabelled: int = 0
+    strata: int = 1
+    assumption: str
+
+    @property
+    def rows(self) -> int:
+        """The most rows that there are to judge in all."""
+        return self.strata * (self.positives + self.negatives + self.unlabelled)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -23,6 +61,7 @@ class Plan(Report):
         factor: The same for precision at the base rate, as a ratio.
         assurance: The share of samples in which the intervals are that narrow.
         level: The confidence level.
+        designs: The needs of "plain", and where they apply "filter", "bands", "strata" and "review".
 
     Example:
         >>> needed = amlfast.plan(recall=0.8, fpr=0.01, base_rate=0.001)
@@ -38,9 +77,11 @@ class Plan(Report):
     factor: float | None
     assurance: float
     level: float
+    designs: Mapping[str, PlannedDesign]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"report": "plan", **vars(self)}
+        designs = {name: asdict(each) | {"rows": each.rows} for name, each in self.designs.items()}
+        return {"report": "plan", **vars(self), "designs": designs}
 
     def document(self) -> Document:
         rows = [["Expected judge", f"recall {self.recall:g}, false positive rate {self.fpr:g}"]]
@@ -61,4 +102,21 @@ class Plan(Report):
             ],
         ]
         answer = f"Draw {counted(self.positives, 'positive')} and {counted(self.negatives, 'negative')}."
-        return Document("Sample size", [Section("", [Paragraph(answer, prominent=True), Table([], rows)])])
+        sections = [Section("", [Paragraph(answer, prominent=True), Table([], rows)])]
+        if len(self.designs) > 1:
+            sections.append(Section("Designs", [self._designs()]))
+        return Document("Sample size", sections)
+
+    def _designs(self) -> Table:
+        rows = [
+            [
+                _DESIGNS[name],
+                str(RowCounts(each.positives, each.negatives))
+                if each.positives
+                else f"{each.unlabelled:,} unlabelled",
+                f"{each.rows:,}",
+                each.assumption,
+            ]
+            for name, each in self.designs.items()
+        ]
+        return Table(["Design", "In each stratum", "Rows", "Assumption"], rows)

@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,9 @@ from amlfast.scoring.options import Notes, Options
 from amlfast.scoring.statistics.bootstrap import Bootstrap
 from amlfast.version import __version__
 
+# Of a manifest. The names of strata are cells of the source.
+_LEFT_OUT = "created", "strata", "excluded"
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -23,6 +26,7 @@ class Provenance:
     options: dict[str, Any]
     # What the intervals took as independent.
     independent: str
+    weighted: bool = False
     labels_sha256: str | None = None
     # A sample's manifest and SHA-256.
     sample: dict[str, Any] | None = None
@@ -34,7 +38,7 @@ class Provenance:
 
     @classmethod
     def of(cls, truth: Truth, options: Options, independent: str) -> Self:
-        shared = options.bootstrap, options.to_dict(), independent
+        shared = options.bootstrap, options.to_dict(), independent, truth.pools is not None
         if isinstance(truth, Scanned):
             dataset = truth.dataset
             assert dataset.first
@@ -48,12 +52,15 @@ class Provenance:
         assert isinstance(truth, Held)
         if (drawn := truth.sample) is None:
             return cls(*shared, digest(truth.labels), notes=options.notes)
-        sample = {key: value for key, value in drawn.manifest.items() if key != "created"}
+        uncovered = drawn.population
+        sample = {key: value for key, value in drawn.manifest.items() if key not in _LEFT_OUT}
+        if truth.pools is not None and truth.pools.has_review:
+            uncovered = replace(drawn.population, unlabelled=drawn.filtered.unlabelled)
         return cls(
             *shared,
             digest(truth.labels),
             sample | {"sha256": drawn.sha256},
-            population=drawn.population,
+            population=uncovered,
             notes=options.notes,
         )
 

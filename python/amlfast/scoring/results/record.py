@@ -15,7 +15,7 @@ from amlfast.reports.document import (
 )
 from amlfast.reports.masking import HIDDEN
 from amlfast.scoring.inputs.base_rates import source_name
-from amlfast.scoring.results import advice, charts, display
+from amlfast.scoring.results import advice, charts, designs, display
 from amlfast.scoring.results.experiment import Evidence, Experiment
 from amlfast.scoring.results.first_screen import first_screen, named_cards
 from amlfast.scoring.results.mistakes import Mistakes
@@ -44,6 +44,7 @@ def experiment_record(result: Experiment, evidence: Evidence) -> Document:
     provenance = evidence.provenance
     sections = [
         first_screen(result, evidence),
+        *designs.sections(result),
         *group_sections(result),
         *period_sections(result),
         *mistake_sections(result, evidence),

@@ -15,6 +15,14 @@ from amlfast.scoring.statistics.paired import Difference
 from amlfast.wording import shortened
 
 FURTHER = ["top_k.precision", "account_recall", "amount_recall", "brier"]
+OF_DESIGNS = {
+    "end_to_end.recall": "Recall, end to end",
+    "end_to_end.precision": "Precision, end to end",
+    "end_to_end.f1": "F1, end to end",
+    "end_to_end.alerts_saved": "Alerts saved",
+    "end_to_end.cases_lost": "Real cases lost",
+    "unlabelled.cases": "Real cases among unlabelled rows",
+}
 _GROUPS_SHOWN = 30
 
 
@@ -63,7 +71,11 @@ class Summary(Report):
             "At the base rate": display.POPULATION,
             "At any base rate": display.PORTABLE,
             "On the samples only": [] if self.observed else display.ON_SAMPLE,
-            "Further figures": [*(path for path in self.metrics if path.startswith("recall_at")), *FURTHER],
+            "Further figures": [
+                *(path for path in self.metrics if path.startswith("recall_at")),
+                *FURTHER,
+                *OF_DESIGNS,
+            ],
         }
         blocks: list[Block] = []
         for caption, paths in tables.items():
@@ -129,7 +141,7 @@ class Summary(Report):
 def _title(path: str) -> str:
     place, _, name = path.partition(".")
     titles = {"recall_at_fpr": f"Recall at an FPR of {name}", "top_k": "Precision at k"}
-    return titles.get(place) or display.title(path)
+    return OF_DESIGNS.get(path) or titles.get(place) or display.title(path)
 
 
 def _range(spread: Spread) -> str:

@@ -5,14 +5,16 @@ not shown: it is put at its worst for the lower bound and at its best for the up
 more phantom. Rows that a metric cannot tell apart share one draw, so the cost does not grow with the rows.
 
 Rows of one cluster share one weight, and the phantom is then as large as a cluster.
+
+Weighted rows are drawn like that in each stratum, with its own phantom, and the strata count by their sizes.
 """
 
 import enum
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +24,11 @@ from amlfast.arguments import between, one_of, whole_number, wrong_value
 from amlfast.errors import OptionError
 from amlfast.messages import Message
 from amlfast.scoring.inputs.rows import Floats
+from amlfast.scoring.statistics.strata import UNSEEN_STRATUM, Strata
 
 Rng = np.random.Generator | Callable[[], float]
 
+UNITS = 256
 METHODS = ("phantom", "percentile")
 _ONE_CLASS = "with rows of one class, no answer could change it"
 _COLLAPSED = (
@@ -63,6 +67,12 @@ class Estimate:
         """A figure that follows from a definition, with no sampling error."""
         return cls(value, value, value, 0.0)
 
+    def unless_gap(self, *classes: "Counts") -> Self:
+        """Only its bounds, if a stratum of these classes shows nothing."""
+        if self.value is None or not any(counts.has_gap for counts in classes):
+            return self
+        return replace(self, value=None, standard_error=None, reason=UNSEEN_STRATUM)
+
 
 class Stream(enum.IntEnum):
     """What is drawn apart from what. A stream always starts afresh, so an interval depends on its own counts
@@ -73,6 +83,11 @@ class Stream(enum.IntEnum):
     POSITIVE_MASS, NEGATIVE_MASS = 4, 5
     SPREAD = 6
 
+    @property
+    def of_mass(self) -> "Stream":
+        """The stream of the same class's mass."""
+        return Stream(Stream.POSITIVE_MASS + self % 2)
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -81,6 +96,8 @@ class Counts:
     table: Floats
     # The size-weighted mean size of a cluster. None if the rows are independent, and units do not matter.
     cluster_size: float | None = None
+    # If the rows are weighted. The table then has a line for each pool and unit, and still counts rows.
+    strata: Strata | None = None
 
     @classmethod
     def of(cls, cells: ArrayLike) -> Self:
@@ -92,6 +109,39 @@ class Counts:
         cells: Floats = self.table.sum(axis=0)
         return cells
 
+    @cached_property
+    def masses(self) -> Floats:
+        """What every estimate is read from: as `cells`, but with the weights."""
+        if self.strata is None:
+            return self.cells
+        known = self.strata.weights(self._known) @ self.table[:, :-1]
+        mean = self.strata.mass / max(self.cells.sum(), 1)
+        masses: Floats = np.append(known / (known.sum() or 1) * self.cells[:-1].sum(), self.cells[-1]) * mean
+        return masses
+
+    @property
+    def shares(self) -> Floats:
+        """Each cell's share of the mass, where no row stands in for one whose outcome is unknown."""
+        masses = self.cells if self.strata is None else self.strata.weights(self.strata.rows) @ self.table
+        shares: Floats = masses / (masses.sum() or 1)
+        return shares
+
+    @property
+    def has_gap(self) -> bool:
+        return self.strata is not None and self.strata.has_gap(self._known)
+
+    @property
+    def _known(self) -> Floats:
+        known: Floats = self.table[:, :-1].sum(axis=1)
+        return known
+
+
+class PoolMass(NamedTuple):
+    """Of one class in one pool, per draw: the mass in a slice, and in all others."""
+
+    own: Floats | float
+    elsewhere: Floats | float
+
 
 @dataclass(frozen=True)
 class Bootstrap:
@@ -99,6 +149,8 @@ class Bootstrap:
     level: float = 0.95
     method: str = "phantom"
     seed: int = 0
+    # Those with different parts draw independently, from the same seed.
+    part: int = 0
 
     @classmethod
     def checked(cls, draws: int, level: float, method: str, seed: int, rng: Rng | None) -> Self:
@@ -124,11 +176,13 @@ class Bootstrap:
         return int(self.method == "phantom")
 
     def generator(self, stream: Stream) -> np.random.Generator:
-        return np.random.default_rng([self.seed, int(stream)])
+        return np.random.default_rng([self.seed, int(stream), *([self.part] if self.part else [])])
 
     def shares(self, counts: Counts, stream: Stream) -> Floats:
         """Each cell's share of its class, per draw. Tables of the same rows get the same weights by unit."""
-        if counts.cluster_size is None:
+        if counts.strata is not None:
+            weights = self._stratified(counts, counts.strata, stream)
+        elif counts.cluster_size is None:
             cells = counts.cells.copy()
             cells[-1] += self.phantoms
             weights = self._weights(cells, stream)
@@ -140,6 +194,47 @@ class Bootstrap:
             weights = table.T @ self._weights(np.ones(len(table)), stream)
         weights /= weights.sum(axis=0) + np.finfo(float).tiny
         return weights
+
+    def _stratified(self, counts: Counts, strata: Strata, stream: Stream) -> Floats:
+        """Each cell's mass. A unit has one weight in all pools, since a cluster may reach into several."""
+        masses = np.zeros((counts.table.shape[1], self.draws))
+        by_unit = (
+            None
+            if counts.cluster_size is None and (strata.relative == 1).all()
+            else self._weights(np.ones(UNITS), stream)
+        )
+        for pool, mass in enumerate(self.pool_masses(strata, stream.of_mass)):
+            lines, own = strata.lines(pool), replace(self, part=pool + 1)
+            table, unknown = counts.table[lines] * strata.relative[lines, None], strata.unreviewed[pool]
+            if by_unit is None:
+                cells = table.sum(axis=0)
+                cells[-1] += self.phantoms + unknown
+                weights = own._weights(cells, stream)
+            else:
+                units, places = np.unique(strata.units[lines], return_inverse=True)
+                merged = np.zeros((len(units), table.shape[1]))
+                np.add.at(merged, places, table)
+                weights, size = merged.T @ by_unit[units], strata.phantoms[pool]
+                weights[-1] += own.masses([size * self.phantoms + unknown], size, stream)[0]
+            # Of a pool with no row, nothing is known.
+            weights[-1] += ~weights.any(axis=0)
+            masses += weights * (mass.own / weights.sum(axis=0))
+        return masses
+
+    def pool_masses(self, strata: Strata, stream: Stream) -> Iterator[PoolMass]:
+        """Each pool is shared out among the slice with the phantom, other slices and the other class."""
+        for pool, size in enumerate(strata.phantoms.tolist()):
+            rest = [strata.elsewhere[pool], strata.other_class[pool]]
+            if strata.are_counted and not any(rest):
+                yield PoolMass(strata.sizes[pool], 0.0)
+                continue
+            rows = strata.own[pool] + strata.unreviewed[pool] + size * self.phantoms
+            drawn = replace(self, part=pool + 1).masses([rows, *rest], size, stream)
+            if strata.are_counted:
+                drawn *= strata.sizes[pool] / np.maximum(drawn.sum(axis=0), 1e-12)
+            else:
+                drawn *= strata.row_masses[pool]
+            yield PoolMass(drawn[0], drawn[1])
 
     def _weights(self, sizes: Floats, stream: Stream) -> Floats:
         """The summed weights of so many rows, for each size and draw."""

@@ -35,7 +35,7 @@ def brier(counted: Slice, judge: int, mix: Mix, bootstrap: Bootstrap) -> Estimat
     if judge not in counted.positives.errors:
         return Estimate.undefined(NO_PROBABILITIES)
     value, lows, unknown = 0.0, np.zeros(bootstrap.draws), np.zeros(bootstrap.draws)
-    streams = Stream.POSITIVES, Stream.NEGATIVES
+    streams, classes = (Stream.POSITIVES, Stream.NEGATIVES), []
     for totals, weight, drawn, stream in zip(counted.classes, mix.weights, mix.draws, streams, strict=True):
         if not weight:
             continue
@@ -44,24 +44,26 @@ def brier(counted: Slice, judge: int, mix: Mix, bootstrap: Bootstrap) -> Estimat
         if not scored.any():
             return Estimate.undefined("a class has no scored row")
         table = np.column_stack([errors, scored - errors, bins[:, -1]])
-        shares = bootstrap.shares(Counts(table, totals.cluster_size or 1.0), stream)
-        value += weight * errors.sum() / scored.sum()
+        classes.append(counts := Counts(table, totals.cluster_size or 1.0, totals.strata))
+        shares = bootstrap.shares(counts, stream)
+        value += weight * counts.masses[0] / counts.masses[:2].sum()
         lows += drawn * shares[0]
         unknown += drawn * shares[-1]
     total = sum(drawn for weight, drawn in zip(mix.weights, mix.draws, strict=True) if weight)
     with np.errstate(invalid="ignore"):
-        return bootstrap.estimate(float(value / sum(mix.weights)), lows / total, (lows + unknown) / total)
+        found = bootstrap.estimate(float(value / sum(mix.weights)), lows / total, (lows + unknown) / total)
+    return found.unless_gap(*classes)
 
 
 def reliability(totals: Totals, judge: int, mix: Mix) -> list[ReliabilityPoint]:
-    if judge not in totals.probable:
+    if judge not in totals.probable or totals.overall.has_gap(judge):
         return []
-    rows, sums = (np.array(totals.both(TableName(ALL, kind, judge))) for kind in ("tenths", "scores"))
-    per_row = np.array(mix.weights) / np.maximum(rows.sum(axis=1), 1)
+    (rows, sums), counts = totals.tenths(judge), np.add(*totals.both(TableName(ALL, "tenths", judge)))
+    per_row = np.array(mix.weights) / np.maximum(rows.sum(axis=1), 1e-12)
     masses, scores = per_row @ rows, per_row @ sums
     return [
         ReliabilityPoint(
-            int(rows[:, at].sum()),
+            int(counts[at]),
             float(scores[at] / masses[at]),
             float(per_row[0] * rows[0, at] / masses[at]),
         )

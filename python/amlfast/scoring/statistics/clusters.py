@@ -10,9 +10,8 @@ import numpy as np
 
 from amlfast.engine.numeric import mixed
 from amlfast.scoring.inputs.rows import NO_KEY, Floats, Integers, Keys, Rows
-from amlfast.scoring.statistics.bootstrap import Counts
+from amlfast.scoring.statistics.bootstrap import UNITS, Counts
 
-UNITS = 256
 # A unit holds a hub if it is so many times as far above the median as the top tenth of the units is.
 _HUB_REACH = 6
 

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amlfast.scoring.inputs.rows import FLAGGED, UNANSWERED, Floats, Integers, Rows
-from amlfast.scoring.statistics.clusters import UNITS, units_of
+from amlfast.scoring.statistics.bootstrap import UNITS
+from amlfast.scoring.statistics.clusters import units_of
 from amlfast.scoring.statistics.levels import Levels, overall_levels, search
 
 ALL = "all"
@@ -111,14 +112,12 @@ class TableCounter:
         )
 
     def summarise(self, rows: Rows) -> Tables:
-        units, answers = units_of(rows), np.zeros(len(rows), np.int8)
-        for judge in range(self.judges):
-            answers = 3 * answers + (FLAGGED - rows.answers.get(judge, np.int8(UNANSWERED)))
+        units, answers = units_of(rows), answer_cells(rows, self.judges)
         overall = {
             judge: overall_levels(levels.values, rows.scores[judge])
             for judge, levels in self.divisions[ALL].levels.items()
         }
-        errors = {judge: np.fmax((rows.scores[judge] - rows.labels) ** 2, 0) for judge in self.probable}
+        errors = {judge: squared_errors(rows, judge) for judge in self.probable}
         tables: Tables = {}
         for name, division in self.divisions.items():
             slices, own_units = division.slices_of(rows), units & (division.units - 1)
@@ -145,6 +144,26 @@ class TableCounter:
         return tables
 
 
+def answer_cells(rows: Rows, judges: int) -> NDArray[Any]:
+    """What all judges said of each row, with a digit in base 3 for each."""
+    cells = np.zeros(len(rows), np.int8)
+    for judge in range(judges):
+        cells = 3 * cells + (FLAGGED - rows.answers.get(judge, np.int8(UNANSWERED)))
+    return cells
+
+
+def squared_errors(rows: Rows, judge: int) -> Floats:
+    """0 for a row with no score."""
+    errors: Floats = np.fmax((rows.scores[judge] - rows.labels) ** 2, 0)
+    return errors
+
+
+def tenths_of(scores: Floats) -> Integers:
+    tenths: Integers = (scores.clip(0, 1 - 1e-12) * RELIABILITY_BINS).astype(np.int64)
+    tenths[_outside(scores)] = RELIABILITY_BINS
+    return tenths
+
+
 def _outside(scores: Floats) -> NDArray[np.bool_]:
     return (scores < 0) | (scores > 1)
 
@@ -152,8 +171,7 @@ def _outside(scores: Floats) -> NDArray[np.bool_]:
 def _reliability(scores: Floats, judge: int) -> Tables:
     """The rows and their summed scores in each tenth. One more cell has those that are no probability."""
     scores = scores[~np.isnan(scores)]
-    tenths = (scores.clip(0, 1 - 1e-12) * RELIABILITY_BINS).astype(np.int64)
-    tenths[_outside(scores)] = RELIABILITY_BINS
+    tenths = tenths_of(scores)
     return {
         TableName(ALL, "tenths", judge): Histogram(RELIABILITY_BINS + 1, tenths),
         TableName(ALL, "scores", judge): Histogram(RELIABILITY_BINS + 1, tenths, scores),

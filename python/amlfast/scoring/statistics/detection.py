@@ -9,10 +9,13 @@ from amlfast.engine.numeric import mixed
 from amlfast.scoring.inputs.rows import FLAGGED, NO_KEY, Floats, Integers, Keys, Rows
 from amlfast.scoring.statistics.bootstrap import Bootstrap, Counts, Estimate, Stream
 from amlfast.scoring.statistics.clusters import cluster_keys, weighted_counts
+from amlfast.scoring.statistics.strata import UNSEEN_STRATUM, Strata
+from amlfast.scoring.statistics.totals import Slice
 
 NO_ANSWERS = "scores give no answers without a threshold"
 NO_AMOUNT, NO_SENDER = "no column is named as the amount", "no column is named as the sender"
 SEVERAL_CURRENCIES = "currencies are never added together, so each has its own"
+NO_ACCOUNT_WEIGHTS = "weights say what a row stands for, but not what an account does"
 _NO_POSITIVE = "no positive row was answered"
 # Candidates are sorted out when they have grown by this many.
 _CANDIDATES_HELD = 1 << 16
@@ -63,10 +66,16 @@ def _share(counts: Counts, bootstrap: Bootstrap, reason: str = _NO_POSITIVE) -> 
 
 
 def amount_recall(
-    positives: Rows, judge: int, currencies: Mapping[int, str], bootstrap: Bootstrap
+    counted: Slice, judge: int, currencies: Mapping[int, str], bootstrap: Bootstrap
 ) -> AmountRecall:
+    positives, strata = counted.positive_rows, counted.positives.strata
     if positives.amounts is None or judge not in positives.answers:
         return AmountRecall.undefined(NO_AMOUNT if positives.amounts is None else NO_ANSWERS)
+    if counted.positives.answers_of(judge).counts.has_gap:
+        return AmountRecall.undefined(UNSEEN_STRATUM)
+    weights = np.ones(len(positives))
+    if strata is not None:
+        weights = (strata.relative * strata.row_masses[strata.pools])[counted.positive_lines]
     # A refund or a debit is written with a minus sign, and is no less money.
     amounts = np.nan_to_num(np.abs(positives.amounts))
     keys = np.zeros(len(positives), np.uint64) if positives.currencies is None else positives.currencies
@@ -75,7 +84,12 @@ def amount_recall(
     found = {}
     for key in distinct[np.argsort(-sizes, kind="stable")]:
         own = keys == key
-        found[int(key)] = _share(weighted_counts(clusters[own], cells[own], amounts[own], 3), bootstrap)
+        counts = weighted_counts(clusters[own], cells[own], (amounts * weights)[own], 3)
+        if strata is not None:
+            counts = _with_phantoms(
+                counts, strata, weighted_counts(clusters[own], cells[own], amounts[own], 3), bootstrap
+            )
+        found[int(key)] = _share(counts, bootstrap)
     if not found:
         return AmountRecall.undefined("no positive row has an amount")
     named = {currencies[key]: each for key, each in found.items() if key in currencies}
@@ -84,9 +98,20 @@ def amount_recall(
     return AmountRecall(**vars(*found.values()), by_currency=named)
 
 
-def account_recall(positives: Rows, judge: int, bootstrap: Bootstrap) -> Estimate:
+def _with_phantoms(counts: Counts, strata: Strata, unweighted: Counts, bootstrap: Bootstrap) -> Counts:
+    """No stratum's total amount is known, so its phantom is one more unit, of a typical amount."""
+    typical = (unweighted.cluster_size or 0) * bootstrap.phantoms
+    phantoms = np.zeros((len(strata), 3))
+    phantoms[:, -1] = typical * strata.row_masses * (1 + strata.unreviewed)
+    return Counts(np.vstack([counts.table, phantoms]), 0.0)
+
+
+def account_recall(counted: Slice, judge: int, bootstrap: Bootstrap) -> Estimate:
+    positives = counted.positive_rows
     if positives.senders is None or judge not in positives.answers:
         return Estimate.undefined(NO_SENDER if positives.senders is None else NO_ANSWERS)
+    if counted.positives.strata is not None:
+        return Estimate.undefined(NO_ACCOUNT_WEIGHTS)
     known = positives.senders != NO_KEY
     if not known.any():
         return Estimate.undefined("no positive row has a sender")

@@ -214,25 +214,28 @@ def _largest_other(values: Floats, sizes: Floats) -> Floats:
 
 
 def _rate_tests(totals: Totals) -> Iterator[_Test]:
-    for metric, answers in zip(("recall", "fpr"), totals.answers(GROUPS), strict=True):
-        hits_by_unit, rows_by_unit = (
-            answers[:, :, 0].sum(axis=2, dtype=float),
-            answers[:, :, :2].sum(axis=(2, 3), dtype=float),
-        )
-        hits, rows = hits_by_unit.sum(axis=1), rows_by_unit.sum(axis=1)
-        all_hits, all_rows = hits.sum(), rows.sum()
-        testable = np.flatnonzero(np.minimum(rows, all_rows - rows) >= FEW_ROWS)
+    """A mass counts as so many of the heaviest rows, which no spread of the errors over strata can beat."""
+    for side, (metric, answers) in enumerate(zip(("recall", "fpr"), totals.answers(GROUPS), strict=True)):
+        answered = answers[:, :, :2].sum(axis=(1, 2, 3), dtype=np.int64)
+        testable = np.flatnonzero(np.minimum(answered, answered.sum() - answered) >= FEW_ROWS)
         if not len(testable):
             continue
+        hits_by_unit, rows_by_unit, heaviest = totals.evidence(side)
+        hits, rows = hits_by_unit.sum(axis=1), rows_by_unit.sum(axis=1)
+        all_hits, all_rows = hits.sum(), rows.sum()
         overall, effects = 1.0, np.ones(len(rows))
         if totals.clustered:
             rate = all_hits / all_rows
-            overall = float(design_effect(hits_by_unit.sum(axis=0), rows_by_unit.sum(axis=0), rate))
-            effects = np.maximum(design_effect(hits_by_unit, rows_by_unit, rate), overall)
-        largest = _largest_other(hits / np.maximum(rows, 1), rows)
+            top, each = heaviest.max(), heaviest[:, None]
+            overall = float(
+                design_effect(hits_by_unit.sum(axis=0) / top, rows_by_unit.sum(axis=0) / top, rate)
+            )
+            effects = np.maximum(design_effect(hits_by_unit / each, rows_by_unit / each, rate), overall)
+        effects, rests = effects * heaviest, overall * _largest_other(heaviest, heaviest)
+        largest = _largest_other(hits / np.maximum(rows, 1e-12), rows)
         for group in testable.tolist():
             own = hits[group] / effects[group], rows[group] / effects[group]
-            others = (all_hits - hits[group]) / overall, (all_rows - rows[group]) / overall
+            others = (all_hits - hits[group]) / rests[group], (all_rows - rows[group]) / rests[group]
             p = significance.fisher_on_effective(*own, *others)
             yield _Test(
                 group,

@@ -151,6 +151,7 @@ def _unadjusted(counted: Slice, method: Method, margin: float) -> Differences:
             counted.negatives.answers_of(0),
             bootstrap,
             observed=method.observed,
+            estimated=method.estimated,
         )
     )
     figures = _ranked(counted, mix, bootstrap)
@@ -176,7 +177,11 @@ class _Pairs:
     def __init__(self, totals: ClassTotals, bootstrap: Bootstrap, stream: Stream) -> None:
         counts = totals.counts(totals.answers.reshape(-1, 9))
         self._cells, self._bootstrap = counts.cells.reshape(3, 3), bootstrap
-        self._clustered = totals.cluster_size is not None
+        self._is_simple = totals.cluster_size is None and totals.strata is None
+        lines = totals.answers
+        both = lines[:, :2, :2].reshape(-1, 4)
+        # By what both said: flagged, only a, only b and neither, and then the rows that one left unanswered.
+        self._shared = totals.counts(np.column_stack([both, lines.sum(axis=(1, 2)) - both.sum(axis=1)]))
         shares = bootstrap.shares(counts, stream).reshape(3, 3, -1)
         by_judge = shares.sum(axis=1), shares.sum(axis=0)
         # Each judge's rate per draw, whatever its unanswered rows would be.
@@ -191,8 +196,10 @@ class _Pairs:
                 None, reason=f"both judges answered no {name} row", only_a=only_a, only_b=only_b
             )
         lows, highs = self.least[0] - self.most[1], self.most[0] - self.least[1]
-        estimate = self._bootstrap.estimate((only_a - only_b) / answered, lows, highs)
-        if self._clustered:
+        masses = self._shared.masses
+        value = float((masses[1] - masses[2]) / masses[:-1].sum())
+        estimate = self._bootstrap.estimate(value, lows, highs).unless_gap(self._shared)
+        if not self._is_simple:
             p = significance.from_draws(lows, highs)
         else:
             # Unanswered rows count against whoever leads, so that skipping the hard rows cannot win the test.
@@ -249,6 +256,8 @@ def _ranked(counted: Slice, mix: Mix, bootstrap: Bootstrap) -> Mapping[str, Diff
     A phantom that one judge ranks first and the other last would hide any difference between two good models.
     So here it is a cluster on which they differ by a few times what they usually do, and the draws are
     spread as Student's t, by the number of clusters.
+
+    Strata keep their whole phantoms too: the light ones say nothing of how far a heavy one may differ.
     """
     if len(counted.curves) < 2:
         return dict.fromkeys(SUMMARIES, Difference.undefined(NO_SCORES))
@@ -257,14 +266,11 @@ def _ranked(counted: Slice, mix: Mix, bootstrap: Bootstrap) -> Mapping[str, Diff
     if scored < FEW_ROWS or clusters < _FEW_CLUSTERS:
         reason = f"it needs {FEW_ROWS} scored rows of each class, in {_FEW_CLUSTERS} clusters or more"
         return dict.fromkeys(SUMMARIES, Difference.undefined(reason))
+    size = 0.0 if counted.positives.strata is None else 1.0
+    tables = [[Counts(each.bins[judge], size, each.strata) for each in counted.classes] for judge in (0, 1)]
     a, b = (
-        Ranking(
-            curve,
-            Counts(counted.positives.bins[judge], 0.0),
-            Counts(counted.negatives.bins[judge], 0.0),
-            bootstrap,
-        )
-        for judge, curve in sorted(counted.curves.items())
+        Ranking(counted.curves[judge], positives, negatives, bootstrap)
+        for judge, (positives, negatives) in enumerate(tables)
     )
     rng = bootstrap.generator(Stream.SPREAD)
     spread = np.sqrt((clusters + 1) / rng.chisquare(clusters - 1, bootstrap.draws))
@@ -277,7 +283,7 @@ def _ranked(counted: Slice, mix: Mix, bootstrap: Bootstrap) -> Mapping[str, Diff
         extra = (middles - np.nanmean(middles)) * (spread - 1) * bootstrap.phantoms
         unseen = phantom * np.nanstd(middles) * bootstrap.phantoms
         lows, highs = (lows + extra - unseen).clip(-1, 1), (highs + extra + unseen).clip(-1, 1)
-        return _tested(Draws(value, lows, highs), bootstrap)
+        return _tested(Draws(value, lows, highs), bootstrap).unless_gap(*tables[0], *tables[1])
 
     odds = mix.odds, mix.drawn_odds
     return {

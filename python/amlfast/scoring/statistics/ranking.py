@@ -23,22 +23,32 @@ class Curve:
     """Each distinct score of a positive, highest first, with the rows that score at least that."""
 
     scores: Floats
-    tp: Integers
-    fp: Integers
+    tp: NDArray[Any]
+    fp: NDArray[Any]
     # The negatives that score more.
-    fp_above: Integers
+    fp_above: NDArray[Any]
     # The rows that have a score.
     positives: int
     negatives: int
     # The positives and the negatives that have none.
     unscored: tuple[int, int]
+    # As `fp`, but never with weights.
+    false_alarms: Integers
 
     @classmethod
     def of(cls, scores: Floats, positives: NDArray[Any], negatives: NDArray[Any]) -> Self:
         """From the rows of each class at each level."""
         tp, fp = positives[:-1].cumsum(dtype=np.int64), negatives[:-1].cumsum(dtype=np.int64)
         unscored = int(positives[-1]), int(negatives[-1])
-        return cls(scores, tp[1::2], fp[1::2], fp[:-1:2], int(tp[-1]), int(fp[-1]), unscored)
+        return cls(scores, tp[1::2], fp[1::2], fp[:-1:2], int(tp[-1]), int(fp[-1]), unscored, fp[1::2])
+
+    def weighted(self, positives: Floats, negatives: Floats) -> Self:
+        """From the mass of each class at each level. A class's masses are scaled to add up to its rows."""
+        if not self.has_both_classes:
+            return self
+        tp, fp = positives[:-1].cumsum(), negatives[:-1].cumsum()
+        tp, fp = tp / tp[-1] * self.positives, fp / fp[-1] * self.negatives
+        return replace(self, tp=tp[1::2], fp=fp[1::2], fp_above=fp[:-1:2])
 
     @property
     def has_both_classes(self) -> bool:
@@ -46,11 +56,11 @@ class Curve:
 
     @property
     def recall(self) -> Floats:
-        return self.tp / self.positives
+        return np.asarray(self.tp / self.positives)
 
     @property
     def fpr(self) -> Floats:
-        return self.fp / self.negatives
+        return np.asarray(self.fp / self.negatives)
 
     def auc(self) -> float:
         lost = np.diff(self.tp, prepend=0) @ ((self.fp + self.fp_above) / 2)
@@ -65,7 +75,7 @@ class Curve:
         return float((2 * self.recall / (1 + self.recall + odds * self.fpr)).max())
 
     def recall_at(self, fpr: float) -> float:
-        return float(self.recall[self.fpr <= fpr].max(initial=0))
+        return float(self.recall[self.fpr <= fpr * (1 + 1e-12)].max(initial=0))
 
 
 class Draws(NamedTuple):
@@ -144,7 +154,7 @@ class Ranking:
             shares = bootstrap.shares(replace(counts, table=counts.table[:, [*bins, -1]]), stream)
             # Single precision is twice as quick, but would hide that a percentile interval has collapsed.
             drawn.append(shares.astype(np.float32) if bootstrap.phantoms else shares)
-            even.append(np.append(counts.cells[bins] / counts.cells[bins].sum(), 0)[:, None])
+            even.append(np.append(counts.masses[bins] / counts.masses[bins].sum(), 0)[:, None])
         self._drawn, self._even = _Binned(drawn[0], drawn[1], *used), _Binned(even[0], even[1], *used)
 
     def auc(self) -> Draws:

@@ -52,6 +52,17 @@ class ClassCounts:
     def sampled(self) -> int:
         return self.rows + self.elsewhere
 
+    @property
+    def mass(self) -> float:
+        """As `rows`, but with the weights, of which a class's average 1."""
+        return float(self.counts.masses.sum())
+
+    @property
+    def rate(self) -> float:
+        """The flagged share of the answered mass."""
+        flagged, cleared, _ = self.counts.masses
+        return float(flagged / (flagged + cleared)) if self.answered else 0.0
+
 
 class Cells(NamedTuple):
     """Counts or masses: numbers, or arrays of draws."""
@@ -73,6 +84,8 @@ RATIOS: dict[str, Ratio] = {
     "error_rate": lambda c: (c.fp + c.fn, sum(c)),
     "alert_rate": lambda c: (c.tp + c.fp, sum(c)),
     "alerts_per_10k": lambda c: (10_000 * (c.tp + c.fp), sum(c)),
+    "cleared_share": lambda c: (c.fn + c.tn, sum(c)),
+    "missed_share": lambda c: (c.fn, sum(c)),
 }
 
 NO_ALERT = "no row was flagged"
@@ -115,14 +128,31 @@ class Mixes:
     """The class mix of some rows. A group's share of each class is as uncertain as its rates.
 
     Where the rows are `observed`, so is the size of each class. Otherwise that was set by whoever drew them.
+    Where the base rate was `estimated` from weighted rows, it is drawn with them.
     """
 
     def __init__(
-        self, positives: ClassCounts, negatives: ClassCounts, bootstrap: Bootstrap, *, observed: bool = False
+        self,
+        positives: ClassCounts,
+        negatives: ClassCounts,
+        bootstrap: Bootstrap,
+        *,
+        observed: bool = False,
+        estimated: bool = False,
     ) -> None:
         self._classes = positives, negatives
+        # For each class, per draw: these rows' share of it, and its size over that which was estimated.
         self._shares: list[Floats | float] = []
+        self._growth: list[Floats | float] = []
         for counts, stream in zip(self._classes, (Stream.POSITIVE_MASS, Stream.NEGATIVE_MASS), strict=True):
+            if (strata := counts.counts.strata) is not None:
+                mass, whole = np.zeros(bootstrap.draws), np.full(bootstrap.draws, strata.beyond + 1e-300)
+                for pool in bootstrap.pool_masses(strata, stream):
+                    mass, whole = mass + pool.own, whole + pool.own + pool.elsewhere
+                self._shares.append(mass / whole)
+                self._growth.append(whole / strata.whole if estimated and strata.whole else 1.0)
+                continue
+            self._growth.append(1.0)
             size = counts.counts.cluster_size or 1.0
             if not (observed or counts.elsewhere):
                 self._shares.append(1.0)
@@ -138,10 +168,11 @@ class Mixes:
         return self._mix(positives, negatives)
 
     def at(self, base_rate: float) -> Mix:
-        return self._mix(base_rate, 1 - base_rate)
+        mix = self._mix(base_rate, 1 - base_rate)
+        return Mix(mix.weights, (mix.draws[0] * self._growth[0], mix.draws[1] * self._growth[1]))
 
     def _mix(self, positive: float, negative: float) -> Mix:
-        first, second = (counts.rows / max(counts.sampled, 1) for counts in self._classes)
+        first, second = (counts.mass / max(counts.sampled, 1) for counts in self._classes)
         return Mix(
             (positive * first, negative * second), (positive * self._shares[0], negative * self._shares[1])
         )
@@ -151,10 +182,16 @@ class Rates:
     """The draws for one confusion matrix, from which every count metric is read."""
 
     def __init__(
-        self, positives: ClassCounts, negatives: ClassCounts, bootstrap: Bootstrap, *, observed: bool = False
+        self,
+        positives: ClassCounts,
+        negatives: ClassCounts,
+        bootstrap: Bootstrap,
+        *,
+        observed: bool = False,
+        estimated: bool = False,
     ) -> None:
         self.positives, self.negatives, self._bootstrap = positives, negatives, bootstrap
-        self.mixes = Mixes(positives, negatives, bootstrap, observed=observed)
+        self.mixes = Mixes(positives, negatives, bootstrap, observed=observed, estimated=estimated)
         tp, fn, p = bootstrap.shares(positives.counts, Stream.POSITIVES)
         fp, tn, q = bootstrap.shares(negatives.counts, Stream.NEGATIVES)
         self._corners = Cells(
@@ -172,36 +209,42 @@ class Rates:
 
     def on_sample(self, metric: str) -> Estimate:
         """At the class mix of the rows given."""
-        positives, negatives = self.positives, self.negatives
-        above, below = RATIOS[metric](
-            Cells(positives.flagged, positives.cleared, negatives.flagged, negatives.cleared)
-        )
+        (tp, fn, _), (fp, tn, _) = (each.counts.masses.tolist() for each in (self.positives, self.negatives))
+        above, below = RATIOS[metric](Cells(tp, fn, fp, tn))
         if not below:
             return Estimate.undefined(_NO_DENOMINATOR.get(metric, "no row was answered"))
-        return self._estimate(metric, above / below, self.mixes.on_sample().draws)
+        return self._unless_gap(self._estimate(metric, above / below, self.mixes.on_sample().draws))
 
-    def in_population(self, metric: str, base_rate: float) -> Estimate:
-        """With each class weighted up to its share of the population."""
+    def in_population(self, metric: str, base_rate: float, cleared: tuple[float, float] = (0, 0)) -> Estimate:
+        """With each class weighted up to its share of the population.
+
+        For each row of that, a filter has `cleared` so many more positives and negatives.
+        """
         mix, masses = self.mixes.at(base_rate), []
         for counts, weight, name in zip(
             (self.positives, self.negatives), mix.weights, ("positive", "negative"), strict=True
         ):
             if not counts.answered and (counts.rows or not counts.elsewhere):
                 return Estimate.undefined(_lacking(counts, name))
-            masses += [count * weight / max(counts.answered, 1) for count in (counts.flagged, counts.cleared)]
-        cells = Cells(*masses)
+            masses += [
+                count * weight / (counts.counts.masses[:2].sum() or 1) for count in counts.counts.masses[:2]
+            ]
+        cells = Cells(masses[0], masses[1] + cleared[0], masses[2], masses[3] + cleared[1])
         if metric == "precision" and not cells.tp + cells.fp:
             return Estimate.undefined(NO_ALERT)
         # Plugging in a false positive rate of 0 would promise a precision of 1.
         bound_only = metric in ("precision", "f1") and not cells.fp
         value = None if bound_only else float(ratio(metric, cells))
-        return self._estimate(metric, value, mix.draws, NO_FALSE_ALARM)
+        return self._unless_gap(self._estimate(metric, value, mix.draws, NO_FALSE_ALARM, cleared))
+
+    def _unless_gap(self, estimate: Estimate) -> Estimate:
+        return estimate.unless_gap(self.positives.counts, self.negatives.counts)
 
     def _rate(self, metric: str, counts: ClassCounts, name: str) -> Estimate:
         if not counts.rows:
             return Estimate.undefined(_lacking(counts, name))
-        value = counts.flagged / counts.answered if counts.answered else None
-        return self._estimate(metric, value, (1.0, 1.0), _lacking(counts, name))
+        value = counts.rate if counts.answered else None
+        return self._estimate(metric, value, (1.0, 1.0), _lacking(counts, name)).unless_gap(counts.counts)
 
     def _estimate(
         self,
@@ -209,9 +252,10 @@ class Rates:
         value: float | None,
         weights: tuple[Floats | float, Floats | float],
         reason: str = "",
+        cleared: tuple[float, float] = (0, 0),
     ) -> Estimate:
         (tp, fn, fp, tn), (positive, negative) = self._corners, weights
-        cells = Cells(tp * positive, fn * positive, fp * negative, tn * negative)
+        cells = Cells(tp * positive, fn * positive + cleared[0], fp * negative, tn * negative + cleared[1])
         draws = ratio(metric, cells).reshape(-1, self._bootstrap.draws)
         return self._bootstrap.estimate(value, np.fmin.reduce(draws), np.fmax.reduce(draws), reason)
 

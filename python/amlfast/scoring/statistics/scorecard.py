@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from amlfast.scoring.inputs.base_rates import BaseRate, Filter
 from amlfast.scoring.statistics import significance
 from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
 from amlfast.scoring.statistics.calibration import brier
 from amlfast.scoring.statistics.clusters import design_effect
 from amlfast.scoring.statistics.detection import NO_ANSWERS, AmountRecall, TopK, account_recall, amount_recall
-from amlfast.scoring.statistics.ranking import NEEDS_BOTH_CLASSES, Ranking
+from amlfast.scoring.statistics.ranking import NEEDS_BOTH_CLASSES, Draws, Ranking
 from amlfast.scoring.statistics.rates import (
     NO_ALERT,
     ClassCounts,
@@ -21,6 +22,7 @@ from amlfast.scoring.statistics.rates import (
     at_base_rate,
     ratio,
 )
+from amlfast.scoring.statistics.screening import EndToEnd, end_to_end
 from amlfast.scoring.statistics.totals import Slice
 
 NO_SCORES = "no scores were given"
@@ -41,6 +43,19 @@ class Method:
     fprs: tuple[float, ...] = FPRS
     # The name of each currency, by its key.
     currencies: Mapping[int, str] = field(default_factory=dict)
+    # Whether the base rate comes from weighted rows, and is as uncertain as they are.
+    estimated: bool = False
+    behind: Filter | None = None
+
+    @classmethod
+    def of(
+        cls,
+        bootstrap: Bootstrap,
+        rate: BaseRate,
+        currencies: Mapping[int, str],
+        fprs: tuple[float, ...] = FPRS,
+    ) -> Self:
+        return cls(bootstrap, rate.value, rate.observed, fprs, currencies, rate.estimated, rate.behind)
 
     def mix(self, mixes: Mixes) -> Mix:
         """At the base rate if that is known, and otherwise as the rows are."""
@@ -126,6 +141,9 @@ class Scorecard:
         p_chance: The p value of flagging suspicious rows more often than normal ones only by chance.
         sample: Figures that hold only at the class mix of these rows.
         population: Figures at the base rate. None if that is unknown.
+        end_to_end: For a sample drawn with `where`, the figures of the filter and the judge together.
+        shares: For tp, fn, fp, tn and the two unanswered counts, its share of its class, with any weights.
+        weighted: Whether the figures use the rows' weights. The counts of rows never do.
 
     Example:
         >>> amlfast.evaluate(drawn, answers, groups="payment_format").groups["ACH"].recall.low
@@ -151,6 +169,9 @@ class Scorecard:
     p_chance: float | None = None
     sample: SampleMetrics
     population: PopulationMetrics | None
+    end_to_end: EndToEnd | None = None
+    shares: Mapping[str, float] = field(default_factory=dict)
+    weighted: bool = False
 
     @property
     def n(self) -> int:
@@ -203,7 +224,7 @@ class Scorecard:
 
 def rates_of(counted: Slice, judge: int, method: Method) -> Rates:
     positives, negatives = (totals.answers_of(judge) for totals in counted.classes)
-    return Rates(positives, negatives, method.bootstrap, observed=method.observed)
+    return Rates(positives, negatives, method.bootstrap, observed=method.observed, estimated=method.estimated)
 
 
 def ranking_of(counted: Slice, judge: int, bootstrap: Bootstrap) -> Ranking | None:
@@ -220,10 +241,13 @@ def score(counted: Slice, judge: int, method: Method) -> Scorecard:
     unranked = Estimate.undefined(NEEDS_BOTH_CLASSES if curve else NO_SCORES)
     unanswered = Estimate.undefined(NO_ANSWERS)
 
-    def average_precision(mix: Mix) -> Estimate:
-        return (
-            bootstrap.estimate(*ranking.average_precision(mix.odds, mix.drawn_odds)) if ranking else unranked
+    def ranked(draws: Draws) -> Estimate:
+        return bootstrap.estimate(*draws).unless_gap(
+            *(each.counts(each.bins[judge]) for each in counted.classes)
         )
+
+    def average_precision(mix: Mix) -> Estimate:
+        return ranked(ranking.average_precision(mix.odds, mix.drawn_odds)) if ranking else unranked
 
     def on_sample(name: str) -> Estimate:
         return rates.on_sample(name) if answered else unanswered
@@ -251,6 +275,9 @@ def score(counted: Slice, judge: int, method: Method) -> Scorecard:
                 average_precision(rates.mixes.at(base_rate)), counted, judge, base_rate
             ),
         )
+    together = None
+    if method.behind and answered and not (rates.positives.elsewhere or rates.negatives.elsewhere):
+        together = end_to_end(rates, method.behind, estimated=method.estimated)
     return Scorecard(
         positives=rates.positives.rows,
         negatives=rates.negatives.rows,
@@ -258,15 +285,15 @@ def score(counted: Slice, judge: int, method: Method) -> Scorecard:
         unscored=sum(curve.unscored) if curve else 0,
         recall=rates.recall() if answered else unanswered,
         fpr=rates.fpr() if answered else unanswered,
-        auc=bootstrap.estimate(*ranking.auc()) if ranking else unranked,
-        recall_at_fpr={
-            fpr: bootstrap.estimate(*ranking.recall_at(fpr)) if ranking else unranked for fpr in method.fprs
-        },
-        amount_recall=amount_recall(counted.positive_rows, judge, method.currencies, bootstrap),
-        account_recall=account_recall(counted.positive_rows, judge, bootstrap),
+        auc=ranked(ranking.auc()) if ranking else unranked,
+        recall_at_fpr={fpr: ranked(ranking.recall_at(fpr)) if ranking else unranked for fpr in method.fprs},
+        amount_recall=amount_recall(counted, judge, method.currencies, bootstrap),
+        account_recall=account_recall(counted, judge, bootstrap),
         brier=brier(counted, judge, method.mix(rates.mixes), bootstrap) if curve else unranked,
         sample=sample,
         population=population,
+        end_to_end=together,
+        weighted=counted.positives.strata is not None,
     )
 
 
@@ -284,13 +311,19 @@ def _at_base_rate(estimate: Estimate, counted: Slice, judge: int, base_rate: flo
         * (positives.rows + positives.elsewhere)
         / (negatives.rows + negatives.elsewhere)
     )
-    if weight <= _HEAVY_NEGATIVE or weight <= _HEAVY_SHARE * curve.positives:
+    found: float = curve.positives
+    if positives.strata is not None and negatives.strata is not None:
+        weight, found = weight * negatives.strata.heaviest, positives.strata.mass
+    if weight <= _HEAVY_NEGATIVE or weight <= _HEAVY_SHARE * found:
         return estimate
     return Estimate(None, estimate.low, estimate.high, reason=FEW_NEGATIVES)
 
 
 def _answer_counts(positives: ClassCounts, negatives: ClassCounts) -> dict[str, Any]:
+    names = "tp", "fn", "unanswered_positives", "fp", "tn", "unanswered_negatives"
+    shares = np.append(positives.counts.shares, negatives.counts.shares).tolist()
     return {
+        "shares": dict(zip(names, shares, strict=True)),
         "tp": positives.flagged,
         "fn": positives.cleared,
         "fp": negatives.flagged,
@@ -304,14 +337,17 @@ def _answer_counts(positives: ClassCounts, negatives: ClassCounts) -> dict[str, 
 def _against_chance(positives: ClassCounts, negatives: ClassCounts) -> float | None:
     if not (positives.answered and negatives.answered):
         return None
-    if positives.flagged / positives.answered <= negatives.flagged / negatives.answered:
+    if positives.rate <= negatives.rate:
         return 1.0
     sizes = []
     for each in (positives, negatives):
         table, effect = each.counts.table, 1.0
         if each.counts.cluster_size is not None:
             effect = float(design_effect(table[:, 0], table[:, :2].sum(axis=1), each.flagged / each.answered))
-        sizes += [each.flagged / effect, each.answered / effect]
+        flagged, cleared, _ = each.counts.masses
+        if each.counts.strata is not None:
+            effect *= each.counts.strata.heaviest
+        sizes += [flagged / effect, (flagged + cleared) / effect]
     return significance.fisher_on_effective(*sizes)
 
 

@@ -62,7 +62,7 @@ def from_draws(lows: Floats, highs: Floats) -> float:
 
 def fisher_on_effective(hits: float, rows: float, other_hits: float, other_rows: float) -> float:
     """Fisher's test on counts that were divided by a design effect, and so need not be whole."""
-    own, others = math.floor(rows), math.floor(other_rows)
+    own, others = math.floor(rows + 1e-9), math.floor(other_rows + 1e-9)
     return fisher(round(own * hits / rows), own, round(others * other_hits / other_rows), others)
 
 

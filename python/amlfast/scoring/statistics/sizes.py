@@ -1,15 +1,17 @@
 """How many rows an interval of a given width needs."""
 
 import bisect
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from amlfast.errors import OptionError
 from amlfast.messages import Message
-from amlfast.scoring.statistics.bootstrap import Bootstrap
+from amlfast.scoring.statistics.bootstrap import Bootstrap, Counts
 from amlfast.scoring.statistics.rates import ClassCounts, Rates
 from amlfast.scoring.statistics.significance import at_least, binomial
+from amlfast.scoring.statistics.strata import Strata
 
 # Every size of two significant digits, from 10 to 9,900,000.
 _SIZES = [digits * 10**power for power in range(6) for digits in range(10, 100)]
@@ -37,14 +39,27 @@ def negatives_for_factor(
     factor: float,
     assurance: float,
     bootstrap: Bootstrap,
+    band: float = 1.0,
 ) -> int:
+    """A `band` is the share of the negatives with all false alarms. It and the rest each get so many."""
+
     def narrow(outcome: ClassCounts) -> bool:
+        if band < 1:
+            table = np.array([outcome.counts.cells, [0, outcome.rows, 0]])
+            outcome = ClassCounts(
+                Counts(table, None, Strata.of(table.sum(axis=1), np.array([band, 1 - band])))
+            )
         seen = Rates(positives, outcome, bootstrap).in_population("precision", base_rate)
         if not (seen.value and seen.low and seen.high):
             return False
         return max(seen.value / seen.low, seen.high / seen.value) <= factor
 
-    return _smallest(fpr, narrow, assurance, Message("Ask for more {positives} or a larger {factor}."))
+    return _smallest(fpr / band, narrow, assurance, Message("Ask for more {positives} or a larger {factor}."))
+
+
+def rows_to_rule_out(rate: float, level: float) -> int:
+    """So many rows with no case among them put the upper bound of their rate under `rate`."""
+    return math.ceil(math.log((1 - level) / 2) / math.log1p(-rate))
 
 
 def _smallest(rate: float, narrow: Callable[[ClassCounts], bool], assurance: float, advice: Message) -> int:

@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.scoring.inputs.rows import Floats, Integers, Rows
+from amlfast.scoring.inputs.rows import GROUPS, Floats, Integers, Rows
 from amlfast.scoring.statistics.bootstrap import Counts
 from amlfast.scoring.statistics.clusters import cluster_size
 from amlfast.scoring.statistics.counting import ALL, TableCounter, TableName, Tables
 from amlfast.scoring.statistics.ranking import Curve
 from amlfast.scoring.statistics.rates import ClassCounts
+from amlfast.scoring.statistics.strata import Strata
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,15 @@ class ClassTotals:
     cluster_size: float | None
     # The class's rows in other slices.
     elsewhere: int
+    # If the rows are weighted.
+    strata: Strata | None = None
 
     @property
     def rows(self) -> int:
         return int(self.answers.sum())
 
     def counts(self, table: Floats) -> Counts:
-        return Counts(table, self.cluster_size)
+        return Counts(table, self.cluster_size, self.strata)
 
     def answers_of(self, judge: int) -> ClassCounts:
         return ClassCounts(self.counts(self.answers.sum(axis=2 - judge)), self.elsewhere)
@@ -50,13 +53,28 @@ class Slice:
     # By judge, for those with scores.
     curves: Mapping[int, Curve]
     positive_rows: Rows
+    # If they are weighted, the line of the positives' tables that each is in.
+    positive_lines: Integers | None = None
 
     @property
     def classes(self) -> tuple[ClassTotals, ClassTotals]:
         return self.positives, self.negatives
 
+    def has_gap(self, judge: int) -> bool:
+        """Whether some stratum has no row that this judge scored."""
+        return any(each.counts(each.bins[judge]).has_gap for each in self.classes)
+
     def has_answers(self, judge: int) -> bool:
         return judge in self.positive_rows.answers
+
+
+class Evidence(NamedTuple):
+    """For a test between groups: the flagged and the answered mass of one class, by group and unit."""
+
+    hits: Floats
+    rows: Floats
+    # By group, the mass of the heaviest row that it could have.
+    heaviest: Floats
 
 
 @dataclass(frozen=True)
@@ -84,6 +102,15 @@ class Totals:
             each.reshape(len(divided), divided.units, 3, -1)
             for each in self.both(TableName(division, "answers"))
         ]
+
+    def evidence(self, side: int) -> Evidence:
+        answers = self.answers(GROUPS)[side].sum(axis=3, dtype=float)
+        return Evidence(answers[:, :, 0], answers[:, :, :2].sum(axis=2), np.ones(len(answers)))
+
+    def tenths(self, judge: int) -> tuple[Floats, Floats]:
+        """By class and tenth of the scale, the mass of the rows and that of their scores."""
+        masses, sums = (np.array(self.both(TableName(ALL, kind, judge))) for kind in ("tenths", "scores"))
+        return masses, sums
 
     @cached_property
     def probable(self) -> list[int]:
