@@ -115,7 +115,9 @@ def test_a_case_with_a_card_in_a_declared_text_is_hidden_with_its_reply(drawn, t
     (source := tmp_path / "cards.csv").write_text(text)
     cards = amlfast.sample(source, 1, 20)
     replies = amlfast.judge(
-        cards, lambda prompt: f"Normal. {prompt.split('format')[1][::-1]}", tmp_path / "a.jsonl"
+        cards,
+        lambda prompt: f"Normal. It went to {'1000876543210004' if '4000' in prompt else 'a shop'}.",
+        tmp_path / "a.jsonl",
     )
     result = amlfast.evaluate(cards, replies)
     assert "1000876543210004" in result.to_json(identifiers=True)

@@ -89,7 +89,6 @@ class IntervalPlot:
     x_label: str = ""
     log_x: bool = False
     sort: bool = False
-    percent: bool = False
 
 
 @dataclass(frozen=True)

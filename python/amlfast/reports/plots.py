@@ -121,8 +121,7 @@ def _intervals(canvas: Canvas, plot: IntervalPlot) -> None:
     series = list(dict.fromkeys(each.series for each in plot.intervals))
     values = [value for each in plot.intervals for value in (each.value, each.low, each.high)]
     texts, left = _side_labels(labels)
-    axis = fitted([*values, plot.reference], log=plot.log_x, limits=plot.limits)
-    x = _across(axis.in_percent() if plot.percent else axis, left)
+    x = _across(fitted([*values, plot.reference], log=plot.log_x, limits=plot.limits), left)
 
     # Series need rows of their own only if they share a label.
     spacing = _SERIES_HEIGHT if len(labels) < len(plot.intervals) else 0

@@ -106,7 +106,7 @@ def slice_intervals(
                     limits=(0, 1),
                     reference=attrgetter(path)(result).value,
                     log_x=path == "fpr",
-                    x_label="Dashed: all rows; hollow: few rows",
+                    x_label="Dashed: all rows",
                 )
             )
     return plots

@@ -13,10 +13,11 @@ from amlfast.scoring.results.threshold import FEW_FALSE_ALARMS, Threshold
 from amlfast.scoring.statistics import paired
 from amlfast.scoring.statistics.scorecard import Scorecard
 from amlfast.scoring.statistics.significance import NO_CLEAR_DIFFERENCE
-from amlfast.wording import counted
+from amlfast.wording import counted, shortened
 
 # With fewer suspicious rows than this, the interval of recall may be over 30 points wide.
 _FEW_POSITIVES = 50
+_NOTES_SHOWN = 200
 _VERDICTS = {
     NO_CLEAR_DIFFERENCE: "is not shown to be better than",
     paired.A_BETTER: "is better than",
@@ -138,6 +139,8 @@ def basis(result: Experiment, provenance: Provenance) -> str:
         text += f" The threshold, {cut.value:g}, was chosen for {cut.goal}."
     if result.audit and result.audit.ok and result.audit.covers_sample is not False:
         text += f" Leakage audit: {result.audit.summary}"
+    if isinstance(provenance.notes, str):
+        text += f" {shortened(' '.join(provenance.notes.split()), _NOTES_SHOWN)}"
     return text
 
 
@@ -220,9 +223,10 @@ def _vague(result: Experiment) -> Iterator[str]:
 def _dates(result: Experiment) -> Iterator[str]:
     for period in result.odd_periods[:1]:
         when = f"at time {period}" if isinstance(period.first, int) else f"dated {period}"
+        how = "more" if period.rate > result.positives / result.rows else "fewer"
         yield (
             f"The date predicts the label: {period.positives:,} of the {counted(period.rows, 'row')} "
-            f"{when} are suspicious. Whatever sees the date can score well by that alone."
+            f"{when} are suspicious, far {how} than at other times. A model may learn that alone."
         )
 
 

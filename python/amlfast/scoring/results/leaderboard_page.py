@@ -87,11 +87,12 @@ def _verdict(board: Standings) -> str:
             sentences.append(f"No judge is shown to be better than {rival} by {figure}.")
     by = "" if baseline and baseline.rank else f" by {figure}"
     close = [entry.name for entry in board.judges[1:] if first.name not in entry.behind]
+    subject = "It" if sentences and sentences[0].startswith(name) else name
     if close:
         others = listed(map(short_name, close), _TIES_NAMED)
-        sentences.append(f"{name} comes first of the judges{by}, but is not clearly better than {others}.")
+        sentences.append(f"{subject} comes first of the judges{by}, but is not clearly better than {others}.")
     elif len(board.judges) > 1:
-        sentences.append(f"{name} is clearly the best of the judges{by}.")
+        sentences.append(f"{subject} is clearly the best of the judges{by}.")
     elif by:
         sentences.append(f"For {name}, {figure} is {display.cell(first.figure)}.")
     return " ".join(sentences)
@@ -126,7 +127,15 @@ def _ranking_plot(board: Standings) -> list[Plot]:
     if not intervals:
         return []
     title = f"{figure[0].upper()}{figure[1:]}: higher is better"
-    return [IntervalPlot(title, intervals, limits=(0, 1), log_x=board.rank_by in ("f1", "average_precision"))]
+    return [
+        IntervalPlot(
+            title,
+            intervals,
+            limits=(0, 1),
+            x_label=display.title(board.rank_by),
+            log_x=board.rank_by in ("f1", "average_precision"),
+        )
+    ]
 
 
 def _rank(entry: Standing, board: Standings) -> str:

@@ -112,7 +112,9 @@ def _table(
 def _small_note(cards: Cards) -> list[Block]:
     if not any(card.too_small for card in cards.values()):
         return []
-    return [Paragraph(f"A * marks one too small to judge on a class: under {FEW_ROWS} answered rows of it.")]
+    return [
+        Paragraph(f"A * or a hollow point marks one too small to judge: under {FEW_ROWS} answers in a class.")
+    ]
 
 
 def _findings(result: Experiment, cards: Cards) -> Block:
