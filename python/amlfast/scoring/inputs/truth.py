@@ -393,6 +393,8 @@ class Sampled(Held):
             self._verdicts == SUSPICIOUS, Columns("The sample", sample.table.data, sample.protected_paths)
         )
         self.sample, self.layout = sample, sample.table.layout
+        # The text and the mask of each case that a report has written, which all judges of these rows share.
+        self.written_cases: dict[tuple[str, int], tuple[str, Mask]] = {}
 
     @property
     def classes(self) -> Integers:

@@ -9,9 +9,9 @@ from amlfast.cases.blinding import Blinding
 from amlfast.errors import AmlfastError
 from amlfast.judging.answers import Answers
 from amlfast.reports.masking import Mask, account, masked, private, public
-from amlfast.sampling.sample import Sample
 from amlfast.scan.batch import Row
 from amlfast.schemas.privacy import mask_of
+from amlfast.scoring.inputs.truth import Sampled
 
 
 class Case(NamedTuple):
@@ -30,35 +30,47 @@ class Case(NamedTuple):
 class Cases:
     """The cases of a sample, each written when it is asked for."""
 
-    sample: Sample
+    truth: Sampled
     log: Answers | None
 
     def at(self, position: int) -> Case | None:
         """None if no case can be written, as where there is no schema."""
-        if self._blinding is None:
-            return None
-        try:
-            case = self._blinding.record(self.sample[position], self._blind_ids[position])
-        except AmlfastError:
-            return None
-        was_read = self.log is not None and self.log.was_asked(case["id"], case["input"])
-        return Case(case["input"], was_read, self._mask(case))
+        case_id, written, key = (
+            self._blind_ids[position],
+            self.truth.written_cases,
+            (repr(self._options), position),
+        )
+        if key not in written:
+            if self._blinding is None:
+                return None
+            try:
+                record = self._blinding.record(self.truth.sample[position], case_id)
+            except AmlfastError:
+                return None
+            written[key] = record["input"], self._mask(record)
+        text, mask = written[key]
+        return Case(text, self.log is not None and self.log.was_asked(case_id, text), mask)
 
     @cached_property
     def _blind_ids(self) -> list[str]:
-        return self.sample.blind_ids
+        return self.truth.sample.blind_ids
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        """Those that the judge's cases were written with."""
+        logged = {} if self.log is None else self.log.case_options
+        return {name: logged.get(name) for name in ("columns", "max_chars")}
 
     @cached_property
     def _blinding(self) -> Blinding | None:
-        options: dict[str, Any] = dict(self.log.case_options) if self.log is not None else {}
         with contextlib.suppress(AmlfastError):
-            return self.sample.blinding(options.get("columns"), options.get("max_chars"))
+            return self.truth.sample.blinding(**self._options)
         return None
 
     def _mask(self, record: Row) -> Mask:
         """A case calls accounts by aliases, so only its other columns can be private."""
         assert self._blinding
-        schema = self.sample.table.layout.schema
+        schema = self.truth.layout.schema
         masks = {key: mask_of(schema, key) for key in self._blinding.keys}
         rows = [record, *(row for part in record.get("history", {}).values() for row in part["transactions"])]
         with masked() as masking:

@@ -12,7 +12,7 @@ from amlfast.sampling.sample import LABELS
 from amlfast.scan.batch import Batch, Row
 from amlfast.scoring.inputs.reader import Reader
 from amlfast.scoring.inputs.rows import FLAGGED, Floats, Integers
-from amlfast.scoring.inputs.truth import Held, Scanned, Truth
+from amlfast.scoring.inputs.truth import Held, Sampled, Scanned, Truth
 from amlfast.scoring.results.cases import Cases
 
 
@@ -47,7 +47,7 @@ class Mistakes:
         if (answers := judge.held_answers) is not None:
             positions = np.flatnonzero((truth.classes == positive) & (answers == FLAGGED - positive))
         scores = judge.scores[positions] if isinstance(judge.scores, np.ndarray) else None
-        cases = None if truth.sample is None else Cases(truth.sample, judge.log)
+        cases = Cases(truth, judge.log) if isinstance(truth, Sampled) else None
         return cls(positive, positions, scores, judge.replies, truth, masks, cases)
 
     def rows(self, limit: int | None = None) -> list[Row]:
