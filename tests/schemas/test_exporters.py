@@ -187,3 +187,9 @@ def test_digits_that_end_with_the_year_are_no_number():
         amlfast.check(stream(table), time="booked")
     found = amlfast.check(stream(table), time="booked", date_format="%d%m%Y", until="2022-09-03")
     assert found.population.rows == 4
+
+
+def test_a_year_and_month_that_most_rows_lack_are_not_the_time(tmp_path):
+    data = lines("year,month,is_fraud", lambda n, label: "2022,9,1" if label else ",,0")
+    amlfast.split(stream(data), tmp_path / "parts")
+    assert amlfast.check(tmp_path / "parts").population.rows == 120

@@ -28,8 +28,10 @@ def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[st
     filled = _LEAST_FILLED * len(editor.texts(editor.places[schema.label])) if schema.label else 1
     found: dict[str | None, list[str]] = {"datetime": [], "date": [], "time": [], "number": [], None: []}
     declared = {editor.places[field.name]: field.column.kind for field in schema.fields}
+    columns = {}
     for index, name in enumerate(names):
         if name and len(texts := editor.texts(index)) >= filled:
+            columns[name] = texts
             found[_kind(name, declared.get(index), texts[:_ROWS_SEEN])].append(name)
     choices = found["datetime"] + found["date"] + found["number"]
     if len(choices) > 1:
@@ -42,9 +44,7 @@ def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[st
             ),
             kind="several_times",
         )
-    choices = choices or guessing.calendar_parts(
-        {name: editor.texts(index) for index, name in enumerate(names)}
-    )
+    choices = choices or guessing.calendar_parts(columns)
     if not choices:
         return schema
     if (found["date"] or len(choices) == 3) and len(found["time"]) == 1:
