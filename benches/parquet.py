@@ -2,7 +2,7 @@
 
     python benches/parquet.py [ROWS.csv]
 
-ROWS.csv is from `amlfast synth`, and 3 GB by default. It is saved beside itself as zstd and as snappy Parquet.
+ROWS.csv is from `amlfast synth`, and 3 GB by default. It is saved beside itself as Parquet.
 """
 
 import sys

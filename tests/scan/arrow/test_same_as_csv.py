@@ -158,14 +158,13 @@ def saved(tmp_path_factory):
 def form(request):
     """Gives a Parquet file's rows in one form."""
     import duckdb
-    import pandas as pd
     import polars as pl
 
     return {
         "parquet": lambda path: path,
         "arrow": pq.read_table,
         "reader": lambda path: pq.read_table(path).to_reader(333),
-        "pandas": pd.read_parquet,
+        "pandas": lambda path: pl.read_parquet(path).to_pandas(),
         "polars": pl.read_parquet,
         "lazy": pl.scan_parquet,
         "duckdb": lambda path: duckdb.connect().read_parquet(str(path)),
@@ -245,7 +244,8 @@ def test_scores_are_the_same(saved, source):
     def figures(make):
         scored = amlfast.evaluate(make(), scores="amount_paid", groups="payment_format", base_rate="observed")
         compared = amlfast.compare(make(), "amount_paid", "amount_received")
-        return scored.auc, scored.population.average_precision, compared.auc
+        divided = amlfast.evaluate(make(), scores="amount_paid", period="day", top_k=5, cluster="receiver")
+        return scored.auc, scored.population.average_precision, compared.auc, divided.auc, divided.top_k
 
     assert figures(source) == figures(lambda: saved / "rows.csv")
 

@@ -334,14 +334,16 @@ def test_a_split_of_unlike_shards_changes_no_number(tmp_path):
 
 def test_scoring_decodes_only_the_columns_that_it_needs(tmp_path, monkeypatch):
     table = rows(risk=[at % 7 / 7 for at in range(ROWS)], team=["a", "b", "c"] * 20, unused=[1] * ROWS)
-    path, decoded, batches = saved(tmp_path / "a.parquet", table), set(), row_groups.Run.batches
+    path, decoded, arrays = saved(tmp_path / "a.parquet", table), set(), columns.Columns.arrays
 
-    def watched(run, *given, **options):
-        for arrays, count in batches(run, *given, **options):
-            decoded.update(table.column_names[index] for index in arrays)
-            yield arrays, count
+    def watched(self, shard, batch):
+        # The head is decoded whole, to settle the layout.
+        if shard.path and len(batch) < ROWS:
+            decoded.update(batch.schema.names)
+        return arrays(self, shard, batch)
 
-    monkeypatch.setattr(row_groups.Run, "batches", watched)
+    monkeypatch.setattr(row_groups, "batch_rows", lambda width: 16)
+    monkeypatch.setattr(columns.Columns, "arrays", watched)
     for groups in (None, "team"):
         found, wanted = (amlfast.evaluate(each, scores="risk", groups=groups) for each in (path, table))
         assert found.auc == wanted.auc

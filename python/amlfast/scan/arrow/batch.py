@@ -72,7 +72,8 @@ class _Column:
 
     def read(self, reading: Reading) -> bytes:
         array, kind = self.array, cells.kind_of(self.array.type)
-        if reading == "text" and not self.column.zero_fraction:
+        may_drop_fraction = self.column.zero_fraction and kind != "integer"
+        if reading == "text" and not may_drop_fraction:
             texts = trimmed(cells.texts(array, self.column, self.plan)).cast(pa.binary())
             return cells.content(pc.binary_join_element_wise(texts, b"", STOP))
         if pa.types.is_dictionary(array.type) and len(array.dictionary) < len(array) and reading != "moment":

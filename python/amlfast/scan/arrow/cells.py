@@ -30,6 +30,8 @@ def value_type(stored: pa.DataType) -> pa.DataType:
 
 def without_views(stored: pa.DataType) -> pa.DataType:
     """Polars keeps text as views, which few of Arrow's functions take."""
+    if types.is_primitive(stored):
+        return stored
     if types.is_string_view(stored) or types.is_binary_view(stored):
         return pa.large_string() if types.is_string_view(stored) else pa.large_binary()
     if types.is_dictionary(stored):

@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -30,11 +29,11 @@ _BATCH_ROWS, _BATCH_CELLS = 1 << 16, 1 << 20
 
 
 def numbered(names: Iterable[str]) -> list[Name]:
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     found = []
     for name in names:
+        seen[name] = seen.get(name, -1) + 1
         found.append((name, seen[name]))
-        seen[name] += 1
     return found
 
 

@@ -25,7 +25,7 @@ from amlfast.scan.arrow.batch import Arrays
 from amlfast.scan.arrow.checks import declared_columns, needs_times
 from amlfast.scan.arrow.columns import head_rows
 from amlfast.scan.arrow.dataset import ArrowDataset, Outcome, Tally, Work
-from amlfast.scan.arrow.row_groups import Run, damaged, opened, runs_of, schema_of
+from amlfast.scan.arrow.row_groups import RangeIndex, Run, opened, require_valid, runs_of, schema_of
 from amlfast.scan.arrow.winners import Held
 from amlfast.scan.dataset import Pass
 from amlfast.scan.executors import connected, crc_joined, in_order, on_threads, unreachable
@@ -53,7 +53,7 @@ class ParquetDataset(ArrowDataset):
             self._on_workers = options.executor is not None
             self._seekable = functools.cache(lambda index: self._made_seekable(shards[index]))
             with opened(self._seekable(0)) as file:
-                schema, range_index = schema_of(file)
+                schema, range_index = schema_of(file), RangeIndex.of(file)
                 rows = file.iter_batches(
                     head_rows(len(schema)), range(file.num_row_groups), use_threads=False
                 )
@@ -84,11 +84,11 @@ class ParquetDataset(ArrowDataset):
         for index, shard in enumerate(map(self._seekable, range(len(self.shards)))):
             stack.enter_context(unchanged(shard))
             with opened(shard) as file:
-                footer, (schema, range_index) = file.metadata, schema_of(file)
-            self.columns.admit(shard, schema, self.layout)
-            for run in runs_of(shard, index, footer, self.columns, rows_before, range_index):
+                self.columns.admit(shard, schema_of(file), self.layout)
+                runs = runs_of(shard, index, file, self.columns, rows_before)
+            for run in runs:
                 yield replace(run, footer=None) if self._on_workers else run
-            rows_before += footer.num_rows
+                rows_before += run.rows
 
     def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
         contents, runs, done = [(0, 0)] * len(self.shards), [], 0
@@ -225,9 +225,6 @@ class _Pick:
         step = max(len(self.indexes) // _PICK_PARTS, 1)
         for start in range(0, len(self.indexes), step):
             arrays |= self.run.rows_at(self.ids, self.indexes[start : start + step])
-        try:
-            for array in arrays.values():
-                array.validate(full=True)
-        except pa.ArrowInvalid as error:
-            raise damaged(self.run.shard, str(error)) from error
+        for array in arrays.values():
+            require_valid(self.run.shard, array)
         return arrays

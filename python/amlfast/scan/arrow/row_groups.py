@@ -64,6 +64,14 @@ def damaged(shard: Shard, reason: str) -> SourceError:
     )
 
 
+def require_valid(shard: Shard, decoded: pa.RecordBatch | pa.Array) -> None:
+    """Decoding does not look at text, which may not be UTF-8."""
+    try:
+        decoded.validate(full=True)
+    except pa.ArrowInvalid as error:
+        raise damaged(shard, str(error)) from error
+
+
 @dataclass(frozen=True)
 class RangeIndex:
     """A named index of evenly spaced integers, which pandas describes in the footer and does not store."""
@@ -72,8 +80,9 @@ class RangeIndex:
     values: range
 
     @classmethod
-    def of(cls, schema: pa.Schema, rows: int) -> Self | None:
+    def of(cls, file: pq.ParquetReader) -> Self | None:
         """Other tools copy the description along, so it counts only if it still fits the rows."""
+        schema, rows = file.schema_arrow, file.metadata.num_rows
         with contextlib.suppress(ValueError, LookupError, TypeError, OverflowError):
             [index] = schema.pandas_metadata["index_columns"]
             name, values = index["name"], range(index["start"], index["stop"], index["step"])
@@ -93,11 +102,10 @@ class RangeIndex:
         return batch.append_column(self.field, pa.array(values))
 
 
-def schema_of(file: pq.ParquetReader) -> tuple[pa.Schema, RangeIndex | None]:
+def schema_of(file: pq.ParquetReader) -> pa.Schema:
     """All columns, with the one that may not be stored."""
-    schema = file.schema_arrow
-    range_index = RangeIndex.of(schema, file.metadata.num_rows)
-    return schema.append(range_index.field) if range_index else schema, range_index
+    schema, range_index = file.schema_arrow, RangeIndex.of(file)
+    return schema.append(range_index.field) if range_index else schema
 
 
 @dataclass(frozen=True)
@@ -116,6 +124,8 @@ class Run:
     rows_before: int
     # The bytes of the file that this run adds to its CRC-32.
     span: range
+    # The column that each leaf of the file's schema belongs to.
+    leaves: Sequence[str]
     range_index: RangeIndex | None
 
     def crc32(self) -> int:
@@ -126,9 +136,17 @@ class Run:
         return found
 
     def batches(
-        self, indexes: Collection[int] | None = None, *, use_threads: bool = False, validates: bool = True
+        self, indexes: Collection[int] | None = None, *, use_threads: bool = False
     ) -> Generator[tuple[dict[int, pa.Array], int], None, None]:
         """The columns of each batch, all or those at `indexes`, and its count of rows."""
+        with contextlib.closing(self._decoded(indexes, use_threads)) as batches:
+            for batch in batches:
+                require_valid(self.shard, batch)
+                yield self.columns.arrays(self.shard, batch), len(batch)
+
+    def _decoded(
+        self, indexes: Collection[int] | None, use_threads: bool
+    ) -> Generator[pa.RecordBatch, None, None]:
         if self.shard.size != self.size:
             raise changed(self.shard)
         if not self.rows:
@@ -137,19 +155,16 @@ class Run:
         groups = [footer.row_group(group) for group in self.groups]
         names = {self.columns.names[at][0] for at in indexes or ()}
         left = self.rows
-        with opened(self.shard, footer, _dictionaries(footer.schema, groups[0])) as file:
-            paths = enumerate(file.column_paths)
-            leaves = [leaf for leaf, path in paths if indexes is None or path[0] in names]
+        leaves = [leaf for leaf, name in enumerate(self.leaves) if indexes is None or name in names]
+        with opened(self.shard, footer, _dictionaries(footer.schema, groups[0], leaves)) as file:
             size = sum(group.column(leaf).total_uncompressed_size for group in groups for leaf in leaves)
             row_bytes = size // self.rows + 1
             most = max(min(batch_rows(len(names or self.columns.names)), _BATCH_BYTES // row_bytes), 1)
             for batch in file.iter_batches(most, self.groups, leaves, use_threads):
-                if validates:
-                    batch.validate(full=True)
                 if self.range_index:
                     batch = self.range_index.after(self.rows - left).added_to(batch)
                 if len(batch):
-                    yield self.columns.arrays(self.shard, batch), len(batch)
+                    yield batch
                 left -= len(batch)
         if left:
             raise damaged(self.shard, "a row group does not hold as many rows as the footer says")
@@ -157,11 +172,12 @@ class Run:
     def rows_at(self, ids: Array, indexes: Collection[int]) -> dict[int, pa.Array]:
         """Some columns of the rows with these ids, which are in order. Reading stops at the last."""
         places, parts = ids - self.rows_before - 1, []
-        with contextlib.closing(self.batches(indexes, validates=False)) as batches:
-            for arrays, rows in batches:
-                if here := places.searchsorted(rows):
+        with contextlib.closing(self._decoded(indexes, use_threads=False)) as batches:
+            for batch in batches:
+                if here := places.searchsorted(len(batch)):
+                    arrays = self.columns.arrays(self.shard, batch)
                     parts.append(taken({index: arrays[index] for index in indexes}, places[:here]))
-                if not len(places := places[here:] - rows):
+                if not len(places := places[here:] - len(batch)):
                     break
         return {index: pa.concat_arrays([part[index] for part in parts]) for index in indexes}
 
@@ -188,14 +204,11 @@ def read_footer(shard: Shard) -> pq.FileMetaData:
 
 
 def runs_of(
-    shard: Shard,
-    index: int,
-    footer: pq.FileMetaData,
-    columns: Columns,
-    rows_before: int,
-    range_index: RangeIndex | None,
+    shard: Shard, index: int, file: pq.ParquetReader, columns: Columns, rows_before: int
 ) -> list[Run]:
     """All row groups, in at least one run."""
+    footer, leaves = file.metadata, [path[0] for path in file.column_paths]
+    range_index = RangeIndex.of(file)
     size, total = shard.size or 0, footer.num_row_groups
     cuts, rows = [(0, 0)], 0
     for group in range(total):
@@ -217,17 +230,18 @@ def runs_of(
             rows=cuts[at + 1][1] - cuts[at][1],
             rows_before=rows_before + cuts[at][1],
             span=range(offsets[at], offsets[at + 1]),
+            leaves=leaves,
             range_index=range_index and range_index.after(cuts[at][1]),
         )
         for at in range(len(cuts) - 1)
     ]
 
 
-def _dictionaries(schema: pq.ParquetSchema, group: pq.RowGroupMetaData) -> list[int]:
-    """The leaves to read as dictionaries."""
+def _dictionaries(schema: pq.ParquetSchema, group: pq.RowGroupMetaData, leaves: Sequence[int]) -> list[int]:
+    """Those of the leaves to read as dictionaries."""
     return [
         leaf
-        for leaf, chunk in enumerate(map(group.column, range(group.num_columns)))
+        for leaf, chunk in zip(leaves, map(group.column, leaves), strict=True)
         if chunk.physical_type == "BYTE_ARRAY"
         and schema.column(leaf).logical_type.type == "STRING"
         and schema.column(leaf).name == chunk.path_in_schema
