@@ -98,6 +98,16 @@ def test_scores_of_a_source_and_a_threshold(source):
     assert (ranks(board), board["model"].review.n) == ({"rule": 1, "model": 2}, 3)
 
 
+def test_weights_and_a_filter_reach_the_leaderboard(source):
+    def large(row):
+        return row["amount_paid"] > 2000
+
+    drawn = amlfast.sample(source, 1, 10, by={"amount_paid": [2000]}, where="payment_format == ACH")
+    board, alone = amlfast.leaderboard(drawn, [large]), amlfast.evaluate(drawn, large)
+    assert (board.first.figure, alone.weighted) == (alone.population.f1, True)
+    assert "Filter and judge together: large" in words(board)
+
+
 def test_a_function_is_asked_once_for_each_row(drawn):
     asked = []
     amlfast.leaderboard(

@@ -11,7 +11,9 @@ from amlfast.outputs.atomic import atomic_file, check_outputs
 from amlfast.outputs.rule import Output
 from amlfast.wording import printable
 
-_ROWS, _HISTORY, _LARGE = 200_000, 3, 1000
+_HISTORY, _LARGE = 3, 1000
+# The pure-Python engine gets fewer rows, among which are as many suspicious ones.
+_ROWS, _POSITIVES = {"rust": 200_000, "python": 20_000}, 204
 
 
 def _is_large(prompt: str) -> bool:
@@ -60,7 +62,8 @@ def demo(folder: str = "amlfast-demo", overwrite: bool = False) -> Outcome:
     reports = [report_output(profile, "report/Profile"), report_output(report, "report/Leaderboard")]
     check_outputs([*outputs_of(saved, blind=False), *log_outputs, *reports], (), overwrite)
 
-    made = amlfast.synth(source, rows=_ROWS, overwrite=overwrite)
+    rows = _ROWS[amlfast.backend()]
+    made = amlfast.synth(source, rows=rows, base_rate=_POSITIVES / rows, overwrite=overwrite)
     found = amlfast.profile(source)
     found.save(profile, overwrite=overwrite)
     drawn = amlfast.sample(source, 42, history=_HISTORY)

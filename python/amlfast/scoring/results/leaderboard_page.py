@@ -14,7 +14,7 @@ from amlfast.reports.document import (
     Section,
     Table,
 )
-from amlfast.scoring.results import charts, display, figures, first_screen, record
+from amlfast.scoring.results import charts, designs, display, figures, first_screen, record
 from amlfast.scoring.results.display import share, short_name
 from amlfast.scoring.results.slices import group_sections
 from amlfast.scoring.results.standings import Standing, Standings
@@ -36,9 +36,11 @@ def leaderboard_page(board: Standings) -> Document:
     best, name = board.first.evaluation, short_name(board.first.name)
     provenance = best.evidence().provenance
     baseline = board.baseline.evaluation if board.baseline else None
+    caption = ". ".join(filter(None, [name, designs.scope(best)]))
     opening: list[Block] = [
         Paragraph(_verdict(board), prominent=True),
-        replace(figures.key_figures(best, best.base_rate.value, baseline), caption=name),
+        *designs.findings(best),
+        replace(figures.key_figures(best, best.base_rate.value, baseline), caption=caption),
         Figures(_ranking_plot(board)),
         first_screen.limits_list(limits_of(board)),
         Paragraph(first_screen.basis(best, provenance)),
@@ -48,6 +50,7 @@ def leaderboard_page(board: Standings) -> Document:
         Section("Ranking", _ranking(board)),
         *_review(board),
         *_differences(board),
+        *(replace(each, heading=f"{each.heading}: {name}") for each in designs.sections(best)),
         *group_sections(best, f"Groups of {name}"),
         *record.mistake_sections(best, best.evidence(), f"Mistakes of {name}"),
         Section("Method", _method(board), detail=True),
