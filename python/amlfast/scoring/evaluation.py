@@ -13,6 +13,7 @@ from amlfast.errors import OptionError
 from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath
 from amlfast.parameters import About
+from amlfast.schemas.names import folded
 from amlfast.scoring.inputs.audits import read_audit, record_audit
 from amlfast.scoring.inputs.base_rates import GivenRate, check_base_rate, find_base_rate
 from amlfast.scoring.inputs.baselines import line_up_rival
@@ -183,6 +184,8 @@ def _model(
     )
     if scores is not None:
         judge = interpret(as_scores(line_up(scores, truth, "scores", options.reading)), options.vocabulary)
+        if predictions is None and not _go_with_own_answers(scores, truth):
+            answered = None
         if answered is not None and answered.predicted is not None and cut is None:
             own = interpret(replace(answered, scores=None), options.vocabulary)
             return replace(
@@ -195,6 +198,12 @@ def _model(
     else:
         judge = interpret(answered if cut is None else as_scores(answered), options.vocabulary)
     return judge if cut is None else cut_at(judge, cut)
+
+
+def _go_with_own_answers(scores: object, truth: Truth) -> bool:
+    """A column "predicted" belongs to the column "score" beside it. A sample's is its source's."""
+    is_own = isinstance(scores, str) and folded(scores) == "score"
+    return is_own or (truth.sample is None and truth.find("score") is None)
 
 
 def _evidence(truth: Truth, counted: Counted, options: Options) -> Evidence:

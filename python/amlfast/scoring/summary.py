@@ -1,5 +1,7 @@
 """`summarize`: the spread of results over several seeds or folds."""
 
+import math
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,10 +38,14 @@ class _Run:
     groups: Mapping[str, _Values]
     # Those of its baseline, or of a comparison's second judge.
     second: _Values | None
+    # The standard errors of `values` and of `second`.
+    errors: _Values
+    second_errors: _Values
     observed: bool
     # What is equal for runs on the same rows.
     counts: tuple[int, int]
     labels_sha256: str | None
+    sample_sha256: str | None
     files: Sequence[Path]
     # "public", "private" or "masked".
     group_names: str
@@ -92,7 +98,7 @@ def summarize(
         metrics=metrics,
         groups={name: _spreads([run.groups[name] for run in runs if name in run.groups]) for name in names},
         against=_spreads(seconds),
-        differences=fold_differences(gaps, level),
+        differences=fold_differences(gaps, _shared_errors(runs, rivals, gaps), level),
         observed=all(run.observed for run in runs),
         notes=[run.notes for run in runs],
         protected_paths=[file for run in (*runs, *rivals) for file in run.files],
@@ -101,7 +107,22 @@ def summarize(
 
 
 def _same_rows(one: _Run, other: _Run) -> bool:
-    return one.counts == other.counts and len({one.labels_sha256, other.labels_sha256} - {None}) < 2
+    digests = {one.labels_sha256, other.labels_sha256}, {one.sample_sha256, other.sample_sha256}
+    return one.counts == other.counts and all(len(each - {None}) < 2 for each in digests)
+
+
+def _shared_errors(runs: Sequence[_Run], rivals: Sequence[_Run], paths: Iterable[str]) -> dict[str, float]:
+    """Seeds on one test set agree on its luck. The two models' errors, taken as independent, bound that."""
+    if not all(_same_rows(run, runs[0]) for run in runs):
+        return {}
+    sides = (
+        [run.errors for run in runs],
+        [each.errors for each in rivals] or [run.second_errors for run in runs],
+    )
+    return {
+        path: math.hypot(*(statistics.mean(errors.get(path) or 0 for errors in side) for side in sides))
+        for path in paths
+    }
 
 
 def _spreads(runs: Sequence[_Values]) -> dict[str, Spread]:
@@ -129,9 +150,12 @@ def _run(result: Result) -> _Run:
             values=_values(own),
             groups={group["name"]: _values(group) for group in own.get("groups", ()) if "recall" in group},
             second=_values(second) if second else None,
+            errors=_values(own, "standard_error"),
+            second_errors=_values(second, "standard_error") if second else {},
             observed=bool(saved.get("base_rate", {}).get("observed")),
             counts=(own["positives"], own["negatives"]),
             labels_sha256=saved.get("data", {}).get("labels_sha256"),
+            sample_sha256=(saved.get("data", {}).get("sample") or {}).get("sha256"),
             files=files,
             group_names=str(own.get("group_names", "private")),
             notes=notes if isinstance(notes := saved.get("notes"), str | dict) else None,
@@ -140,7 +164,7 @@ def _run(result: Result) -> _Run:
         raise SourceError(f"{printable(str(result))} is damaged. Evaluate again.") from None
 
 
-def _values(saved: Mapping[str, Any]) -> _Values:
+def _values(saved: Mapping[str, Any], part: str = "value") -> _Values:
     """A report of an earlier version lacks some figures, but none lacks recall."""
     estimates = {"recall": saved["recall"]}
     for path in _PATHS:
@@ -148,6 +172,6 @@ def _values(saved: Mapping[str, Any]) -> _Values:
         estimates[path] = ((saved.get(place) or {}) if place else saved).get(name)
     estimates |= {f"recall_at_fpr.{fpr}": each for fpr, each in saved.get("recall_at_fpr", {}).items()}
     return {
-        path: None if not each or each["value"] is None else float(each["value"])
+        path: None if not each or each[part] is None else float(each[part])
         for path, each in estimates.items()
     }

@@ -196,8 +196,12 @@ def read_labels(values: Values, origin: str, options: ReadOptions) -> Flags:
     codes = label_codes(values, origin, options)
     if len(missing := np.flatnonzero(codes == UNANSWERED)):
         raise DataError(
-            f"The label is missing in {counted(len(missing), 'row')}, first in row {missing[0] + 1:,}. "
-            "Leave out the rows that have no label."
+            Message(
+                "The label is missing in {rows}, first in row {first:,}. If nobody looked at those, give a "
+                'file or a data frame and {unlabelled_label:""}. If they are normal, fill their labels in.',
+                rows=counted(len(missing), "row"),
+                first=int(missing[0]) + 1,
+            )
         )
     labels: Flags = codes == FLAGGED
     return labels

@@ -148,9 +148,9 @@ def _applied(function: Callable[[Row], object], truth: Truth, origin: str) -> li
 
 
 def own_columns(truth: Truth) -> Predictions | None:
-    """The `predicted` and `score` columns that stand beside the labels. A sample's own are its source's."""
+    """The `predicted` and `score` columns that stand beside the labels."""
     predicted, scores = truth.find("predicted"), truth.find("score")
-    if truth.sample is not None or (predicted is None and scores is None):
+    if predicted is None and scores is None:
         return None
     return Predictions(truth.origin, predicted, scores)
 
@@ -237,11 +237,23 @@ def _places(ids: list[str], truth: Truth, given: Predictions) -> list[int]:
         raise DataError(
             f"{given.origin} has {counted(len(unknown), 'unknown id')}: {listed(unknown, 5)}. {hint}"
         )
+    if isinstance(truth, Scanned) and truth.ids is None and truth.index is None:
+        _check_positions(known, truth, given)
     if len(set(known)) < len(known):
         raise DataError(
             f"{given.origin} answers a row under both its id and its blind id. Keep one answer for each."
         )
     return places
+
+
+def _check_positions(known: list[int], truth: Scanned, given: Predictions) -> None:
+    """A sample's ids count from 1, so as positions each would name the next row."""
+    if 0 not in known and len(known) < truth.dataset.population.rows:
+        raise DataError(
+            f"{truth.origin} has no ids, so its rows go by position, from 0, but {given.origin} answers only "
+            "some rows and not row 0. If these are a sample's ids, give the sample in place of its source. "
+            "If they are positions, add an empty answer for 0."
+        )
 
 
 def _may_answer_more(truth: Truth, given: Predictions, known: int) -> bool:
@@ -257,4 +269,6 @@ def _may_answer_more(truth: Truth, given: Predictions, known: int) -> bool:
     if truth.sample.by is not None:
         rows = sum(sum(map(min, astuple(counts), wanted)) for counts in truth.sample.strata.values())
     is_slice = drawn["positions"]["start"] > 0 or len(truth) < rows
-    return (is_slice or given.log is not None) and 2 * known >= len(truth)
+    # More answers than the whole sample has rows are about something else, such as its source.
+    of_whole = is_slice and len(given.ids or ()) <= rows
+    return (of_whole or given.log is not None) and 2 * known >= len(truth)

@@ -12,6 +12,7 @@ from amlfast.scan.batch import FIXED_WIDTH, Batch, Places, split_texts, time_rea
 from amlfast.scan.keys import ACCOUNT, GroupKey, roles
 from amlfast.schemas.layout import export_name
 from amlfast.scoring.inputs.answers import Vocabulary, apply_threshold, read_scores
+from amlfast.scoring.inputs.currencies import Currencies
 from amlfast.scoring.inputs.divisions import Calendar, Categories, Period, hashed
 from amlfast.scoring.inputs.predictions import Judge
 from amlfast.scoring.inputs.rows import NO_KEY, AnswerCodes, Floats, Rows
@@ -67,7 +68,7 @@ class Reader:
     # Both sides of a row, if they are one kind of party and link the positives into clusters.
     accounts: GroupKey | None = None
     amount: str | None = None
-    currencies: Categories | None = None
+    currencies: Currencies | None = None
     independent: str = ROWS
 
     @classmethod
@@ -84,9 +85,7 @@ class Reader:
     ) -> Self:
         layout = truth.layout
         sender = next((entity for entity in layout.schema.entities if entity.role == "sender"), None)
-        paying = next(
-            (entity for entity in (sender, *layout.schema.entities) if entity and entity.amount), None
-        )
+        amount = (sender and sender.amount) or layout.schema.amount
         reader = cls(
             truth.origin,
             judges,
@@ -95,8 +94,8 @@ class Reader:
             calendar=Calendar.of(layout, period) if period or daily else None,
             daily=daily,
             sender=_sender(truth),
-            amount=export_name(paying.amount) if paying and paying.amount else None,
-            currencies=Categories(export_name(paying.currency)) if paying and paying.currency else None,
+            amount=export_name(amount) if amount else None,
+            currencies=Currencies.of(layout, amount) if amount else None,
         )
         return reader._clustered(cluster, truth)
 
@@ -138,7 +137,7 @@ class Reader:
         keys: list[object] = [each for judge in self.judges for each in (judge.answers, judge.scores)]
         for each in (self.groups, self.clusters, self.sender, self.accounts, self.currencies):
             if each:
-                keys += each.columns if isinstance(each, GroupKey) else [each.keys]
+                keys += [each.keys] if isinstance(each, Categories) else each.columns
         return [key for key in (*keys, self.amount) if isinstance(key, str)]
 
     def prefetched(self, batch: Batch) -> Batch:
@@ -185,7 +184,8 @@ class Reader:
 
     def read_positives(self, batch: Batch) -> tuple[Rows, dict[int, Hashable]]:
         """As `read`, with their accounts and amounts, and the name of each currency."""
-        rows, names = self.read(batch), {}
+        rows = self.read(batch)
+        names: dict[int, Hashable] = {}
         if self.sender:
             rows = replace(rows, senders=hashed(self.sender.read(batch, self.origin)[0]))
         if self.accounts:
@@ -196,8 +196,8 @@ class Reader:
         if self.amount:
             rows = replace(rows, amounts=batch.numbers(self.amount)[0])
         if self.currencies:
-            keys = self.currencies.read(batch)
-            rows, names = replace(rows, currencies=keys), self.currencies.names(batch, keys)
+            keys, names = self.currencies.read(batch)
+            rows = replace(rows, currencies=keys)
         return rows, names
 
     def scores(self, batch: Batch) -> dict[int, Floats]:

@@ -488,7 +488,10 @@ def _is_frame_source(given: object, needs_schema: bool) -> bool:
     if not hasattr(given, "columns") and not hasattr(given, "column_names"):
         return False
     names = frame_names(given)
-    return needs_schema or names is None or not {"label", "predicted"} & {folded(str(name)) for name in names}
+    if needs_schema or names is None:
+        return True
+    own = {"label", "predicted"} & {folded(str(name)) for name in names}
+    return not own or ("label" not in own and matching_preset(list(map(str, names))) is not None)
 
 
 def _open(shards: Any, options: ReadOptions) -> Dataset:

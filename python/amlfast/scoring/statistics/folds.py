@@ -42,9 +42,16 @@ def spread(values: Sequence[float | None]) -> Spread:
     return Spread(len(known), statistics.mean(known), deviation, min(known), max(known))
 
 
-def fold_differences(gaps: Mapping[str, Sequence[float]], level: float) -> dict[str, Difference]:
-    """For each figure, from one model's value minus the other's in each fold. Holm covers all."""
-    found = {path: _corrected_t(each, level) for path, each in gaps.items() if len(each) > 1}
+def fold_differences(
+    gaps: Mapping[str, Sequence[float]], shared: Mapping[str, float], level: float
+) -> dict[str, Difference]:
+    """For each figure, from one model's value minus the other's in each fold. Holm covers all.
+
+    `shared` is the error that comes from rows which all runs have, and so does not show between them.
+    """
+    found = {
+        path: _corrected_t(each, shared.get(path, 0), level) for path, each in gaps.items() if len(each) > 1
+    }
     tested = {path: each.p_value for path, each in found.items() if each.p_value is not None}
     for path, p in zip(tested, significance.holm(list(tested.values())), strict=True):
         a_leads = ((found[path].value or 0) > 0) != path.endswith(_LOWER_IS_BETTER)
@@ -53,15 +60,17 @@ def fold_differences(gaps: Mapping[str, Sequence[float]], level: float) -> dict[
     return found
 
 
-def _corrected_t(gaps: Sequence[float], level: float) -> Difference:
+def _corrected_t(gaps: Sequence[float], shared: float, level: float) -> Difference:
     """Folds share training rows, so the variance of their mean is raised as Nadeau and Bengio do."""
     folds, mean = len(gaps), statistics.mean(gaps)
-    error = statistics.stdev(gaps) * math.sqrt(1 / folds + 1 / (folds - 1))
-    if error < 1e-12:
+    between = statistics.stdev(gaps) * math.sqrt(1 / folds + 1 / (folds - 1))
+    if (error := math.hypot(between, shared)) < 1e-12:
         return Difference(mean, reason="every run gave the same difference")
+    # Satterthwaite's degrees of freedom. Past a thousand, more make no difference.
+    df = min((folds - 1) * (error / max(between, 1e-12)) ** 4, 1000)
     # With t = sqrt(df) * tan(angle), Student's density is that of cos(angle) to the power df - 1.
-    angles, root = np.linspace(0, math.pi / 2, 20_001), math.sqrt(folds - 1)
-    within = np.append(0, (np.cos((angles[1:] + angles[:-1]) / 2) ** (folds - 2)).cumsum())
+    angles, root = np.linspace(0, math.pi / 2, 20_001), math.sqrt(df)
+    within = np.append(0, (np.cos((angles[1:] + angles[:-1]) / 2) ** (df - 1)).cumsum())
     within /= within[-1]
     p = 1 - float(np.interp(math.atan(abs(mean) / error / root), angles, within))
     reach = error * root * math.tan(np.interp(level, within, angles))
