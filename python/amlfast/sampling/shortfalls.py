@@ -77,8 +77,8 @@ def warn_if_short(
 def _warn_of_short_strata(name: str, design: Design, coverage: Coverage, wanted: RowCounts) -> None:
     short = []
     for stratum, counts in coverage.strata.items():
-        # No typology has rows of both classes, and none is expected to.
-        least = 1 if design.by == TYPOLOGY else 0
+        # No typology has rows of both classes, and a band of a review is often all labelled or all not.
+        least = 1 if design.by == TYPOLOGY or (design.unlabelled and counts != RowCounts()) else 0
         few = [each for each in CLASSES if least <= counts.of_class(each) < wanted.of_class(each)]
         if lacks := ", ".join(f"{counts.of_class(each):,} {LABELS[each]}" for each in few):
             short.append(f"{quoted(stratum)} has {lacks}")

@@ -97,7 +97,9 @@ def collect(given: Any, origin: str, options: ReadOptions, *, answers: str = "pr
     )
 
 
-def line_up(given: Any, truth: Truth, origin: str, options: ReadOptions) -> Predictions:
+def line_up(
+    given: Any, truth: Truth, origin: str, options: ReadOptions, *, answers: str = "predicted"
+) -> Predictions:
     """`given` is a column's name, a function of a row, or whatever `collect` takes."""
     if isinstance(given, Predictions):
         return given
@@ -114,7 +116,7 @@ def line_up(given: Any, truth: Truth, origin: str, options: ReadOptions) -> Pred
         return Predictions(
             origin, _applied(given, truth, origin), name=None if name.startswith("<") else name
         )
-    found = collect(given, origin, options)
+    found = collect(given, origin, options, answers=answers)
     if (ids := found.ids or _index_as_ids(given, truth)) is not None:
         return replace(found, places=_places(ids, truth, found), rows=len(truth))
     values = found.scores if found.predicted is None else found.predicted

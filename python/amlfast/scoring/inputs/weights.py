@@ -20,7 +20,7 @@ from amlfast.scan.keys import key_value
 from amlfast.scoring.inputs.answers import label_codes, read_scores
 from amlfast.scoring.inputs.divisions import Categories
 from amlfast.scoring.inputs.pools import NO_POOL, Pools
-from amlfast.scoring.inputs.predictions import collect, in_place, line_up
+from amlfast.scoring.inputs.predictions import in_place, line_up
 from amlfast.scoring.inputs.rows import UNANSWERED, Floats, Integers
 from amlfast.scoring.inputs.tables import Values, cells, column
 from amlfast.scoring.inputs.truth import Sampled, Truth, open_truth
@@ -82,7 +82,7 @@ def _review(truth: Sampled, given: object, options: ReadOptions) -> None:
         raise OptionError(
             Message("{labels} is for the rows that {unlabelled} draws, and the sample has none.")
         )
-    read = line_up(collect(given, "labels", options, answers="label"), truth, "labels", options)
+    read = line_up(given, truth, "labels", options, answers="label")
     if not isinstance(read.predicted, list | np.ndarray):
         raise OptionError(
             f'{read.origin} needs a column "label" or "predicted" with the reviewers\' answers.'

@@ -26,9 +26,16 @@ def weaknesses(card: Scorecard, name: str, level: float) -> list[str]:
         )
     if _is_inverted(card):
         found.append(f"{name} ranks normal rows above suspicious ones: its score looks inverted.")
-    elif card.p_chance is not None and card.p_chance >= 1 - level:
+    elif _may_be_chance(card, level):
         found.append(f"{name} is not shown to do better than chance.")
     return found
+
+
+def _may_be_chance(card: Scorecard, level: float) -> bool:
+    """A heavy stratum leaves the test little power, so intervals that lie apart settle it too."""
+    if card.p_chance is None or card.p_chance < 1 - level:
+        return False
+    return card.recall.low is None or card.fpr.high is None or card.recall.low <= card.fpr.high
 
 
 def _is_inverted(card: Scorecard) -> bool:
@@ -126,11 +133,11 @@ def _mend(result: Experiment, level: float) -> str | None:
     if _is_inverted(result):
         return "Negate the score, which looks inverted: a higher score must mean more suspicious."
     ranks_well = result.auc.low is not None and result.auc.low > 0.5
-    if result.p_chance is not None and result.p_chance >= 1 - level and ranks_well:
+    if _may_be_chance(result, level) and ranks_well:
         return (
             "Choose another threshold: the scores tell the classes apart, but these answers do not clearly."
         )
-    if (result.p_chance or 0) >= 1 - level or not (result.has_answers or ranks_well):
+    if _may_be_chance(result, level) or not (result.has_answers or ranks_well):
         return (
             "Check the model and its inputs, or score more rows: it does not clearly flag suspicious rows "
             "more often than normal ones."
