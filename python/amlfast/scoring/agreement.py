@@ -47,7 +47,7 @@ def agreement(
             given = [
                 line_up(each, truth, name, options.reading) for each, name in ((a, "Judge a"), (b, "Judge b"))
             ]
-            given = [_held(each, truth) for each in given]
+            given = [with_values(each, truth) for each in given]
             known, files = truth.ids or range(len(truth)), list(truth.files)
         ids = [
             known if each.places is None else [known[at] if at >= 0 else None for at in each.places]
@@ -77,11 +77,13 @@ def agreement(
     )
 
 
-def _held(given: Predictions, truth: Truth) -> Predictions:
-    """With the values of a source's column in place of its key."""
-    if not isinstance(key := given.predicted, str):
-        return given
-    return replace(given, predicted=truth.apply(lambda row: row[key]))
+def with_values(given: Predictions, truth: Truth) -> Predictions:
+    """With the values of a source's columns in place of their keys."""
+
+    def values(column: str | Values | None) -> Values | None:
+        return truth.apply(lambda row: row[column]) if isinstance(column, str) else column
+
+    return replace(given, predicted=values(given.predicted), scores=values(given.scores))
 
 
 def _answers(given: Predictions) -> Values:

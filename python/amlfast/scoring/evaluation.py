@@ -166,7 +166,7 @@ def evaluate(
         unanswered_causes=model.causes,
         where=truth.sample.where if truth.sample else [],
         strata=totals.by_stratum() if isinstance(totals, WeightedTotals) else {},
-        strata_mask=truth.pools.mask if truth.pools else truth.strata_mask,
+        _strata_mask=truth.pools.mask if truth.pools else truth.strata_mask,
         unlabelled=review_of(truth.pools, options.bootstrap),
         protected_paths=[*truth.files, *files, *(file for judge in judges for file in judge.files)],
         _evidence=evidence,

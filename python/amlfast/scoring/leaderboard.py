@@ -19,7 +19,7 @@ from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
 from amlfast.outputs.atomic import StrPath
 from amlfast.parameters import About
-from amlfast.scoring.agreement import agreement
+from amlfast.scoring.agreement import agreement, with_values
 from amlfast.scoring.comparison import Cut, compare
 from amlfast.scoring.evaluation import evaluate
 from amlfast.scoring.inputs.base_rates import GivenRate
@@ -285,9 +285,7 @@ def _ranking_figure(given: str | None, judges: Mapping[str, Evaluation]) -> str:
 
 def _reviewed(review: object, truth: Truth, options: Options) -> Predictions:
     """The rows that the person answered. A file for review lists all rows, and few get an answer."""
-    given = line_up(review, truth, "review", options.reading)
-    if isinstance(key := given.predicted, str):
-        given = replace(given, predicted=truth.apply(lambda row: row[key]))
+    given = with_values(line_up(review, truth, "review", options.reading), truth)
     codes = interpret(given, options.vocabulary).held_answers
     if codes is None or not len(places := np.flatnonzero(codes != UNANSWERED)):
         raise DataError(f'{given.origin} holds no answer. Fill in its column "predicted" for some rows.')
@@ -299,14 +297,7 @@ def _reviewed(review: object, truth: Truth, options: Options) -> Predictions:
 def _agreement(truth: Truth, entrant: _Entrant, reviewed: Any, options: Options) -> Agreement:
     """On every reviewed row: one that the judge was not asked is unanswered."""
     given = entrant.given if entrant.cut is None else as_scores(entrant.given)
-    if isinstance(key := given.predicted if entrant.cut is None else given.scores, str):
-        values = truth.apply(lambda row: row[key])
-        given = (
-            Predictions(given.origin, values)
-            if entrant.cut is None
-            else Predictions(given.origin, None, values)
-        )
-    judge = interpret(given, options.vocabulary)
+    judge = interpret(with_values(given, truth), options.vocabulary)
     if entrant.cut is not None:
         judge = cut_at(judge, read_threshold(entrant.cut))
     assert judge.held_answers is not None

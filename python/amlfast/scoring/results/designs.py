@@ -6,7 +6,6 @@ from typing import Any
 
 from amlfast.messages import Message
 from amlfast.reports.document import Block, Paragraph, Section, Table
-from amlfast.reports.masking import distinct
 from amlfast.scoring.results import display
 from amlfast.scoring.results.display import share
 from amlfast.scoring.results.experiment import Experiment
@@ -23,10 +22,6 @@ _TO_FILTER = Message(
     "If the judge will work behind a rule or a model, sample its alerts with {where}: the rows that a filter "
     "clears are counted, so far fewer need judging."
 )
-
-
-def _names(result: Experiment) -> dict[str, str]:
-    return distinct(result.strata, result.strata_mask, "Stratum")
 
 
 def _whole(count: float) -> str:
@@ -78,7 +73,7 @@ def findings(result: Experiment) -> list[Block]:
 
 def _unseen(result: Experiment) -> list[str]:
     """The strata that have a class of which no row was answered or scored."""
-    names = _names(result)
+    names = result.stratum_names()
     return [names[name] for name, each in result.strata.items() if each.is_unseen]
 
 
@@ -137,9 +132,9 @@ def sections(result: Experiment) -> list[Section]:
     if result.end_to_end:
         found.append(Section("Filter and judge together", _together(result.end_to_end)))
     if result.unlabelled:
-        found.append(Section("Cases where nobody looked", _review(result.unlabelled, _names(result))))
+        found.append(Section("Cases where nobody looked", _review(result.unlabelled, result.stratum_names())))
     if result.strata:
-        found.append(Section("Strata", _strata(result.strata, _names(result)), detail=True))
+        found.append(Section("Strata", _strata(result.strata, result.stratum_names()), detail=True))
     return found
 
 
@@ -205,7 +200,7 @@ def _strata(strata: Mapping[str, Stratum], names: Mapping[str, str]) -> list[Blo
 
 
 def saved(result: Experiment) -> dict[str, Any]:
-    names, review = _names(result), None
+    names, review = result.stratum_names(), None
     if result.unlabelled:
         review = asdict(result.unlabelled)
         review["by_stratum"] = [{"name": names[name], **each} for name, each in review["by_stratum"].items()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from amlfast.profiling.periods import Period
-from amlfast.reports.masking import Mask
+from amlfast.reports.masking import Mask, distinct
 from amlfast.scoring.inputs.audits import AuditRecord
 from amlfast.scoring.inputs.base_rates import BaseRate
 from amlfast.scoring.results.display import group_names
@@ -62,7 +62,6 @@ class Experiment(Scorecard):
         unanswered_causes: The unanswered rows by cause, where replies were read.
         where: The conditions that a sample's rows had to meet. Only `end_to_end` covers the other rows.
         strata: For weighted rows, the counts of each stratum.
-        strata_mask: How a saved report shows their names.
         unlabelled: The cases among the rows that had no label, if `labels` gave a review of some.
     """
 
@@ -83,9 +82,13 @@ class Experiment(Scorecard):
     unanswered_causes: Mapping[str, int]
     where: Sequence[str]
     strata: Mapping[str, Stratum]
-    strata_mask: Mask
+    _strata_mask: Mask
     unlabelled: Unlabelled | None
     _group_mask: Mask
+
+    def stratum_names(self) -> dict[str, str]:
+        """What a report calls each stratum."""
+        return distinct(self.strata, self._strata_mask, "Stratum")
 
     def group_names(self) -> dict[Hashable, str]:
         """What a report calls each group."""
