@@ -22,7 +22,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::amlfast.AmlfastWarning")
 
 def transaction(number):
     person = number % 8
-    is_fraud = int(person == 0 or number % 37 == 0)
+    # One person is mostly suspicious, which makes a rule on a name, and no leak.
+    is_fraud = int((person == 0 and number % 5 != 0) or number % 37 == 0)
     return {
         "trans_date_trans_time": f"2020-01-{number // 40 + 1:02} 10:{number % 40:02}:00",
         "cc_num": 4000123456780000 + person,
