@@ -99,6 +99,29 @@ def test_a_sources_positions_are_not_taken_for_the_ids_of_a_slice(frame, saved):
     assert amlfast.evaluate(drawn[:20], {row["id"]: row["label"] for row in drawn}, **QUICK).fn == 0
 
 
+@pytest.mark.parametrize("option", ["scores", "groups"])
+def test_an_unnamed_index_of_ids_in_another_order_is_refused(frame, tmp_path, option):
+    frame["id"] = frame.index + 2**60
+    frame.to_csv(tmp_path / "ids.csv", index=False)
+    by_id = pd.Series(frame.label.to_numpy(), frame.id.to_numpy())
+    for rows in (frame, frame.to_dict("records"), tmp_path / "ids.csv"):
+        with pytest.raises(amlfast.DataError, match="another order"):
+            amlfast.evaluate(rows, **{option: by_id[::-1]})
+        assert amlfast.evaluate(rows, scores=by_id, **QUICK).auc.value == 1
+
+
+def test_an_index_that_follows_the_ids_of_a_shuffled_file_is_in_order(frame, tmp_path):
+    shuffled = frame.sample(frac=1, random_state=0)
+    shuffled.to_csv(tmp_path / "ids.csv", index_label="id")
+    assert amlfast.evaluate(tmp_path / "ids.csv", scores=shuffled.label, **QUICK).auc.value == 1
+
+
+def test_exporters_words_for_a_missing_score_leave_the_row_unscored(frame, saved):
+    frame["score"] = ["N/A", "n/a", "#N/A", "\\N", *frame.score[4:]]
+    frame.to_csv(saved, index=False)
+    assert amlfast.evaluate(saved, **QUICK).unscored == amlfast.evaluate(frame, **QUICK).unscored == 4
+
+
 def test_the_advice_for_missing_labels_keeps_the_base_rate_unknown(frame):
     frame["label"] = frame.label.where(frame.score > 0)
     with pytest.raises(amlfast.DataError, match='unlabelled_label=""'):

@@ -21,6 +21,7 @@ from amlfast.judging.replies import REFUSED, Reading, read_reply
 from amlfast.messages import Message
 from amlfast.options import ReadOptions
 from amlfast.scan.keys import key_value
+from amlfast.schemas.guessing import MISSING_WORDS
 from amlfast.scoring.inputs.rows import CLEARED, FLAGGED, UNANSWERED, AnswerCodes, Flags, Floats, Integers
 from amlfast.scoring.inputs.tables import Values, cells
 from amlfast.wording import counted, listed, quoted
@@ -251,7 +252,7 @@ def _written_scores(texts: list[str], origin: str, missing: Collection[str]) -> 
             f"{origin}: it is unclear whether the comma in the score {quoted(commas[0])} is a decimal mark. "
             "Write every score with a decimal point and no thousands separator."
         )
-    gaps = {*_MISSING, "na", *map(str.casefold, missing)}
+    gaps = {*_MISSING, *map(str.casefold, (*MISSING_WORDS, *missing))}
     scores = [math.nan if text.casefold() in gaps else _number(text) for text in texts]
     return np.array([math.inf if score is None else score for score in scores], dtype=float)
 

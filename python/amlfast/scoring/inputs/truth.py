@@ -184,10 +184,16 @@ class Truth(abc.ABC):
                 "Give one for each row, in order, or give each with its id."
             )
         index = pandas_index(given)
-        if index is None or (self.index is None and self.layout is _NO_LAYOUT):
+        if index is None:
             return
         expected = np.arange(len(self)) if self.index is None else np.asarray(self.index)
-        if not np.array_equal(index, expected) and set(index) == set(expected.tolist()):
+        if np.array_equal(index, expected):
+            return
+        texts, ids = list(map(str, index)), list(map(str, self.ids or ()))
+        is_numbered = self.index is not None or self.layout is not _NO_LAYOUT
+        if texts != ids and (
+            set(texts) == set(ids) or (is_numbered and set(index) == set(expected.tolist()))
+        ):
             raise DataError(
                 f"The pandas index of {name} shows its rows in another order than the labels. "
                 "Put them in the same order, or pass .to_numpy() if they already are."
