@@ -191,8 +191,9 @@ def scale_for_truth(design):
 
 def show(title, shares, runs, met):
     print(f"\n{title}, {runs} runs each\n\n| | {' | '.join(shares)} |\n|---|{'---:|' * len(shares)}")
-    for name in next(iter(shares.values())):
-        print(f"| {name} | {' | '.join(f'{each[name]:.1%}' for each in shares.values())} |")
+    for name in dict.fromkeys(name for each in shares.values() for name in each):
+        cells = (f"{each[name]:.1%}" if name in each else "" for each in shares.values())
+        print(f"| {name} | {' | '.join(cells)} |")
     slack = 2 * (0.06 * 0.94 / runs) ** 0.5
     return all(met(share, slack) for each in shares.values() for share in each.values())
 

@@ -167,6 +167,7 @@ def evaluate(
         where=truth.sample.where if truth.sample else [],
         strata=totals.by_stratum() if isinstance(totals, WeightedTotals) else {},
         _strata_mask=truth.pools.mask if truth.pools else truth.strata_mask,
+        unreviewed=len(truth) - positives - negatives if truth.sample else 0,
         unlabelled=review_of(truth.pools, options.bootstrap),
         protected_paths=[*truth.files, *files, *(file for judge in judges for file in judge.files)],
         _evidence=evidence,

@@ -39,7 +39,7 @@ class _WeightKeywords(TypedDict, total=False):
         About(
             "For a table of your own, how many rows each stands for: a column's name, one value for each "
             "row, or a mapping from each stratum to its (suspicious, normal) rows in the population. "
-            'False for none. Default: the column "sample_weight" or "weight" beside a column "label".',
+            'False for none. Default: the column "sample_weight", or a plain table\'s "weight".',
             metavar="COLUMN",
         ),
     ]
@@ -47,7 +47,7 @@ class _WeightKeywords(TypedDict, total=False):
         str | Tabular | None,
         About(
             "What such a table was drawn by: a column's name, or one value for each row. "
-            'Default: the column "stratum" beside a column "label".',
+            'Default: the column "stratum".',
             metavar="COLUMN",
         ),
     ]

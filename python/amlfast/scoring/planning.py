@@ -103,7 +103,7 @@ def plan(
     if passes is not None and base_rate is None:
         raise OptionError(Message("{passes} is about precision in the population, so it needs {base_rate}."))
     passes = min(_USUAL_PASSES * fpr, 0.5) if passes is None else between("passes", passes, fpr, 1)
-    designs |= _with_a_score(plain, passes, bootstrap)
+    designs |= _with_a_score(plain, passes, Bootstrap(level=bootstrap.level))
     if strata is not None:
         count = whole_number("strata", strata, 1, limits.STRATA)
         designs["strata"] = replace(

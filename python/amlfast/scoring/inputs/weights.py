@@ -17,17 +17,15 @@ from amlfast.reports.masking import Mask, public
 from amlfast.sampling.design import WHOLE, RowCounts
 from amlfast.sampling.sample import LABELS
 from amlfast.scan.keys import key_value
+from amlfast.schemas.names import folded
 from amlfast.scoring.inputs.answers import label_codes, read_scores
 from amlfast.scoring.inputs.divisions import Categories
 from amlfast.scoring.inputs.pools import NO_POOL, Pools
 from amlfast.scoring.inputs.predictions import in_place, line_up
 from amlfast.scoring.inputs.rows import UNANSWERED, Floats, Integers
-from amlfast.scoring.inputs.tables import Values, cells, column
+from amlfast.scoring.inputs.tables import OWN_COLUMNS, Values, cells, column
 from amlfast.scoring.inputs.truth import Sampled, Truth, open_truth
 from amlfast.wording import counted, quoted
-
-# A table whose label is called "label" has its weights and strata under these names.
-_WEIGHT_COLUMNS, _STRATUM_COLUMNS = ("sample_weight", "weight"), ("stratum",)
 
 
 @dataclass(frozen=True)
@@ -105,8 +103,8 @@ def _of_table(truth: Truth, weighting: Weighting) -> Pools | None:
         raise OptionError(Message("{labels} needs a sample that was drawn with {unlabelled}."))
     if weighting.weights is False:
         return None
-    weights = _or_own_column(weighting.weights, _WEIGHT_COLUMNS, truth)
-    given = _or_own_column(weighting.strata, _STRATUM_COLUMNS, truth)
+    weights = _own_weights(truth) if weighting.weights is None else weighting.weights
+    given = "stratum" if weighting.strata is None and truth.find("stratum") is not None else weighting.strata
     if weights is None and given is None:
         return None
     if weights is None or (given is None and isinstance(weights, Mapping)):
@@ -126,10 +124,24 @@ def _of_table(truth: Truth, weighting: Weighting) -> Pools | None:
     return pools if given is not None else replace(pools, are_counted=False)
 
 
-def _or_own_column(given: object, names: tuple[str, ...], truth: Truth) -> object:
-    if given is not None or truth.layout.schema.fields or truth.find("label") is None:
-        return given
-    return next((name for name in names if truth.find(name) is not None), None)
+def _own_weights(truth: Truth) -> str | None:
+    """The table's column of weights. Beside other features, "weight" may as well be a parcel's."""
+    if truth.find("sample_weight") is not None:
+        return "sample_weight"
+    if truth.find("weight") is None:
+        return None
+    if truth.find("stratum") is not None or {folded(name) for name in truth.names} <= {
+        *OWN_COLUMNS,
+        "weight",
+    }:
+        return "weight"
+    raise OptionError(
+        Message(
+            '{origin} has a column "weight". If that is how many rows each stands for, pass '
+            '{weights:"weight"}, and otherwise {weights:False}.',
+            origin=truth.origin,
+        )
+    )
 
 
 def _values(given: object, truth: Truth, option: str) -> Values:

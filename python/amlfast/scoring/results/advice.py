@@ -188,7 +188,7 @@ def _improve(result: Experiment) -> str:
         return "Find the base rate and evaluate again with it: precision and alert volume depend on it."
     if step := designs.more_negatives(result):
         return step
-    if result.fp < FEW_FALSE_ALARMS and not (result.base_rate.observed or result.weighted):
+    if result.fp < FEW_FALSE_ALARMS and designs.is_plain(result) and not result.base_rate.observed:
         return _more_negatives(result, recall, result.base_rate.value)
     precision = result.population.precision.value or 0
     if precision < recall:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from amlfast.messages import Message
+from amlfast.messages import Message, Option
 from amlfast.reports.document import Block, Paragraph, Section, Table
 from amlfast.scoring.results import display
 from amlfast.scoring.results.display import share
@@ -50,6 +50,17 @@ def scope(result: Experiment) -> str:
     return "Among the rows that pass the filter" if result.where else ""
 
 
+def of_base_rate(result: Experiment) -> str:
+    """What follows "the base rate", if it is not simply that of the source."""
+    among = " among the rows that pass the filter" if result.where else ""
+    return f"{among}, as estimated," if result.base_rate.estimated else among
+
+
+def is_plain(result: Experiment) -> bool:
+    """Whether the count of false alarms says how well precision is known."""
+    return not (result.weighted or result.where)
+
+
 def findings(result: Experiment) -> list[Block]:
     """For the first screen: the answers that the design was chosen for."""
     sentences = []
@@ -78,11 +89,15 @@ def _unseen(result: Experiment) -> list[str]:
 
 
 def _is_vague(result: Experiment) -> bool:
-    """Whether a heavy stratum leaves precision open, however many false alarms the light ones show."""
-    if not (result.weighted and result.has_answers and result.population and result.tp):
+    """Whether precision is open. A heavy stratum leaves it so, however many false alarms the others show."""
+    if is_plain(result) or not (result.has_answers and result.population and result.tp):
         return False
     precision = result.population.precision
     return not precision.value or precision.value > USUAL_FACTOR * (precision.low or 0)
+
+
+def _in_largest(result: Experiment) -> str:
+    return " in the largest stratum" if len(result.strata) > 1 else ""
 
 
 def limits(result: Experiment) -> Iterator[str]:
@@ -91,21 +106,24 @@ def limits(result: Experiment) -> Iterator[str]:
             f"Strata with no answered or scored row of a class: {listed(unseen, 5)}. The intervals allow for "
             "any outcome there."
         )
-    if (review := result.unlabelled) and review.reviewed < review.drawn:
+    if (review := result.unlabelled) and result.unreviewed:
         yield (
-            f"Not reviewed: {review.drawn - review.reviewed:,} of the {review.drawn:,} unlabelled rows "
+            f"Not reviewed: {result.unreviewed:,} of the {review.drawn:,} unlabelled rows "
             "drawn. The intervals allow for either class."
         )
     if _is_vague(result):
-        yield "Too few normal rows in the largest stratum: they cannot pin down the alerts per real case."
+        yield f"Too few normal rows{_in_largest(result)}: they cannot pin down the alerts per real case."
 
 
 def mend(result: Experiment) -> str | None:
     """The next step, if the design itself calls for one."""
     review = result.unlabelled
-    if review and review.drawn - review.reviewed > _MANY_UNREVIEWED * review.drawn:
+    if review is None and result.unreviewed:
+        rows = counted(result.unreviewed, "unlabelled row")
+        return str(Message("Have the sample's {rows} reviewed, and give the answers as {labels}.", rows=rows))
+    if review and result.unreviewed > _MANY_UNREVIEWED * review.drawn:
         return (
-            f"Review the other {counted(review.drawn - review.reviewed, 'unlabelled row')}. If the review "
+            f"Review the other {counted(result.unreviewed, 'unlabelled row')}. If the review "
             "went in order and stopped, score only that slice of the sample."
         )
     if unseen := _unseen(result):
@@ -117,7 +135,9 @@ def more_negatives(result: Experiment) -> str | None:
     if not _is_vague(result):
         return None
     text = Message(
-        "Draw more normal rows with {negatives}: the largest stratum sets the bounds of precision."
+        "Draw more rows with {option}: those{largest} leave precision open.",
+        option=Option("unlabelled" if result.unlabelled else "negatives"),
+        largest=_in_largest(result) or " here",
     )
     return f"{text}{suggested_filter(result)}"
 

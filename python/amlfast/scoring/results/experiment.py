@@ -63,6 +63,7 @@ class Experiment(Scorecard):
         where: The conditions that a sample's rows had to meet. Only `end_to_end` covers the other rows.
         strata: For weighted rows, the counts of each stratum.
         unlabelled: The cases among the rows that had no label, if `labels` gave a review of some.
+        unreviewed: The rows of a sample that still have no label, and so were not scored.
     """
 
     name: str
@@ -84,6 +85,7 @@ class Experiment(Scorecard):
     strata: Mapping[str, Stratum]
     _strata_mask: Mask
     unlabelled: Unlabelled | None
+    unreviewed: int
     _group_mask: Mask
 
     def stratum_names(self) -> dict[str, str]:

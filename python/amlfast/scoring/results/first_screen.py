@@ -134,7 +134,8 @@ def basis(result: Experiment, provenance: Provenance) -> str:
         text += " Each is weighted by the rows that it stands for."
     text += f" Ranges are {percent(provenance.bootstrap.level)} intervals."
     if rate := result.base_rate.value:
-        text += f" The base rate is {percent(rate)}, or 1 row in {display.number(1 / rate)}."
+        which = designs.of_base_rate(result)
+        text += f" The base rate{which} is {percent(rate)}, or 1 row in {display.number(1 / rate)}."
     if isinstance(cut := result.threshold, Threshold):
         text += f" The threshold, {cut.value:g}, was chosen for {cut.goal}."
     if result.audit and result.audit.ok and result.audit.covers_sample is not False:
@@ -212,7 +213,7 @@ def _vague(result: Experiment) -> Iterator[str]:
         and result.population
         and result.negatives
         and result.fp < FEW_FALSE_ALARMS
-        and not result.weighted
+        and designs.is_plain(result)
     ):
         yield (
             f"Too few normal rows: {counted(result.fp, 'false alarm')} in {result.negatives:,} cannot "
