@@ -12,13 +12,6 @@ from docstring_parser import google
 import amlfast
 from amlfast.parameters import parameters_of
 
-# These may still fall short. The list only shrinks.
-NOT_YET_DONE = """
-Origin
-Sample
-Table
-""".split()  # noqa: SIM905
-
 EXPORTS = [getattr(amlfast, name) for name in amlfast.__all__]
 FUNCTIONS = list(filter(inspect.isfunction, EXPORTS))
 
@@ -110,9 +103,7 @@ def shortcomings(public):
 PUBLIC = [*FUNCTIONS, *result_types()]
 
 
-@pytest.mark.parametrize(
-    "public", [each for each in PUBLIC if each.__name__ not in NOT_YET_DONE], ids=lambda each: each.__name__
-)
+@pytest.mark.parametrize("public", PUBLIC, ids=lambda each: each.__name__)
 def test_it_is_exported_typed_and_explained(public):
     assert list(shortcomings(public)) == []
 

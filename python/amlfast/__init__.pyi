@@ -48,6 +48,7 @@ from .sampling.saved import load as load
 from .sampling.verifying import verify as verify
 from .scan.drafts import schema as schema
 from .scan.keys import GroupKey as GroupKey
+from .scan.origins import Origin as Origin
 from .scan.rejects import RejectedRow as RejectedRow
 from .scan.rejects import Rejects as Rejects
 from .scan.result import Population as Population

@@ -130,6 +130,14 @@ class ReadKeywords(TypedDict, total=False):
             metavar="COLUMN",
         ),
     ]
+    currency: Annotated[
+        str | None,
+        About(
+            "The column of the amount's currency. By default it is the schema's, or the one so named.",
+            check=must_be("a column's name", lambda value: isinstance(value, str)),
+            metavar="COLUMN",
+        ),
+    ]
     delimiter: Annotated[
         str | None,
         About(
@@ -254,7 +262,7 @@ class ReadOptions(_Fields):  # type: ignore[misc]
     def without_schema(self) -> Self:
         """Without the schema, and the options that are worked into one."""
         labels = ("label", "positive_label", "negative_label", "unlabelled_label")
-        roles = ("time", "sender", "receiver", "amount", "date_format")
+        roles = ("time", "sender", "receiver", "amount", "currency", "date_format")
         return replace(self, **dict.fromkeys(("schema", *labels, *roles)))
 
     @property

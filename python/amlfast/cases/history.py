@@ -17,6 +17,8 @@ from amlfast.scan.dataset import Dataset
 from amlfast.scan.table import Table
 from amlfast.schemas.layout import Layout
 from amlfast.schemas.schema import Entity
+from amlfast.schemas.guessing import currency_columns
+from amlfast.wording import listed
 from amlfast.splitting.manifest import split_of
 
 
@@ -32,6 +34,15 @@ def check_history(dataset: Dataset, hops: int) -> None:
         )
     if hops > 1 and len(dataset.layout.schema.entities) < 2:
         raise SchemaError(Message('{hops} needs a schema that names both the "sender" and the "receiver".'))
+    named = currency_columns(dataset.layout.header.names)
+    if dataset.options.amount and named and not dataset.layout.schema.currency:
+        raise SchemaError(
+            Message(
+                "{history} adds up amounts, whose currency could be any of {names}. Name it with {currency}.",
+                names=listed(named),
+            ),
+            kind="several_currencies",
+        )
     if split := split_of(dataset.shards):
         names, parts = {shard.file.name for shard in dataset.shards if shard.file}, list(split.sidecar.sizes)
         if names != set(parts[: len(names)] if split.by == "time" else parts):

@@ -68,7 +68,7 @@ class _Measure:
                         "its type in {schema}, or mend the cell.{commas}",
                         place=Place(self.source, column=batch.layout.title(index)),
                         text=quoted(text),
-                        commas=Message(' For decimal commas, pass {decimal:","}.' if "," in text else ""),
+                        commas=Message(' For decimal commas, pass {decimal:","}.') if "," in text else "",
                     ),
                     kind="not_a_number",
                 )

@@ -16,8 +16,8 @@ def _which(design: Design, coverage: Coverage) -> Message:
     return Message.join(
         " and",
         [
-            Message(" that pass {where}" if design.where else ""),
-            Message(" outside {exclude}" if coverage.excluded else ""),
+            Message(" that pass {where}") if design.where else "",
+            Message(" outside {exclude}") if coverage.excluded else "",
         ],
     )
 
@@ -51,8 +51,12 @@ def warn_if_short(
 ) -> None:
     """`wanted` is for each stratum."""
     if dataset.layout.plan.label is None and not dataset.population.rows:
-        text = "{name} has no column that is plainly the label, so all its rows count as unlabelled. "
-        warn(ShortClassWarning(Message(text + "If it has one, name it with {label}.", name=dataset.name)))
+        message = Message(
+            "{name} has no column that is plainly the label, so all its rows count as unlabelled. "
+            "If it has one, name it with {label}.",
+            name=dataset.name,
+        )
+        warn(ShortClassWarning(message))
         wanted = RowCounts(unlabelled=wanted.unlabelled)
     if design.is_stratified:
         _warn_of_short_strata(dataset.name, design, coverage, wanted)

@@ -18,17 +18,27 @@ RECORDED_OPTIONS = ("delimiter", "escape", "encoding", "decimal", "dayfirst", "s
 
 @dataclass(frozen=True)
 class Origin:
-    """One shard, with the size and CRC-32 of its content: unpacked, and as UTF-8."""
+    """One shard of a source, as a manifest records it.
+
+    Attributes:
+        name: Its name, below the folder that holds all the shards.
+        bytes: The size of its content. That of a CSV file is taken unpacked, and as UTF-8.
+        crc32: The CRC-32 of that content, in hexadecimal.
+        member: Its name within a zip archive, if one was given.
+        file: Where it is on this machine, if that is known.
+        url: Its place in an object store. No other kind of URL is kept, since any part may be a secret.
+        partition: The columns and values that its `column=value` folders gave.
+
+    Example:
+        print(amlfast.sample("transactions.csv", 42).origins[0].crc32)
+    """
 
     name: str
     bytes: int
     crc32: str
     member: str | None = None
-    # Where it is on this machine.
     file: Path | None = None
-    # Its place in an object store. No other kind of URL is kept, since any part may be a secret.
     url: str | None = None
-    # The columns and values that its `column=value` folders gave.
     partition: Partition = ()
 
     @classmethod

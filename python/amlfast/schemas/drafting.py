@@ -11,12 +11,13 @@ from amlfast.options import ReadOptions
 from amlfast.schemas import guessing
 from amlfast.schemas.binding import choose_schema, folded, given_schema, matching_preset
 from amlfast.schemas.leaks import reveals
+from amlfast.schemas.privacy import names_a_category
 from amlfast.schemas.schema import Schema, parse_schema
 
 Document = dict[str, Any]
 
-_IDENTIFIER = re.compile(r"((?<![A-Za-z])(?i:id|account|bank|zip|code|num|number)|[a-z]I[dD])$")
-_ROWS_TYPED = 2000
+_IDENTIFIER = re.compile(r"((?<![A-Za-z])(?i:id|account|bank|zip|code|no|num|number)|[a-z]I[dD])$")
+_ROWS_TYPED, _MOST_CATEGORIES = 2000, 30
 _PERSONAL = re.compile(
     r"\b(name|(first|last|full|sur)name|street|address|addr|zip|zipcode|postcode|postal|dob|birth\w*|ssn"
     r"|passport|email|phone|mobile number|ip|iban|pan|(cc|card) (num|number|no)|lat|latitude|lon|lng"
@@ -62,7 +63,12 @@ def draft(names: Sequence[str], rows: list[list[str]], options: ReadOptions, whe
                 field["type"] = "integer"
     document.setdefault("entities", {})
     document["revealing"] = _revealing(chosen, columns)
-    document["personal"] = list(filter(_is_personal, columns))
+    texts = {field["name"] for field in document["fields"] if field.get("type") == "string"}
+    document["personal"] = [
+        name
+        for name in columns
+        if _is_personal(name) or (name in texts and _may_name_people(name, columns[name]))
+    ]
     return document
 
 
@@ -111,6 +117,12 @@ def _revealing(schema: Schema, columns: dict[str, list[str]]) -> list[str]:
 def _is_personal(name: str) -> bool:
     words = " ".join(guessing.words_of(name))
     return bool(_PERSONAL.search(words)) and not _IMPERSONAL.search(words)
+
+
+def _may_name_people(name: str, texts: list[str]) -> bool:
+    """A draft declares every column, which lets reports show it. Text of many values may be anything."""
+    impersonal = names_a_category(name) or _IMPERSONAL.search(" ".join(guessing.words_of(name)))
+    return not impersonal and len(set(texts)) > _MOST_CATEGORIES
 
 
 def loosen(document: Document, name: str, reason: str) -> None:

@@ -30,6 +30,7 @@ _PLAIN_PATTERNS = ("%Y-%m-%d-%H.%M.%S.%f", "%B %d, %Y", "%b %d, %Y", "%Y%m%d%H%M
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "dt", "ts", "epoch", "unixtime", "at", "on"}
 # One cell in so many may be dirt.
 _DIRT = 50
+_CURRENCY = re.compile(r"(\w+ )?(currency|ccy)( code)?")
 
 
 def present(texts: Sequence[str]) -> list[str]:
@@ -108,3 +109,8 @@ def number_type(texts: Sequence[str]) -> dict[str, Any] | None:
 def words_of(name: str) -> list[str]:
     """The words of `TX_FRAUD`, `isFraud` or `Is Fraud?`, in lower case."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+def currency_columns(names: Sequence[str]) -> list[str]:
+    """Those that are named as a currency."""
+    return [name for name in names if _CURRENCY.fullmatch(" ".join(words_of(name)))]

@@ -92,7 +92,8 @@ class Editor:
 
 
 def has_roles(options: ReadOptions) -> bool:
-    return any((options.time, options.sender, options.receiver, options.amount, options.date_format))
+    roles = (options.time, options.sender, options.receiver, options.amount, options.currency)
+    return any((*roles, options.date_format))
 
 
 def set_roles(editor: Editor, options: ReadOptions) -> None:
@@ -112,6 +113,24 @@ def set_roles(editor: Editor, options: ReadOptions) -> None:
         for entity in (editor.document.get("entities") or {}).values():
             if isinstance(entity, dict) and entity.get("amount", field["name"]) != field["name"]:
                 entity.update(amount=field["name"], currency=None)
+    if options.currency or options.amount:
+        _set_currency(editor, options.currency)
+
+
+def _set_currency(editor: Editor, given: str | None) -> None:
+    """Amounts in several currencies must never be added together."""
+    entities = [each for each in (editor.document.get("entities") or {}).values() if isinstance(each, dict)]
+    if given is None:
+        if any(holder.get("currency") for holder in (editor.document, *entities)):
+            return
+        named = guessing.currency_columns(editor.names)
+        given = named[0] if len(named) == 1 else None
+    if given:
+        (field,) = editor.fields("currency", given)
+        editor.document["currency"] = field["name"]
+        for entity in entities:
+            if entity.get("amount") == editor.document.get("amount", entity.get("amount")):
+                entity["currency"] = field["name"]
 
 
 def _retype(field: dict[str, Any], typed: dict[str, Any]) -> None:

@@ -96,6 +96,8 @@ class Schema:
     personal: tuple[str, ...] = ()
     # The field that holds a row's amount: the document's own, or else the sender's.
     amount: str | None = None
+    # The field that holds that amount's currency.
+    currency: str | None = None
 
     @property
     def name(self) -> str | None:
@@ -315,7 +317,7 @@ def _parse_labels(label: _Part, declared: Column | None) -> tuple[tuple[str, ...
     return labels
 
 
-def _parse_entity(role: str, members: Any, row_amount: str | None) -> Entity:
+def _parse_entity(role: str, members: Any, row_amount: str | None, row_currency: str | None) -> Entity:
     entity = _Part(
         {"key": members} if isinstance(members, str | list) else members,
         f"The schema's entity {quoted(role)}",
@@ -328,16 +330,15 @@ def _parse_entity(role: str, members: Any, row_amount: str | None) -> Entity:
         role,
         entity.texts("key"),
         amount or row_amount,
-        currency,
+        currency or (row_currency if amount in (None, row_amount) else None),
         entity.get("kind", str, "a text", "account"),
     )
 
 
 def parse_schema(document: Any) -> Schema:
     top = _Part(document, "The schema")
-    top.allow(
-        {*_NOTES, "fields", "missingValues", "label", "time", "entities", "revealing", "personal", "amount"}
-    )
+    roles = ("label", "time", "entities", "amount", "currency", "revealing", "personal")
+    top.allow({*_NOTES, "fields", "missingValues", *roles})
     fields = {field.name: field for field in map(_parse_field, top.get("fields", list, "a list", []))}
     if not fields or len(fields) < len(document["fields"]):
         top.refuse('needs "fields", each with a name of its own.')
@@ -349,12 +350,16 @@ def parse_schema(document: Any) -> Schema:
     label = _Part({"field": members} if isinstance(members, str) else members, "The label")
     label_name = label.get("field", str, "a field's name")
     time, revealing, personal = top.texts("time"), top.texts("revealing"), top.texts("personal")
-    amount, sides = top.get("amount", str, "a field's name"), top.get("entities", Mapping, "an object", {})
-    entities = tuple(_parse_entity(role, members, amount) for role, members in sides.items())
-    amounts = [name for name in (amount, *(entity.amount for entity in entities)) if name]
+    amount, currency = (top.get(key, str, "a field's name") for key in ("amount", "currency"))
+    sides = top.get("entities", Mapping, "an object", {})
+    entities = tuple(_parse_entity(role, members, amount, currency) for role, members in sides.items())
+    senders_first = sorted(entities, key=lambda entity: entity.role != "sender")
+    amounts = [name for name in (amount, *(entity.amount for entity in senders_first)) if name]
+    currencies = [currency, *(each.currency for each in senders_first if [each.amount] == amounts[:1])]
     mentioned = [
         label_name,
         amount,
+        currency,
         *time,
         *revealing,
         *personal,
@@ -391,5 +396,6 @@ def parse_schema(document: Any) -> Schema:
         revealing=revealing,
         personal=personal,
         amount=next(iter(amounts), None),
+        currency=next(filter(None, currencies), None),
         missing=tuple(filter(None, missing)),
     )

@@ -44,12 +44,13 @@ def settle_escape(header: Header, head: bytes, where: str) -> str:
     as_text, as_escape = malformed(""), malformed("\\")
     if as_escape >= as_text:
         return ""
-    if as_escape * 10 <= as_text:
+    # One such row may be dirt, and settles nothing.
+    if as_escape * 10 <= as_text and as_text > 1:
         return "\\"
     raise SourceError(
         Message(
-            "{place}: some rows are well formed only if a backslash is an escape, and others are not if it "
-            r'is. Pass {escape:"\\"} or {escape:False}.',
+            "{place}: some rows are well formed only if a backslash is an escape, but too few to settle "
+            r'that. Pass {escape:"\\"} or {escape:False}.',
             place=Place(where),
         ),
         kind="escape",

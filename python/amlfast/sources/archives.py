@@ -163,16 +163,19 @@ def _member_name(names: list[str], shard: Shard) -> str:
     files = [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX/")]
     if shard.member is not None:
         if shard.member not in files:
-            template = "{place}: the archive has no such member. It holds {files}."
-            raise shard.error("not_found", template, files=listed(files))
+            raise shard.error(
+                "not_found", "{place}: the archive has no such member. It holds {files}.", files=listed(files)
+            )
         return shard.member
     tables = [name for name in files if _may_be_table(name.split("/"))] or files
     if not tables:
         raise shard.error("empty", "{place} is an empty zip archive.")
     if len(tables) > 1:
-        template = "{place} holds several files: {files}. {advice}"
         raise shard.error(
-            "zip_members", template, files=listed(tables), advice=_how_to_name(tables[0], shard)
+            "zip_members",
+            "{place} holds several files: {files}. {advice}",
+            files=listed(tables),
+            advice=_how_to_name(tables[0], shard),
         )
     return tables[0]
 

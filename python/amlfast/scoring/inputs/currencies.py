@@ -9,12 +9,11 @@ import numpy as np
 
 from amlfast.engine.numeric import mixed
 from amlfast.scan.batch import Batch
-from amlfast.schemas.guessing import words_of
+from amlfast.schemas.guessing import currency_columns
 from amlfast.schemas.layout import Layout, export_name
 from amlfast.scoring.inputs.divisions import Categories
 from amlfast.scoring.inputs.rows import Keys
 
-_NAME = re.compile(r"(\w+ )?(currency|ccy)( code)?")
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,12 @@ class Currencies:
     columns: tuple[str, ...]
 
     @classmethod
-    def of(cls, layout: Layout, amount: str) -> Self | None:
-        """The column that the schema gives for this amount, or else those that are named as currencies."""
-        for entity in layout.schema.entities:
-            if entity.amount == amount and entity.currency:
-                return cls((export_name(entity.currency),))
-        names = {key: " ".join(words_of(layout.header.names[at])) for key, at in layout.exports.items()}
-        found = [key for key, name in names.items() if _NAME.fullmatch(name) and key != export_name(amount)]
+    def of(cls, layout: Layout) -> Self | None:
+        """The column that the schema gives for the amount, or else those that are named as currencies."""
+        if layout.schema.currency:
+            return cls((export_name(layout.schema.currency),))
+        named = currency_columns(layout.header.names)
+        found = [key for key, at in layout.exports.items() if layout.header.names[at] in named]
         return cls(tuple(found)) if found else None
 
     def read(self, batch: Batch) -> tuple[Keys, dict[int, Hashable]]:

@@ -84,8 +84,7 @@ class Reader:
         daily: bool = False,
     ) -> Self:
         layout = truth.layout
-        sender = next((entity for entity in layout.schema.entities if entity.role == "sender"), None)
-        amount = (sender and sender.amount) or layout.schema.amount
+        amount = layout.schema.amount
         reader = cls(
             truth.origin,
             judges,
@@ -95,7 +94,7 @@ class Reader:
             daily=daily,
             sender=_sender(truth),
             amount=export_name(amount) if amount else None,
-            currencies=Currencies.of(layout, amount) if amount else None,
+            currencies=Currencies.of(layout) if amount else None,
         )
         return reader._clustered(cluster, truth)
 
