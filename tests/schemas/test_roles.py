@@ -29,7 +29,10 @@ def test_of_two_currencies_one_is_named(tmp_path):
     with pytest.raises(amlfast.SchemaError, match=r'"paid_currency", "received_currency"\. Name') as raised:
         amlfast.sample(path, 1, 1, history=5, **ROLES)
     assert "currency" in raised.value.options
-    assert amlfast.sample(path, 1, 1, history=5, currency="paid_currency", **ROLES).schema["currency"] == "paid_currency"
+    assert (
+        amlfast.sample(path, 1, 1, history=5, currency="paid_currency", **ROLES).schema["currency"]
+        == "paid_currency"
+    )
 
 
 def test_a_draft_keeps_text_of_many_values_out_of_reports(tmp_path):

@@ -15,11 +15,11 @@ from amlfast.messages import Message
 from amlfast.scan.batch import Batch, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.table import Table
+from amlfast.schemas.guessing import currency_columns
 from amlfast.schemas.layout import Layout
 from amlfast.schemas.schema import Entity
-from amlfast.schemas.guessing import currency_columns
-from amlfast.wording import listed
 from amlfast.splitting.manifest import split_of
+from amlfast.wording import listed
 
 
 def check_history(dataset: Dataset, hops: int) -> None:

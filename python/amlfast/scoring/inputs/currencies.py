@@ -1,6 +1,5 @@
 """The currency of each row's amount, so that no two are added together."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +12,6 @@ from amlfast.schemas.guessing import currency_columns
 from amlfast.schemas.layout import Layout, export_name
 from amlfast.scoring.inputs.divisions import Categories
 from amlfast.scoring.inputs.rows import Keys
-
 
 
 @dataclass(frozen=True)
