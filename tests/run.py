@@ -25,4 +25,4 @@ if __name__ == "__main__":
     run(PYTHON, "-m", "pip", "install", "--quiet", "pip>=25.1")
     run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".", "--group", "test", "--group", "lint")
     run("cargo", "test", "--quiet", "--locked", "--package", "amlfast-core")
-    run(PYTHON, "-m", "pytest", "--quiet", *sys.argv[1:])
+    run(PYTHON, "-m", "pytest", "--quiet", "--numprocesses=auto", "--dist=loadfile", *sys.argv[1:])

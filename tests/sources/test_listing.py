@@ -208,3 +208,10 @@ def test_a_column_named_by_two_folders_is_refused():
     make("day=1/day=2/a.csv")
     refusal(".", "partitions")
     assert partitions("day=1") == [(("day", "2"),)]
+
+
+@pytest.mark.parametrize(("log", "table"), [("_delta_log", "Delta"), (".hoodie", "Hudi")])
+def test_a_table_that_keeps_its_old_versions_is_refused(log, table):
+    make("t/a.parquet", "t/b.parquet", f"t/{log}/0.json")
+    with pytest.raises(amlfast.SourceError, match=f"is a {table} table"):
+        found("t")

@@ -19,6 +19,7 @@ from amlfast.wording import listed
 
 WILDCARD = re.compile(r"[*?\[]")
 _MANIFEST, _MANIFEST_BYTES = "manifest.json", 64 << 20
+_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 
 
 class Entry(NamedTuple):
@@ -97,6 +98,7 @@ def list_folder(tree: Tree, folder: str, shown: str) -> list[Entry]:
         raise SourceError(message, kind="not_found")
     _refuse_mixed_endings(files, shown)
     _refuse_split_among_others(tree, files, seen, shown)
+    _refuse_versioned_table(tree, folder, files, shown)
     return files
 
 
@@ -188,6 +190,20 @@ def _refuse_split_among_others(tree: Tree, files: Sequence[Entry], seen: Sequenc
                 place=Place(shown),
                 parts=_examples([file for file in files if file.steps[:-1] == folder]),
                 others=_examples([file for file in files if file.steps[:-1] != folder]),
+            )
+            raise SourceError(message, kind="counted_twice")
+
+
+def _refuse_versioned_table(tree: Tree, folder: str, files: Sequence[Entry], shown: str) -> None:
+    if names.ending(files[0].steps[-1]) != names.PARQUET:
+        return
+    for log, table in _TABLE_LOGS.items():
+        if tree.is_folder(f"{folder.rstrip('/')}/{log}"):
+            message = Message(
+                "{place} is a {table} table, whose folder keeps rows that were since changed or deleted. "
+                "Open it with a reader of that format, such as DuckDB, and pass the result.",
+                place=Place(shown),
+                table=table,
             )
             raise SourceError(message, kind="counted_twice")
 
