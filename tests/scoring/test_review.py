@@ -48,3 +48,9 @@ def test_rates_that_lie_apart_are_not_called_chance(study):
     assert result.recall.low > result.fpr.high
     assert result.p_chance > 0.05
     assert not any("chance" in limit for limit in result.limits)
+
+
+def test_recall_without_the_review_says_whose_it_is(study):
+    caption = "Only among the rows that have a label"
+    assert caption in str(scored(study[0], None))
+    assert caption not in str(scored(*study))

@@ -9,6 +9,7 @@ from amlfast.reports.document import Block, Paragraph, Section, Table
 from amlfast.scoring.results import display
 from amlfast.scoring.results.display import share
 from amlfast.scoring.results.experiment import Experiment
+from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.statistics.bootstrap import Estimate
 from amlfast.scoring.statistics.review import Review, Unlabelled
 from amlfast.scoring.statistics.screening import METRICS, EndToEnd
@@ -45,9 +46,13 @@ def outcome(result: Experiment) -> str | None:
     return f"{rows}, it flagged {' and '.join(parts)} {answered}rows." if parts else None
 
 
-def scope(result: Experiment) -> str:
+def scope(result: Experiment, provenance: Provenance) -> str:
     """A caption for the judge's own figures."""
-    return "Among the rows that pass the filter" if result.where else ""
+    if result.where:
+        return "Among the rows that pass the filter"
+    if provenance.population and provenance.population.unlabelled:
+        return "Only among the rows that have a label: cases among the others are not counted as missed"
+    return ""
 
 
 def of_base_rate(result: Experiment) -> str:

@@ -48,7 +48,7 @@ def first_screen(result: Experiment, evidence: Evidence) -> Section:
         *designs.findings(result),
         replace(
             figures.key_figures(result, result.base_rate.value, result.baseline),
-            caption=designs.scope(result),
+            caption=designs.scope(result, provenance),
         ),
         Figures(charts.found_against_flagged(cards, curves)),
         limits_list(limits(result, provenance)),

@@ -36,7 +36,7 @@ def leaderboard_page(board: Standings) -> Document:
     best, name = board.first.evaluation, short_name(board.first.name)
     provenance = best.evidence().provenance
     baseline = board.baseline.evaluation if board.baseline else None
-    caption = ". ".join(filter(None, [name, designs.scope(best)]))
+    caption = ". ".join(filter(None, [name, designs.scope(best, provenance)]))
     opening: list[Block] = [
         Paragraph(_verdict(board), prominent=True),
         *designs.findings(best),
