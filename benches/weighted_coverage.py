@@ -163,7 +163,7 @@ def coverage(study, runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("designs", nargs="*", metavar="DESIGN")
-    parser.add_argument("--runs", type=int, default=120, help="of each design")
+    parser.add_argument("--runs", type=int, default=100, help="of each design")
     args = parser.parse_args()
     if not set(args.designs) <= set(DESIGNS):
         parser.error(f"the designs are {', '.join(DESIGNS)}")

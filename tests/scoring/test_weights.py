@@ -197,6 +197,16 @@ def test_a_stratum_with_no_answer_gives_only_bounds(by_channel, method):
         amlfast.choose_threshold(by_channel, blank("mine"))
 
 
+def test_a_group_that_lacks_a_stratum_is_not_tested(by_channel):
+    answers = [
+        None if (row["channel"], row["country"]) == ("web", "home") else row["says"] for row in by_channel
+    ]
+    groups = amlfast.evaluate(by_channel, answers, groups="country", **QUICK).groups
+    assert groups["home"].recall.value is None
+    assert not groups["home"].contrasts
+    assert not groups.claims()
+
+
 def test_a_stratum_with_no_row_is_not_dropped():
     table = {"label": [1] * 500 + [0], "predicted": [1] * 500 + [0], "stratum": ["a"] * 501}
     result = amlfast.evaluate(table, weights={"a": (1000, 1000), "b": (1000, 0), "empty": (0, 0)})

@@ -234,23 +234,24 @@ def read_scores(
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         scores = np.asarray(values, dtype=float)
     if scores is None or scores.ndim != 1:
-        scores = _written_scores([str(value).strip() for value in cells(values)], origin, missing)
+        scores = _written_scores([str(value).strip() for value in cells(values)], origin, missing, noun)
     if np.isinf(scores).any():
         at = int(np.isinf(scores).argmax())
+        advice = "Correct it or leave it empty." if noun == "score" else "Correct it."
         raise DataError(
             f"{origin}, row {at + 1 if rows is None else rows[at]:,}: the {noun} {quoted(str(values[at]))} "
-            "is not a number, or is not finite. Correct it or leave it empty."
+            f"is not a number, or is not finite. {advice}"
         )
     return scores
 
 
-def _written_scores(texts: list[str], origin: str, missing: Collection[str]) -> Floats:
+def _written_scores(texts: list[str], origin: str, missing: Collection[str], noun: str) -> Floats:
     """Scores as a spreadsheet saves them: with gaps, decimal commas or per cent signs. Others are inf."""
     commas = [text for text in texts if "," in text and _number(text) is not None]
     if commas and (all(map(_GROUPED.fullmatch, commas)) or any("." in text for text in texts)):
         raise DataError(
-            f"{origin}: it is unclear whether the comma in the score {quoted(commas[0])} is a decimal mark. "
-            "Write every score with a decimal point and no thousands separator."
+            f"{origin}: it is unclear whether the comma in the {noun} {quoted(commas[0])} is a decimal mark. "
+            f"Write every {noun} with a decimal point and no thousands separator."
         )
     gaps = {*_MISSING, *map(str.casefold, (*MISSING_WORDS, *missing))}
     scores = [math.nan if text.casefold() in gaps else _number(text) for text in texts]

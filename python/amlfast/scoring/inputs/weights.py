@@ -171,7 +171,7 @@ def _read_strata(given: object, truth: Truth) -> tuple[list[str], Integers]:
 
 def _read_weights(given: object, truth: Truth) -> Floats:
     values = _values(given, truth, "weights")
-    weights = read_scores(values, "weights", noun="weight")
+    weights = read_scores(values, truth.origin, noun="weight")
     if len(wrong := np.flatnonzero(~((weights > 1e-100) & (weights < 1e100)) & (truth.classes < UNLABELLED))):
         raise DataError(
             Message(

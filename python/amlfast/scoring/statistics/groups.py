@@ -218,9 +218,9 @@ def _rate_tests(totals: Totals) -> Iterator[_Test]:
     for side, (metric, answers) in enumerate(zip(("recall", "fpr"), totals.answers(GROUPS), strict=True)):
         answered = answers[:, :, :2].sum(axis=(1, 2, 3), dtype=np.int64)
         testable = np.flatnonzero(np.minimum(answered, answered.sum() - answered) >= FEW_ROWS)
-        if not len(testable):
+        if not len(testable) or (evidence := totals.evidence(side)) is None:
             continue
-        hits_by_unit, rows_by_unit, heaviest = totals.evidence(side)
+        hits_by_unit, rows_by_unit, heaviest = evidence
         hits, rows = hits_by_unit.sum(axis=1), rows_by_unit.sum(axis=1)
         all_hits, all_rows = hits.sum(), rows.sum()
         overall, effects = 1.0, np.ones(len(rows))
@@ -253,7 +253,8 @@ def _auc_tests(totals: Totals, method: Method) -> Iterator[_Test]:
     positives, negatives = (answers.sum(axis=(1, 2, 3)) for answers in totals.answers(GROUPS))
     usable = {}
     for group in np.flatnonzero(np.minimum(positives, negatives) >= FEW_ROWS).tolist():
-        ranking = ranking_of(totals.slice(GROUPS, group), 0, bootstrap)
+        counted = totals.slice(GROUPS, group)
+        ranking = None if counted.has_gap(0) else ranking_of(counted, 0, bootstrap)
         if ranking and (auc := bootstrap.estimate(*ranking.auc())).standard_error:
             usable[group] = auc.value, auc.standard_error, 1 / (1 / positives[group] + 1 / negatives[group])
     if len(usable) < 2:

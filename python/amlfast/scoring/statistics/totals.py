@@ -103,7 +103,8 @@ class Totals:
             for each in self.both(TableName(division, "answers"))
         ]
 
-    def evidence(self, side: int) -> Evidence:
+    def evidence(self, side: int) -> Evidence | None:
+        """None if a group lacks a stratum, which would skew both its own rate and the others' together."""
         answers = self.answers(GROUPS)[side].sum(axis=3, dtype=float)
         return Evidence(answers[:, :, 0], answers[:, :, :2].sum(axis=2), np.ones(len(answers)))
 

@@ -145,13 +145,16 @@ class WeightedTotals(Totals):
             sums.append(np.bincount(tenths, weights * scores, size))
         return np.array(masses), np.array(sums)
 
-    def evidence(self, side: int) -> Evidence:
+    def evidence(self, side: int) -> Evidence | None:
         groups = len(self.counter.divisions[GROUPS])
         hits, rows, heaviest = np.zeros((groups, UNITS)), np.zeros((groups, UNITS)), np.zeros(groups)
         for group in range(groups):
             lines = self._lines(GROUPS, group, side)
             answers = lines.rows.answers.get(0, np.full(len(lines.rows), UNANSWERED))
-            weights, units = lines.weights(answers != UNANSWERED), units_of(lines.rows)
+            is_answered = answers != UNANSWERED
+            if is_answered.any() and lines.strata.has_gap(lines.sums(is_answered)):
+                return None
+            weights, units = lines.weights(is_answered), units_of(lines.rows)
             hits[group], rows[group] = (
                 np.bincount(units, each, UNITS) for each in (weights * answers, weights)
             )
