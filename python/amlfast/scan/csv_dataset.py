@@ -196,7 +196,7 @@ class CsvDataset(Dataset):
                 plan = replace(
                     plan, watch=tuple(layout.exports[key] for key in watch.keys), watched=watch.texts
                 )
-            if watch and all_valid:
+            if all_valid and not job.stratifier:
                 plan = _without_checks(plan, layout)
             return file_plan(plan, layout, shard)
 
