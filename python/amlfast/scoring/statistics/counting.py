@@ -24,34 +24,35 @@ _CUTS, _FEWER_CUTS = 32, 16
 
 
 class Histogram:
-    """Counts, or sums of weights, by cell. A batch's cells are only listed, and added up when merged."""
+    """Counts, or sums of weights, by cell.
+
+    A batch with fewer rows than there are cells only lists their cells, which are added up when merged.
+    So does one with weights: added row by row, floats give one sum wherever the batches end.
+    """
 
     def __init__(self, size: int, cells: Integers, weights: Floats | None = None) -> None:
-        self._size, self._cells, self._weights = size, cells, weights
+        self._size, self._kind = size, np.uint32 if weights is None else np.float64
+        self._listed: tuple[Integers, Floats | np.uint32] | None = None
         self._totals: NDArray[Any] | None = None
+        if weights is None and size <= len(cells):
+            self._totals = np.bincount(cells, minlength=size).astype(self._kind)
+        else:
+            self._listed = cells, np.uint32(1) if weights is None else weights
 
     @property
     def totals(self) -> NDArray[Any]:
         if self._totals is None:
-            self._totals = np.zeros(self._size, np.uint32 if self._weights is None else float)
-            self._add_listed_to(self._totals)
-            self._cells, self._weights = np.zeros(0, np.int64), None
+            self._totals = np.zeros(self._size, self._kind)
+        if self._listed:
+            np.add.at(self._totals, *self._listed)
+            self._listed = None
         return self._totals
 
     def add(self, other: "Histogram") -> None:
-        if other._totals is None:
-            other._add_listed_to(self.totals)
+        if other._listed:
+            np.add.at(self.totals, *other._listed)
         else:
-            self._totals = self.totals + other._totals
-
-    def _add_listed_to(self, totals: NDArray[Any]) -> None:
-        np.add.at(totals, self._cells, np.uint32(1) if self._weights is None else self._weights)
-
-    def __getstate__(self) -> dict[str, object]:
-        """What travels from an executor is the shorter of the two forms."""
-        if len(self._cells) > self._size:
-            self.add(Histogram(self._size, self._cells[:0]))
-        return vars(self)
+            self._totals = self.totals + other.totals
 
 
 class TableName(NamedTuple):
@@ -120,8 +121,9 @@ class TableCounter:
         errors = {judge: squared_errors(rows, judge) for judge in self.probable}
         tables: Tables = {}
         for name, division in self.divisions.items():
-            slices, own_units = division.slices_of(rows), units & (division.units - 1)
-            places, size = slices * division.units + own_units, len(division) * division.units
+            slices, size = division.slices_of(rows), len(division) * division.units
+            own_units = units if division.units == UNITS else units & (division.units - 1)
+            places = own_units if name == ALL else slices * division.units + own_units
             tables[TableName(name, "answers")] = Histogram(
                 size * 3**self.judges, places * 3**self.judges + answers
             )
@@ -170,7 +172,8 @@ def _outside(scores: Floats) -> NDArray[np.bool_]:
 
 def _reliability(scores: Floats, judge: int) -> Tables:
     """The rows and their summed scores in each tenth. One more cell has those that are no probability."""
-    scores = scores[~np.isnan(scores)]
+    if (missing := np.isnan(scores)).any():
+        scores = scores[~missing]
     tenths = tenths_of(scores)
     return {
         TableName(ALL, "tenths", judge): Histogram(RELIABILITY_BINS + 1, tenths),
