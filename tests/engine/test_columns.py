@@ -3,6 +3,7 @@
 from array import array
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -45,6 +46,22 @@ def test_batches_and_their_columns(plan, random, count, rows, size):
     for records, _, _, verdicts in expected[:4]:
         arguments = (plan, records, len(verdicts), wanted)
         assert _native.columns(*arguments) == pure_columns.columns(*arguments)
+
+
+@pytest.mark.parametrize("tail", [b"", b"\nlast,1", b"last,1\r\n", b'"two\nlines",0\n', b"bad,7\n"])
+@pytest.mark.parametrize(("rows", "size"), [(1, 9000), (70, 9000), (1000, 1), (1000, 500), (1000, 9000)])
+def test_plain_lines_are_batched_as_any_others(tail, rows, size):
+    data = b"".join(b"%s,%d\n" % (b"x" * (row % 41), row % 2) for row in range(300)) + tail
+    expected = batches_of(pure.Scan(None, 0), TEXT_AND_LABEL, data, 1 << 20, rows, size)
+    for block in (700, 1 << 16):
+        scan = _native.Scan(None, 0, 2, block, KERNELS[0])
+        found = batches_of(scan, TEXT_AND_LABEL, data, block, rows, size)
+        assert found == expected
+    wanted = [(0, "text"), (0, "hash"), (1, "number")]
+    lent, count = found[0][0], len(found[0][3])
+    assert _native.columns(TEXT_AND_LABEL, lent, count, wanted) == pure_columns.columns(
+        TEXT_AND_LABEL, bytes(lent), count, wanted
+    )
 
 
 @given(st.lists(st.from_regex(r"-?[0-9]{1,20}(\.[0-9]{0,20})?", fullmatch=True), min_size=1))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, cast
 
 from amlfast.arguments import whole_number
 from amlfast.engine.plan import Plan
-from amlfast.engine.protocol import Draw, KeyColumn, Reading
+from amlfast.engine.protocol import Draw, KeyColumn, Reading, Records
 from amlfast.engine.pure.mulberry import draws
 from amlfast.errors import AmlfastError, OptionError, SlowBackendWarning, warn
 from amlfast.wording import quoted
@@ -111,7 +111,7 @@ def new_key_index() -> "KeyIndex":
     return cast("KeyIndex", _core("keys").KeyIndex())
 
 
-def columns(plan: Plan, data: bytes, rows: int, wanted: Sequence[tuple[int, Reading]]) -> list[bytes]:
+def columns(plan: Plan, data: Records, rows: int, wanted: Sequence[tuple[int, Reading]]) -> list[bytes]:
     return cast(list[bytes], _core("columns").columns(plan, data, rows, wanted))
 
 
@@ -127,7 +127,7 @@ def search(values: bytes, wanted: bytes) -> bytes:
     return cast(bytes, _core("keys").search(values, wanted))
 
 
-def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:
+def gather(data: Records, ends: bytes, rows: bytes, ending: bytes) -> bytes:
     return cast(bytes, _core("keys").gather(data, ends, rows, ending))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import CLASSES
-from amlfast.engine.protocol import Reading
+from amlfast.engine.protocol import Reading, Records
 from amlfast.engine.summaries import moments
 from amlfast.engine.summaries.cells import TypedCells, census_readings
 from amlfast.engine.summaries.frequencies import Sizes
@@ -135,13 +135,13 @@ class _Request:
             summary.timeline = Timeline.of(times_from(time_readings(self.layout), times), batch.classes)
         return summary
 
-    def _cells(self, batch: Batch) -> tuple[bytes, bytes] | TypedCells:
+    def _cells(self, batch: Batch) -> tuple[Records, bytes] | TypedCells:
         if isinstance(batch, CsvBatch):
             return batch.data, batch.ends
 
         def records(places: bytes) -> tuple[bytes, bytes]:
             spelt = batch.take(np.frombuffer(places, np.uint32)).as_csv()
-            return spelt.data, spelt.ends
+            return bytes(spelt.data), spelt.ends
 
         return TypedCells(batch.columns(self.readings), records)
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from amlfast import engine
 from amlfast.engine import grammar
 from amlfast.engine.plan import UNLABELLED
-from amlfast.engine.protocol import NO_MOMENT, Reading, Record
+from amlfast.engine.protocol import NO_MOMENT, Reading, Record, Records
 from amlfast.schemas.layout import Layout
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ class CsvBatch(Batch):
     """The fields after `layout` are what the engine's `BatchSink` is given."""
 
     layout: Layout
-    data: bytes
+    data: Records
     ends: bytes
     ids: bytes
     verdicts: bytes
@@ -172,7 +172,13 @@ class CsvBatch(Batch):
 
     @functools.cached_property
     def is_ascii(self) -> bool:
-        return self.data.isascii()
+        import numpy as np
+
+        return bool(np.frombuffer(self.data, np.uint8).max(initial=0) < 0x80)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A view does not pickle."""
+        return vars(self) | {"data": bytes(self.data)}
 
     @property
     def lengths(self) -> "Array":
@@ -188,7 +194,7 @@ class CsvBatch(Batch):
         """Some rows, as `of` takes them."""
         ends, ids = memoryview(self.ends).cast("I"), memoryview(self.ids).cast("Q")
         return [
-            (ids[row], self.verdicts[row], self.data[ends[row - 1] if row else 0 : ends[row] - 1])
+            (ids[row], self.verdicts[row], bytes(self.data[ends[row - 1] if row else 0 : ends[row] - 1]))
             for row in places
         ]
 

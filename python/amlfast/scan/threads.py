@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from amlfast import engine
+from amlfast.engine.protocol import Records
 from amlfast.scan.batch import CsvBatch
 from amlfast.scan.partitions import leading_cells, with_leading_cells
 from amlfast.scan.reducer import Summary, Total
@@ -34,10 +35,10 @@ def in_file_order(work: Callable[[CsvBatch], Result], take: Callable[[Result], N
         turn, waiting = threading.Condition(), dict[int, Result]()
         due, failed = 0, False
 
-        def sink(number: int, *fields: bytes) -> None:
+        def sink(number: int, data: Records, *fields: bytes) -> None:
             nonlocal due, failed
             try:
-                result = work(with_leading_cells(CsvBatch(layout, *fields), cells))
+                result = work(with_leading_cells(CsvBatch(layout, data, *fields), cells))
                 with turn:
                     turn.wait_for(lambda: failed or number <= due + _BATCHES_AHEAD)
                     waiting[number] = result

@@ -9,6 +9,7 @@ from isal.isal_zlib import crc32
 
 from amlfast import engine
 from amlfast.engine.numeric import Array
+from amlfast.engine.protocol import Records
 from amlfast.scan.batch import Batch
 from amlfast.scan.dataset import Dataset
 from amlfast.splitting.key_counts import CLASSES
@@ -27,7 +28,7 @@ class PartFile(abc.ABC):
         classes = batch.classes if rows is None else batch.classes[rows]
         self.counts += [np.count_nonzero(classes == verdict) for verdict in range(CLASSES)]
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: Records) -> None:
         self.crc32 = crc32(data, self.crc32)
         self.size += self.file.write(self._stored(data))
 
@@ -35,7 +36,7 @@ class PartFile(abc.ABC):
         """Called after the last row."""
         self.file.flush()
 
-    def _stored(self, data: bytes) -> bytes:
+    def _stored(self, data: Records) -> Records:
         return data
 
     @abc.abstractmethod
@@ -60,8 +61,8 @@ class CsvPart(PartFile):
     def row_bytes(self, batch: Batch) -> int:
         return int(batch.as_csv().lengths.max())
 
-    def _stored(self, data: bytes) -> bytes:
-        return self._encoder.encode(data.decode()) if self._encoder else data
+    def _stored(self, data: Records) -> Records:
+        return self._encoder.encode(str(data, "utf-8")) if self._encoder else data
 
     def _add(self, batch: Batch, rows: Array | None) -> None:
         records = batch.as_csv()

@@ -20,7 +20,7 @@ pub struct Batch {
 }
 
 /// Takes batches on several threads at once, in no order.
-pub type BatchSink = dyn Fn(&Batch) -> Result<(), HostError> + Send + Sync;
+pub type BatchSink = dyn Fn(Batch) -> Result<(), HostError> + Send + Sync;
 
 pub struct Batcher {
     /// A batch ends with the row that brings it to either of these.
@@ -38,6 +38,38 @@ impl Batcher {
     }
 
     pub(crate) fn add(&mut self, data: &[u8], piece: &Piece, first_id: u64, cutter: &mut Cutter) {
+        if is_one_run(data, piece, cutter) {
+            self.add_run(data, piece, first_id);
+        } else {
+            self.add_each(data, piece, first_id, cutter);
+        }
+    }
+
+    fn add_run(&mut self, data: &[u8], piece: &Piece, first_id: u64) {
+        let (mut row, rows) = (0, piece.starts.len());
+        while row < rows {
+            let batch = &mut self.batch;
+            let (start, before) = (piece.starts[row], batch.data.len() as u32);
+            let end_in_batch = |next: &u32| next - start + before;
+            // The rows that leave room for one more, which is then the last to be taken.
+            let ends = &piece.starts[row + 1..];
+            let roomy = ends.partition_point(|next| (end_in_batch(next) as usize) < self.bytes);
+            let roomy = roomy.min(self.rows.saturating_sub(batch.ends.len() + 1));
+            let stop = row + roomy + 1;
+            let end = piece.starts.get(stop).map_or(piece.end, |&next| next as usize);
+            batch.data.extend_from_slice(&data[start as usize..end]);
+            batch.ends.extend(ends[..roomy].iter().map(end_in_batch));
+            batch.ends.push(batch.data.len() as u32);
+            batch.ids.extend(first_id + row as u64..first_id + stop as u64);
+            batch.verdicts.extend_from_slice(&piece.verdicts[row..stop]);
+            if batch.ends.len() >= self.rows || batch.data.len() >= self.bytes {
+                self.flush();
+            }
+            row = stop;
+        }
+    }
+
+    fn add_each(&mut self, data: &[u8], piece: &Piece, first_id: u64, cutter: &mut Cutter) {
         // Rows that already stand as they should are copied together: these bytes are still owed.
         let mut owed = 0..0;
         let mut row = 0;
@@ -85,4 +117,14 @@ impl Batcher {
             self.ready.push(std::mem::replace(&mut self.batch, next));
         }
     }
+}
+
+/// Whether all rows are valid, and each is one line that ends with a line feed alone, as in a batch.
+fn is_one_run(data: &[u8], piece: &Piece, cutter: &mut Cutter) -> bool {
+    let rows = piece.verdicts.len();
+    rows > 0
+        && piece.lines == rows as u64
+        && piece.verdicts.iter().fold(0, |most, &verdict| verdict.max(most)) <= Verdict::Unlabelled as u8
+        && cutter.record(data, piece, rows - 1).end + 1 == piece.end
+        && memchr::memchr(b'\r', &data[..piece.end]).is_none()
 }

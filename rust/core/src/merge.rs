@@ -79,7 +79,7 @@ impl<'a> Merge<'a> {
         self.mend(&[], at_end, cutter)?;
         if let Some(batcher) = &mut self.findings.batcher {
             batcher.flush();
-            batcher.ready.drain(..).try_for_each(|batch| (batcher.sink)(&batch)).map_err(Error::Host)?;
+            batcher.ready.drain(..).try_for_each(&*batcher.sink).map_err(Error::Host)?;
         }
         Ok(self.position)
     }

@@ -221,7 +221,7 @@ impl Crew<'_> {
                 if let (Some(sink), false) = (&self.batch_sink, batches.is_empty()) {
                     // Other workers take the merge over meanwhile.
                     drop(board);
-                    batches.into_iter().try_for_each(|batch| sink(&batch)).map_err(Error::Host)?;
+                    batches.into_iter().try_for_each(&**sink).map_err(Error::Host)?;
                     board = self.board();
                 }
             }

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
+use crate::records::Data;
 use crate::{detached, plan, reading};
 
 type Bytes<'py> = Bound<'py, PyBytes>;
@@ -15,7 +16,7 @@ type Counted = (Vec<Vec<u8>>, u32, Vec<u8>, Vec<u8>);
 
 #[derive(FromPyObject)]
 enum Cells<'py> {
-    Records(PyBackedBytes, PyBackedBytes),
+    Records(Data, PyBackedBytes),
     Columns(Vec<PyBackedBytes>, Bound<'py, PyAny>),
 }
 
@@ -59,7 +60,7 @@ impl Census {
                 let ((sums, needed), cells) = detached(py, || Ok(count(&mut self.0, &arrays)))?;
                 let rows = needed.rows();
                 if !rows.is_empty() {
-                    let (data, ends): (PyBackedBytes, PyBackedBytes) =
+                    let (data, ends): (Data, PyBackedBytes) =
                         records_of.call1((cast_slice::<u32, u8>(&rows),))?.extract()?;
                     let records =
                         Records { data: &data, ends: &pod_collect_to_vec(&ends), rows: Some(&rows), tag };

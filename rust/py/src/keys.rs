@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 
 use crate::detached;
+use crate::records::Data;
 
 type Columns = Vec<(PyBackedStr, PyBackedBytes)>;
 
@@ -28,8 +29,8 @@ pub fn pack_keys(py: Python, columns: Columns, tags: &[u8]) -> PyResult<Vec<Vec<
 }
 
 #[pyfunction]
-pub fn gather(py: Python, data: &[u8], ends: &[u8], rows: &[u8], ending: &[u8]) -> PyResult<Vec<u8>> {
-    detached(py, || Ok(amlfast_core::gather(data, ends, rows, ending)))
+pub fn gather(py: Python, data: Data, ends: &[u8], rows: &[u8], ending: &[u8]) -> PyResult<Vec<u8>> {
+    detached(py, || Ok(amlfast_core::gather(&data, ends, rows, ending)))
 }
 
 #[pyfunction]

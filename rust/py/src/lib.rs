@@ -4,6 +4,7 @@ mod census;
 mod draw;
 mod keys;
 mod plan;
+mod records;
 mod reserve;
 
 use std::fs::File;
@@ -121,10 +122,11 @@ impl Scan {
     }
 
     fn hand_out(&mut self, rows: usize, bytes: usize, take: Py<PyAny>) {
-        let sink = move |batch: &Batch| {
+        let sink = move |batch: Batch| {
             call_python(|py| {
                 let (ends, ids): (&[u8], &[u8]) = (cast_slice(&batch.ends), cast_slice(&batch.ids));
-                take.call1(py, (batch.number, &batch.data[..], ends, ids, &batch.verdicts[..])).map(drop)
+                let data = records::view(py, batch.data)?;
+                take.call1(py, (batch.number, data, ends, ids, &batch.verdicts[..])).map(drop)
             })
         };
         self.0.findings.batcher = Some(Batcher::new(rows, bytes, Arc::new(sink)));
@@ -178,14 +180,14 @@ fn reading(name: &str) -> PyResult<Reading> {
 #[pyfunction]
 fn columns(
     plan: &Bound<PyAny>,
-    data: &[u8],
+    data: records::Data,
     rows: usize,
     wanted: Vec<(usize, String)>,
 ) -> PyResult<Vec<Vec<u8>>> {
     let (py, plan) = (plan.py(), plan::plan(plan)?);
     let typed = |(index, name): (usize, String)| Ok((index, reading(&name)?));
     let wanted = wanted.into_iter().map(typed).collect::<PyResult<Vec<_>>>()?;
-    detached(py, || Ok(amlfast_core::columns(&plan, data, rows, &wanted)))
+    detached(py, || Ok(amlfast_core::columns(&plan, &data, rows, &wanted)))
 }
 
 #[pyfunction]

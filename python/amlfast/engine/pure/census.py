@@ -6,7 +6,7 @@ import numpy as np
 
 from amlfast.engine.numeric import Array, counted_values, mixed, ordinals
 from amlfast.engine.plan import CLASSES, Plan
-from amlfast.engine.protocol import STOP, Reading
+from amlfast.engine.protocol import STOP, Reading, Records
 from amlfast.engine.pure.columns import columns
 from amlfast.engine.summaries import examples, frequencies, moments
 from amlfast.engine.summaries.buckets import NO_BUCKETS, Buckets
@@ -28,7 +28,7 @@ class Census:
         subjects: Sequence[tuple[int, Reading, bool]],
         most_paired: int,
         wanted: Sequence[int],
-        rows: tuple[tuple[bytes, bytes] | TypedCells, bytes, int],
+        rows: tuple[tuple[Records, bytes] | TypedCells, bytes, int],
     ) -> tuple[bytes, list[int], bytes, list[bytes]]:
         """A subject is a column's index, what tells its values apart, and whether it may hold numbers.
 
@@ -42,7 +42,7 @@ class Census:
             data, ends = cells.records(np.arange(len(labels), dtype=np.uint32).tobytes())
             arrays = cells.arrays
         else:
-            data, ends = cells
+            data, ends = bytes(cells[0]), cells[1]
             arrays = columns(plan, data, len(labels), asked)
         named: list[tuple[int, Reading]] = [
             (index, "text") for index, how, _ in subjects if how in ("hash", "code")

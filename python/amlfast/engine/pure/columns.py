@@ -2,11 +2,11 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, count
 
 from amlfast.engine.plan import Column, Plan
-from amlfast.engine.protocol import NO_MOMENT, ODD, BatchSink, Reading
+from amlfast.engine.protocol import NO_MOMENT, ODD, Reading
 from amlfast.engine.pure import cells
 from amlfast.engine.pure.records import split_cells, split_records
 
@@ -14,7 +14,7 @@ _MASK = 2**64 - 1
 
 
 class Batcher:
-    def __init__(self, rows: int, size: int, sink: BatchSink) -> None:
+    def __init__(self, rows: int, size: int, sink: Callable[[int, bytes, bytes, bytes, bytes], None]) -> None:
         """A batch ends with the row that brings it to `rows` rows or `size` bytes."""
         self._limits, self._sink = (rows, size), sink
         self._rows: list[tuple[bytes, int, int]] = []

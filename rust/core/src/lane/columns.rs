@@ -121,10 +121,7 @@ impl Fields {
         let absent = if reading == Reading::Written { &[] } else { plan.missing_in(column) };
         let mut cells = Cells { plan, absent, data, grid, starts, lens, filled };
         match reading {
-            Reading::Text => cells.each(|_, text, len| {
-                array.extend_from_slice(&text[..len]);
-                array.push(0xFF);
-            }),
+            Reading::Text => cells.texts(array),
             Reading::Moment => {
                 let slots = grow(array, starts.len(), 0);
                 probe.each::<S, true>(
@@ -222,18 +219,32 @@ struct Cells<'a> {
 }
 
 impl Cells<'_> {
-    /// Calls `found` with each row, bytes that begin with its cell's text, and the text's length.
+    /// Appends the text of each cell, and 0xFF after it.
     #[inline(always)]
-    fn each(&self, mut found: impl FnMut(usize, &[u8], usize)) {
-        for (row, (&start, &len)) in self.starts.iter().zip(self.lens).enumerate() {
+    fn texts(&self, array: &mut Vec<u8>) {
+        // A copy of a fixed size is much faster than a call to `memcpy`.
+        const STRIDE: usize = 32;
+        let mut at = array.len();
+        // No text is longer than its field.
+        array.resize(at + self.lens.iter().sum::<u32>() as usize + self.lens.len() + STRIDE, 0);
+        let room = array.as_mut_slice();
+        for (&start, &len) in self.starts.iter().zip(self.lens) {
             record::with_text(
                 &self.data[start as usize..],
                 len as usize,
                 self.plan,
                 #[inline(always)]
-                |text, len| found(row, text, len),
+                |text, len| {
+                    match text.first_chunk::<STRIDE>() {
+                        Some(chunk) if len <= STRIDE => room[at..at + STRIDE].copy_from_slice(chunk),
+                        _ => room[at..at + len].copy_from_slice(&text[..len]),
+                    }
+                    room[at + len] = 0xFF;
+                    at += len + 1;
+                },
             );
         }
+        array.truncate(at);
     }
 
     /// `value` reads the text of a cell. `quick` must give the same for bare cells, or else `UNSURE`.
@@ -256,18 +267,32 @@ impl Cells<'_> {
         let absent = self.absent;
         let mut doubtful: Vec<_> = absent.iter().map(|text| value(text.as_bytes(), text.len())).collect();
         doubtful.retain(|&found| found != UNSURE);
+        let is_bare = !(self.grid.quoted || self.grid.has_escapes);
         for rows in self.filled[..count].chunks(CELLS) {
             let mut spans = [[0; CELLS]; 2];
-            for (at, &row) in rows.iter().enumerate() {
-                let (start, len) = (self.starts[row as usize], self.lens[row as usize]);
-                let is_quote = |at: u32| self.data[at as usize] == b'"';
-                let quote =
-                    u32::from(self.grid.quoted && len > 1 && is_quote(start) && is_quote(start + len - 1));
-                (spans[0][at], spans[1][at]) = (start + quote, len - 2 * quote);
+            // Neighbouring cells with no quote or escape are taken, and put back, all at once.
+            let run = rows[0] as usize..rows[0] as usize + CELLS;
+            let is_run = is_bare && rows.get(CELLS - 1).is_some_and(|&last| last as usize + 1 == run.end);
+            if is_run {
+                spans[0].copy_from_slice(&self.starts[run.clone()]);
+                spans[1].copy_from_slice(&self.lens[run.clone()]);
+            } else {
+                for (at, &row) in rows.iter().enumerate() {
+                    let (start, len) = (self.starts[row as usize], self.lens[row as usize]);
+                    let is_quote = |at: u32| self.data[at as usize] == b'"';
+                    let quote = u32::from(
+                        self.grid.quoted && len > 1 && is_quote(start) && is_quote(start + len - 1),
+                    );
+                    (spans[0][at], spans[1][at]) = (start + quote, len - 2 * quote);
+                }
             }
             let mut values = quick(&spans);
             for &doubtful in &doubtful {
                 values = values.map(|found| if found == doubtful { UNSURE } else { found });
+            }
+            if is_run && values.iter().fold(true, |sure, &found| sure & (found != UNSURE)) {
+                slots[run].copy_from_slice(&values.map(u64::to_ne_bytes));
+                continue;
             }
             for (row, mut found) in rows.iter().map(|&row| row as usize).zip(values) {
                 let field = || &self.data[self.starts[row] as usize..][..self.lens[row] as usize];
