@@ -262,3 +262,11 @@ def test_a_slice_takes_all_answers_and_replies_are_read(drawn, judged):
         [1, 1, 0], ["**Suspicious**", "It is hard to say anything.", "This is not suspicious."]
     )
     assert (result.tp, result.tn, sum(result.unanswered_causes.values())) == (1, 1, 1)
+
+
+def test_the_first_screen_counts_every_row_once_when_some_are_unanswered():
+    answers = [1] * 60 + [0] * 15 + [None] * 75 + [1] * 15 + [0] * 105 + [None] * 30
+    shown = " ".join(str(amlfast.evaluate([1] * 150 + [0] * 150, answers, base_rate=0.001)).split())
+    assert "Real cases found 40%" in shown
+    assert "Normal rows flagged 10%" in shown
+    assert f"Alerts per real case {1 + 999 * 0.1 / 0.4:.0f} " in shown

@@ -52,5 +52,16 @@ def test_rates_that_lie_apart_are_not_called_chance(study):
 
 def test_recall_without_the_review_says_whose_it_is(study):
     caption = "Only among the rows that have a label"
-    assert caption in str(scored(study[0], None))
+    assert caption in str(amlfast.evaluate(study[0], scores="risk", threshold=3, bootstrap=200))
     assert caption not in str(scored(*study))
+
+
+def test_labels_for_alerts_alone_give_no_recall(study):
+    rows = pd.DataFrame({"risk": [0.9] * 40 + [0.1] * 960, "label": ["1"] * 10 + ["0"] * 30 + [""] * 960})
+    result = amlfast.evaluate(rows, scores="risk", threshold=0.5, unlabelled_label="", groups=["a"] * 1000)
+    assert result.sample.precision.value == 0.25
+    assert result.recall.value is result.fpr.value is result.groups["a"].recall.value is None
+    assert "What was missed is unknown" in str(result)
+    assert "chance" not in str(result)
+    assert scored(study[0], None).recall.value is None
+    assert "that have a label" in amlfast.choose_threshold(study[0], "risk", min_recall=0.8).goal

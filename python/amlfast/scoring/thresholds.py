@@ -22,7 +22,7 @@ from amlfast.scoring.inputs.truth import Truth
 from amlfast.scoring.inputs.weights import open_weighted
 from amlfast.scoring.options import Options, ThresholdKeywords
 from amlfast.scoring.passes import Counted, count
-from amlfast.scoring.results.provenance import digest
+from amlfast.scoring.results.provenance import Provenance, digest
 from amlfast.scoring.results.threshold import SAVED, Threshold
 from amlfast.scoring.statistics.overlap import Marks, rounded
 from amlfast.scoring.statistics.ranking import Curve
@@ -80,6 +80,8 @@ def choose_threshold(
     rate = find_base_rate(base_rate, truth, positives, rows).value
     cells = at_base_rate(curve.recall, curve.fpr, rate or positives / rows)
     goal, best = _best(curve, cells, min_recall, max_alerts_per_10k)
+    if Provenance.of(truth, options, counted.reader.independent).has_unlabelled:
+        goal += " among the rows that have a label"
     metrics = ["recall", "fpr", "alerts_per_10k"] + (["precision", "f1"] if curve.fp[best] else [])
     return Threshold(
         value=float(curve.scores[best]),

@@ -52,8 +52,12 @@ def unpack(
         if isinstance(error, OSError) and error.errno:
             raise
         state = "cut short" if isinstance(error, EOFError) else f"damaged or of an unknown variety ({error})"
-        template = "{place}: the {packing} data is {state}. Download or copy it again."
-        raise shard.error("damaged", template, packing=kind, state=state) from error
+        raise shard.error(
+            "damaged",
+            "{place}: the {packing} data is {state}. Download or copy it again.",
+            packing=kind,
+            state=state,
+        ) from error
 
 
 def zstd_module() -> Any:

@@ -165,7 +165,7 @@ def _beat_baseline(result: Experiment) -> str | None:
         )
     better = gap.verdict == paired.B_BETTER or gap.more_informative == "b"
     how = "it is clearly better than the model" if better else "the model is not shown to be better"
-    return f"Keep the baseline for now: on these rows {how}. Read the rows where they differ."
+    return f"Keep the baseline for now: on these rows {how}."
 
 
 def _read_group(result: Experiment) -> str | None:
@@ -185,6 +185,8 @@ def _improve(result: Experiment) -> str:
             "Choose a threshold on other rows, and evaluate with it: precision and alert volume depend on it."
         )
     if result.population is None or result.base_rate.value is None:
+        if result.where:
+            return "Have the alerts without a label reviewed: precision and alert volume depend on them."
         return "Find the base rate and evaluate again with it: precision and alert volume depend on it."
     if step := designs.more_negatives(result):
         return step

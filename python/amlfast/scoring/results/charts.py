@@ -44,7 +44,7 @@ def found_against_flagged(cards: Sequence[tuple[str, Scorecard]], curves: Sequen
     """Each judge's answers as a point with its intervals, among any ROC curves."""
     lines = list(curves)
     for name, card in cards:
-        recall, fpr = figures.found(card), card.fpr
+        recall, fpr = figures.found(card), figures.flagged(card)
         if recall.value is not None and fpr.value is not None:
             lines.append(
                 Line(name, [fpr.value], [recall.value], x_range=_bounds(fpr), y_range=_bounds(recall))

@@ -12,6 +12,7 @@ from amlfast.scoring.results.experiment import Experiment
 from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.statistics.bootstrap import Estimate
 from amlfast.scoring.statistics.review import Review, Unlabelled
+from amlfast.scoring.statistics.scorecard import ONLY_ALERTS
 from amlfast.scoring.statistics.screening import METRICS, EndToEnd
 from amlfast.scoring.statistics.sizes import USUAL_FACTOR
 from amlfast.scoring.statistics.weighted import Stratum
@@ -50,7 +51,7 @@ def scope(result: Experiment, provenance: Provenance) -> str:
     """A caption for the judge's own figures."""
     if result.where:
         return "Among the rows that pass the filter"
-    if provenance.population and provenance.population.unlabelled:
+    if provenance.has_unlabelled:
         return "Only among the rows that have a label: cases among the others are not counted as missed"
     return ""
 
@@ -126,6 +127,8 @@ def mend(result: Experiment) -> str | None:
     if review is None and result.unreviewed:
         rows = counted(result.unreviewed, "unlabelled row")
         return str(Message("Have the sample's {rows} reviewed, and give the answers as {labels}.", rows=rows))
+    if result.recall.reason == ONLY_ALERTS:
+        return str(Message("Draw rows with {unlabelled} and have them reviewed, to learn what is missed."))
     if review and result.unreviewed > _MANY_UNREVIEWED * review.drawn:
         return (
             f"Review the other {counted(result.unreviewed, 'unlabelled row')}. If the review "

@@ -22,12 +22,22 @@ def found(card: Scorecard) -> Estimate:
     return replace(card.recall, value=card.shares["tp"])
 
 
-def alerts_per_case(card: Scorecard) -> Estimate:
-    """The inverse of precision at the base rate. With no real case found it has no upper bound."""
-    if card.population is None:
+def flagged(card: Scorecard) -> Estimate:
+    """The false positive rate, but of all normal rows: an unanswered one raised no alert."""
+    if card.fpr.value is None or not card.unanswered_negatives:
+        return card.fpr
+    return replace(card.fpr, value=card.shares["fp"])
+
+
+def alerts_per_case(card: Scorecard, base_rate: float | None) -> Estimate:
+    """The inverse of precision, as `found` and `flagged` imply it. With no case found it has no limit."""
+    if card.population is None or base_rate is None:
         return Estimate.undefined("the base rate is unknown")
     precision = card.population.precision
-    return _inverse(precision.value, precision.low, precision.high)
+    value = precision.value
+    if value and card.unanswered:
+        value = float(ratio("precision", at_base_rate(card.shares["tp"], card.shares["fp"], base_rate)))
+    return _inverse(value, precision.low, precision.high)
 
 
 def _inverse(value: float | None, low: float | None, high: float | None) -> Estimate:
@@ -66,8 +76,8 @@ def _cells(card: Scorecard, base_rate: float | None, *, as_scores: bool = False)
         cells = {
             FOUND: display.cell(found(card), share),
             _missed(card): display.cell(_complement(found(card)), share),
-            FLAGGED: display.cell(card.fpr, share),
-            ALERTS: alerts_cell(alerts_per_case(card)),
+            FLAGGED: display.cell(flagged(card), share),
+            ALERTS: alerts_cell(alerts_per_case(card, base_rate)),
         }
     else:
         cells = {**_at_a_cut(card, base_rate), "ROC AUC": display.cell(card.auc)}
@@ -109,5 +119,5 @@ def _counts(card: Scorecard) -> dict[str, str]:
     return {
         FOUND: f"{card.tp:,} of {card.positives:,}",
         _missed(card): f"{card.fn + card.unanswered_positives:,} of {card.positives:,}",
-        FLAGGED: f"{card.fp:,} of {card.fp + card.tn:,}",
+        FLAGGED: f"{card.fp:,} of {card.negatives:,}",
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from amlfast.messages import Message
 from amlfast.reports.document import Block, Bullets, Figures, Paragraph, Section
@@ -11,7 +12,7 @@ from amlfast.scoring.results.experiment import Baseline, Evidence, Experiment
 from amlfast.scoring.results.provenance import Provenance
 from amlfast.scoring.results.threshold import FEW_FALSE_ALARMS, Threshold
 from amlfast.scoring.statistics import paired
-from amlfast.scoring.statistics.scorecard import Scorecard
+from amlfast.scoring.statistics.scorecard import ONLY_ALERTS, Scorecard
 from amlfast.scoring.statistics.significance import NO_CLEAR_DIFFERENCE
 from amlfast.wording import counted, shortened
 
@@ -75,6 +76,8 @@ def the_baseline(name: str) -> str:
 
 def verdict(result: Experiment) -> str:
     name, baseline = short_name(result.name), result.baseline
+    if result.recall.reason == ONLY_ALERTS:
+        return f"What was missed is unknown: {ONLY_ALERTS}."
     if baseline is None:
         return _outcome(result)
     gap = baseline.gap
@@ -119,9 +122,8 @@ def _lead(figure: str, result: Experiment, baseline: Baseline) -> str:
     )
     if figure == "average_precision":
         return f"{text}."
-    own, other = (
-        figures.found(card) if figure == "recall" else getattr(card, figure) for card in (result, baseline)
-    )
+    shown = {"recall": figures.found, "fpr": figures.flagged}.get(figure, attrgetter(figure))
+    own, other = shown(result), shown(baseline)
     if own.value is None or other.value is None:
         return f"{text}."
     form = display.number if figure == "auc" else share
@@ -151,7 +153,8 @@ def _usual_figures(result: Experiment) -> str:
     if population := result.population:
         named |= {"precision": population.precision, "average precision": population.average_precision}
     parts = [f"{name} is {display.cell(each)}" for name, each in named.items() if display.has_figure(each)]
-    return f"In the usual terms, {'; '.join(parts)}." if parts else ""
+    among = " and among the answered rows" if result.unanswered else ""
+    return f"In the usual terms{among}, {'; '.join(parts)}." if parts else ""
 
 
 def limits_list(found: Sequence[str]) -> Bullets:
@@ -196,12 +199,8 @@ def _unanswered(result: Experiment) -> Iterator[str]:
 
 def _vague(result: Experiment) -> Iterator[str]:
     if result.base_rate.value is None:
-        yield str(
-            Message(
-                "The base rate is unknown, so the alerts per real case are too: {why}. Pass {base_rate}.",
-                why=result.base_rate.source,
-            )
-        )
+        unknown = f"The base rate is unknown, so the alerts per real case are too: {result.base_rate.source}."
+        yield unknown if result.where else f"{unknown} {Message('Pass {base_rate}.')}"
     for name, rate in (("Recall", result.recall), ("The false positive rate", result.fpr)):
         if rate.value is not None and rate.low is None:
             yield f"{name} has no interval: {rate.reason}."
@@ -227,7 +226,7 @@ def _dates(result: Experiment) -> Iterator[str]:
         how = "more" if period.rate > result.positives / result.rows else "fewer"
         yield (
             f"The date predicts the label: {period.positives:,} of the {counted(period.rows, 'row')} "
-            f"{when} are suspicious, far {how} than at other times. A model may learn that alone."
+            f"{when} are suspicious, far {how} than at other times. A model that sees dates may use that."
         )
 
 

@@ -161,7 +161,8 @@ def _ranking(board: Standings) -> list[Block]:
     for entry in board.entries:
         card = entry.evaluation
         rates = [
-            display.cell(each, share) if card.has_answers else "" for each in (figures.found(card), card.fpr)
+            display.cell(rate(card), share) if card.has_answers else ""
+            for rate in (figures.found, figures.flagged)
         ]
         rows.append(
             [
@@ -169,7 +170,7 @@ def _ranking(board: Standings) -> list[Block]:
                 display.cell(entry.figure),
                 _against_baseline(entry, board.baseline),
                 *rates,
-                figures.alerts_cell(figures.alerts_per_case(card)),
+                figures.alerts_cell(figures.alerts_per_case(card, card.base_rate.value)),
             ]
         )
     header = [

@@ -64,6 +64,11 @@ class Provenance:
             notes=options.notes,
         )
 
+    @property
+    def has_unlabelled(self) -> bool:
+        """Whether the source has rows without a label, for which no review stands."""
+        return bool(self.population and self.population.unlabelled)
+
     def to_dict(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in ("labels_sha256", "sample", "source", "independent")}
         return {"notes": self.notes, "data": data, "options": self.options, "versions": versions()}

@@ -1,7 +1,7 @@
 """Every figure for one judge on one set of rows."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -26,6 +26,7 @@ from amlfast.scoring.statistics.screening import EndToEnd, end_to_end
 from amlfast.scoring.statistics.totals import Slice
 
 NO_SCORES = "no scores were given"
+ONLY_ALERTS = "only flagged rows have a label"
 FEW_NEGATIVES = "so few normal rows give bounds at this base rate, but no estimate"
 # At the base rate, a negative is heavy if it outweighs so many sampled positives, and this share of them.
 _HEAVY_NEGATIVE, _HEAVY_SHARE = 2, 0.05
@@ -46,6 +47,8 @@ class Method:
     # Whether the base rate comes from weighted rows, and is as uncertain as they are.
     estimated: bool = False
     behind: Filter | None = None
+    # Whether the first judge flags all rows that have a label, while other rows have none.
+    only_alerts: bool = False
 
     @classmethod
     def of(
@@ -278,7 +281,7 @@ def score(counted: Slice, judge: int, method: Method) -> Scorecard:
     together = None
     if method.behind and answered and not (rates.positives.elsewhere or rates.negatives.elsewhere):
         together = end_to_end(rates, method.behind, estimated=method.estimated)
-    return Scorecard(
+    card = Scorecard(
         positives=rates.positives.rows,
         negatives=rates.negatives.rows,
         **(_answer_counts(rates.positives, rates.negatives) if answered else {}),
@@ -294,6 +297,22 @@ def score(counted: Slice, judge: int, method: Method) -> Scorecard:
         population=population,
         end_to_end=together,
         weighted=counted.positives.strata is not None,
+    )
+    return _of_alerts(card) if method.only_alerts and judge == 0 else card
+
+
+def _of_alerts(card: Scorecard) -> Scorecard:
+    """Without the figures that need cleared rows: recall would be 1, whatever was missed."""
+    unknown = Estimate.undefined(ONLY_ALERTS)
+    return replace(
+        card,
+        recall=unknown,
+        fpr=unknown,
+        amount_recall=AmountRecall.undefined(ONLY_ALERTS),
+        account_recall=unknown,
+        p_chance=None,
+        sample=replace(card.sample, **{name: unknown for name in _SAMPLE_RATIOS if name != "precision"}),
+        population=card.population and PopulationMetrics(**dict.fromkeys(POPULATION_METRICS, unknown)),
     )
 
 
