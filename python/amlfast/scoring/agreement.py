@@ -10,10 +10,11 @@ from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
 from amlfast.scoring.inputs.answers import read_ids
 from amlfast.scoring.inputs.forms import Labelled, Predicted
+from amlfast.scoring.inputs.opening import open_truth
 from amlfast.scoring.inputs.predictions import Predictions, collect, line_up
 from amlfast.scoring.inputs.rows import UNANSWERED
 from amlfast.scoring.inputs.tables import Values
-from amlfast.scoring.inputs.truth import Truth, open_truth, pandas_index
+from amlfast.scoring.inputs.truth import Truth, pandas_index
 from amlfast.scoring.options import AgreementKeywords, Options
 from amlfast.scoring.results.agreement import Agreement
 from amlfast.scoring.results.provenance import Provenance

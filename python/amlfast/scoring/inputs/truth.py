@@ -2,9 +2,8 @@
 
 import abc
 import contextlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,57 +15,34 @@ from amlfast.engine.plan import POSITIVE as SUSPICIOUS
 from amlfast.engine.plan import UNLABELLED
 from amlfast.engine.protocol import Draw, Reading
 from amlfast.errors import DataError, OptionError, SourceError
-from amlfast.messages import Message, Option
 from amlfast.options import ReadOptions
 from amlfast.reports.masking import Mask, public, undeclared
-from amlfast.sampling.manifest import manifest_path
 from amlfast.sampling.sample import LABELS, Sample
-from amlfast.sampling.saved import load
 from amlfast.scan.batch import Batch, Places, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import find_column
 from amlfast.scan.reducer import ForEach, Reducer, Summary, Total
 from amlfast.scan.result import ScanResult
-from amlfast.scan.scratch import Scratch
 from amlfast.scan.table import Table
 from amlfast.schemas.binding import matching_preset
 from amlfast.schemas.cards import without_cards
 from amlfast.schemas.labels import label_columns
-from amlfast.schemas.layout import Layout, Needs, export_name
+from amlfast.schemas.layout import Layout, export_name
 from amlfast.schemas.names import folded
 from amlfast.schemas.privacy import mask_of, names_a_category
-from amlfast.schemas.schema import FALSE_WORDS
-from amlfast.scoring.inputs.answers import NEGATIVE, POSITIVE, read_ids, read_labels
-from amlfast.scoring.inputs.documents import is_json
+from amlfast.scoring.inputs.answers import read_ids, read_labels
 from amlfast.scoring.inputs.pools import Pools
 from amlfast.scoring.inputs.rows import Flags, Integers
 from amlfast.scoring.inputs.tables import (
-    OWN_COLUMNS,
     Columns,
     Values,
     cells,
     column,
-    frame_names,
-    is_file,
-    is_path,
-    is_query,
-    tabulate,
 )
-from amlfast.sources.shards import find_shards, is_url
 from amlfast.wording import counted, listed, quoted
 
 # What amlfast adds to a row that gives its label away.
 _TELLING = {"label", "typology", "scheme"}
-# The reading options that apply to rows in memory too.
-_FOR_ANY_ROWS = {
-    "label",
-    "positive_label",
-    "negative_label",
-    "encoding",
-    "storage_options",
-    "threads",
-    "progress",
-}
 _BATCH_ROWS = 1 << 16
 _FEW_POSITIVES = 250_000
 _NO_LAYOUT = Layout.of_values({})
@@ -432,119 +408,3 @@ def _without(value: Any, hidden: set[str]) -> Any:
 def pandas_index(given: Any) -> Any:
     index = getattr(given, "index", None)
     return index if isinstance(index, Iterable) else None
-
-
-@contextlib.contextmanager
-def open_truth(given: Any, options: ReadOptions, *, needs_time: bool = False) -> Iterator[Truth]:
-    """From a sample, a saved one, a source, a table with a label column, or the labels alone.
-
-    Rows that are open already stay so, which lets one call score them several times.
-    """
-    if isinstance(given, Truth):
-        yield given
-        return
-    if is_path(given) and os.path.isfile(manifest_path(given)):
-        given = load(given)
-    for_sources = [
-        name for name, value in vars(options).items() if value is not None and name not in _FOR_ANY_ROWS
-    ]
-    with contextlib.ExitStack() as stack:
-        scratch = stack.enter_context(contextlib.closing(Scratch(0)))
-        if _is_source(given):
-            found = find_shards(given, options.storage_options)
-            if not is_json(found[0]):
-                shards: Any = [shard if shard.can_reread else scratch.copy(shard) for shard in found]
-                yield Scanned(stack.enter_context(_open(shards, options)))
-                return
-        elif _is_frame_source(given, bool(for_sources) or needs_time):
-            yield Scanned(
-                stack.enter_context(
-                    Dataset.open(given, options, Needs(undeclared_numbers=True), scratch=scratch)
-                ),
-                pandas_index(given),
-            )
-            return
-        if for_sources:
-            raise OptionError(
-                Message(
-                    "{option} is for reading a source, and these rows have been read. Leave it out.",
-                    option=Option(for_sources[0]),
-                )
-            )
-        truth = Sampled(given) if isinstance(given, Sample) else _held(given, options)
-        if not len(truth):
-            raise OptionError("There are no rows to score.")
-        yield truth
-
-
-def _is_source(given: object) -> bool:
-    """Whether it names files. A list of words is the labels."""
-    if isinstance(given, list | tuple) and given:
-        first = given[0]
-        return is_file(first) and (
-            not isinstance(first, str) or is_url(first) or os.path.isfile(first) or "*" in first
-        )
-    return is_file(given)
-
-
-def _is_frame_source(given: object, needs_schema: bool) -> bool:
-    """A data frame is read as a file would be, unless it is a plain table of labels and answers."""
-    if is_query(given):
-        return True
-    if not hasattr(given, "columns") and not hasattr(given, "column_names"):
-        return False
-    names = frame_names(given)
-    if needs_schema or names is None:
-        return True
-    own = {"label", "predicted"} & {folded(str(name)) for name in names}
-    return not own or ("label" not in own and matching_preset(list(map(str, names))) is not None)
-
-
-def _open(shards: Any, options: ReadOptions) -> Dataset:
-    """Without a preset or a schema, a column "label" is the label, in any of the words for answers."""
-    if (
-        options.schema is None
-        and (options.label, options.positive_label, options.negative_label) == (None,) * 3
-    ):
-        with Dataset.open(shards, options, Needs(label=False, known_names=OWN_COLUMNS)) as unlabelled:
-            names, bare = unlabelled.layout.header.names, unlabelled.options.schema is None
-        if bare and not label_columns(names, None):
-            _refuse_answers_alone(shards[0].shown, names)
-        if bare and label_columns(names, "label") and not matching_preset(names):
-            options = replace(options, label="label", max_invalid=options.max_invalid or 0)
-            with Dataset.open(shards, options) as labelled:
-                if set(labelled.layout.schema.labels[0]) == set(FALSE_WORDS):
-                    options = replace(options, positive_label=POSITIVE, negative_label=NEGATIVE)
-    return Dataset.open(shards, options, Needs(undeclared_numbers=True))
-
-
-def _refuse_answers_alone(origin: str, names: Sequence[str]) -> None:
-    """For rows with no label, which may be the second argument in the place of the first."""
-    if {"id", "input"} <= set(names):
-        raise OptionError(
-            f"{origin} is a blind export, which has no labels. Give the saved sample first, and then "
-            "the answers."
-        )
-    if "predicted" in map(folded, names) and len(names) <= len(OWN_COLUMNS):
-        raise OptionError(
-            Message(
-                '{origin} holds answers but no column "label". Give the saved sample first, and then the '
-                "answers. If another column is the label, name it with {label}.",
-                origin=origin,
-            )
-        )
-
-
-def _held(given: Any, options: ReadOptions) -> Held:
-    read = tabulate(given, "The labelled data", options, unnamed="label")
-    if not isinstance(read, Columns):
-        return Held(
-            read_labels(read, "The truth", options), Columns("The labelled data", {}), pandas_index(given)
-        )
-    names = list(map(str, read.data))
-    found = label_columns(names, options.label or "label") or label_columns(names, options.label)
-    if not found and options.label is None:
-        _refuse_answers_alone(read.origin, names)
-    label = names[found[0]] if len(found) == 1 else options.label or "label"
-    labels = read_labels(read.need(label, "with the truth"), f"The label column of {read.origin}", options)
-    return Held(labels, read, pandas_index(given), label)

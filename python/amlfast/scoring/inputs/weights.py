@@ -20,11 +20,12 @@ from amlfast.scan.keys import key_value
 from amlfast.schemas.names import folded
 from amlfast.scoring.inputs.answers import label_codes, read_scores
 from amlfast.scoring.inputs.divisions import Categories
+from amlfast.scoring.inputs.opening import open_truth
 from amlfast.scoring.inputs.pools import NO_POOL, Pools
 from amlfast.scoring.inputs.predictions import in_place, line_up
 from amlfast.scoring.inputs.rows import UNANSWERED, Floats, Integers
 from amlfast.scoring.inputs.tables import OWN_COLUMNS, Values, cells, column
-from amlfast.scoring.inputs.truth import Sampled, Truth, open_truth
+from amlfast.scoring.inputs.truth import Sampled, Truth
 from amlfast.wording import counted, quoted
 
 
