@@ -84,7 +84,7 @@ def test_a_note_that_only_fraud_has_never_reaches_a_judge_by_default(tmp_path):
     draft = amlfast.schema(path)
     assert "note" in draft["revealing"]
     assert "customer" not in draft["revealing"]
-    drawn = amlfast.sample(path, 1, 40, schema=draft | {"revealing": ["amount"]})
+    drawn = amlfast.sample(path, 1, 40, schema=draft | {"revealing": ["amount"], "personal": []})
     with pytest.raises(amlfast.DataError, match='"note" alone would tell a judge'):
         drawn.save(tmp_path / "q.jsonl", blind=True)
     assert not (tmp_path / "q.jsonl").exists()
