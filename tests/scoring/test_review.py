@@ -64,4 +64,7 @@ def test_labels_for_alerts_alone_give_no_recall(study):
     assert "What was missed is unknown" in str(result)
     assert "chance" not in str(result)
     assert scored(study[0], None).recall.value is None
+    pair = amlfast.compare(rows.assign(other=0), "other", "risk", threshold=0.5, unlabelled_label="")
+    assert pair.recall.value is pair.b.recall.value is None
+    assert "cannot be compared" in str(pair)
     assert "that have a label" in amlfast.choose_threshold(study[0], "risk", min_recall=0.8).goal

@@ -99,6 +99,9 @@ def compare(
     positives, negatives = (each.rows for each in overall.classes)
     rate = find_base_rate(base_rate, truth, positives, positives + negatives)
     method = Method.of(options.bootstrap, rate, counted.currencies)
+    provenance = Provenance.of(truth, options, counted.reader.independent)
+    if provenance.has_unlabelled:
+        method = method.with_unlabelled(overall, len(judges))
     slices = (counted.totals.slice(GROUPS, number) for number in numbers.values())
     whole, *grouped = differences(chain([overall], slices), method, margin)
     if names is None:
@@ -115,5 +118,5 @@ def compare(
         reused_rows=reused,
         protected_paths=[*truth.files, *(file for judge in judges for file in judge.files)],
         _group_mask=truth.group_mask(groups),
-        _provenance=Provenance.of(truth, options, counted.reader.independent),
+        _provenance=provenance,
     )

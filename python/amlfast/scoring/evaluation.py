@@ -127,9 +127,9 @@ def evaluate(
     positives, negatives = (each.rows for each in overall.classes)
     rate = find_base_rate(base_rate, truth, positives, positives + negatives)
     evidence = _evidence(truth, counted, options)
-    method = replace(
-        Method.of(options.bootstrap, rate, counted.currencies, rates), only_alerts=_only_alerts(evidence)
-    )
+    method = Method.of(options.bootstrap, rate, counted.currencies, rates)
+    if evidence.provenance.has_unlabelled:
+        method = method.with_unlabelled(overall, len(judges))
     rival = None
     if baseline is not None:
         (gap,) = differences([overall], method)
@@ -219,12 +219,6 @@ def _evidence(truth: Truth, counted: Counted, options: Options) -> Evidence:
         digest(model.held_answers, model.scores) if isinstance(truth, Held) else None,
         None if truth.sample is None else truth.sample.features or None,
     )
-
-
-def _only_alerts(evidence: Evidence) -> bool:
-    if not (evidence.provenance.has_unlabelled and evidence.counted.has_answers(0)):
-        return False
-    return all(each.answers_of(0).flagged == each.rows for each in evidence.counted.classes)
 
 
 def _top_k_by_period(counted: Counted, k: int | None, method: Method) -> dict[int, detection.TopK]:

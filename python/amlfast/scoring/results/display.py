@@ -19,7 +19,13 @@ from amlfast.scoring.statistics.bootstrap import Estimate
 from amlfast.scoring.statistics.calibration import NO_PROBABILITIES
 from amlfast.scoring.statistics.detection import NO_AMOUNT, NO_ANSWERS, NO_SENDER
 from amlfast.scoring.statistics.paired import Differences
-from amlfast.scoring.statistics.scorecard import NO_SCORES, POPULATION_METRICS, SAMPLE_METRICS, Scorecard
+from amlfast.scoring.statistics.scorecard import (
+    NO_SCORES,
+    ONLY_ALERTS,
+    POPULATION_METRICS,
+    SAMPLE_METRICS,
+    Scorecard,
+)
 from amlfast.wording import counted, shortened
 from amlfast.wording import number as number
 from amlfast.wording import percent as percent
@@ -240,6 +246,8 @@ def explain_verdict(pair: Differences, a: str, b: str) -> str:
         for name, each in figures.items()
         if each.verdict in names
     ]
+    if pair.recall.reason == ONLY_ALERTS:
+        return f"their answers cannot be compared, since {ONLY_ALERTS}."
     if not leads:
         return f"{pair.verdict}."
     others = [_WORDS[name] for name, each in figures.items() if each.verdict not in names]

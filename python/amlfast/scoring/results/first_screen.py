@@ -82,7 +82,7 @@ def verdict(result: Experiment) -> str:
         return _outcome(result)
     gap = baseline.gap
     if not any(display.has_figure(getattr(gap, figure)) for figure in gap.deciding):
-        why = "these rows are too few"
+        why = ONLY_ALERTS if gap.recall.reason == ONLY_ALERTS else "these rows are too few"
         if result.has_answers != baseline.has_answers and result.has_scores != baseline.has_scores:
             why = "one has only scores and the other only answers, so a test needs a threshold"
         return f"{_outcome(result)} It was not tested against {the_baseline(baseline.name)}: {why}."

@@ -16,7 +16,7 @@ from amlfast.scoring.statistics.detection import NO_ANSWERS
 from amlfast.scoring.statistics.groups import FEW_ROWS
 from amlfast.scoring.statistics.ranking import Draws, Ranking
 from amlfast.scoring.statistics.rates import Mix, Mixes
-from amlfast.scoring.statistics.scorecard import NO_SCORES, Method, rates_of
+from amlfast.scoring.statistics.scorecard import NO_SCORES, ONLY_ALERTS, Method, rates_of
 from amlfast.scoring.statistics.significance import NO_CLEAR_DIFFERENCE
 from amlfast.scoring.statistics.totals import ClassTotals, Slice
 
@@ -158,6 +158,10 @@ def _unadjusted(counted: Slice, method: Method, margin: float) -> Differences:
     if not (counted.has_answers(0) and counted.has_answers(1)):
         unanswered = Difference.undefined(NO_ANSWERS)
         return Differences(recall=unanswered, fpr=unanswered, **figures, more_informative=None, margin=margin)
+    if method.only_alerts:
+        unknown = Difference.undefined(ONLY_ALERTS)
+        figures = {**figures, "f1": unknown}
+        return Differences(recall=unknown, fpr=unknown, **figures, more_informative=None, margin=margin)
     positives = _Pairs(counted.positives, bootstrap, Stream.POSITIVES)
     negatives = _Pairs(counted.negatives, bootstrap, Stream.NEGATIVES)
     return Differences(

@@ -47,8 +47,8 @@ class Method:
     # Whether the base rate comes from weighted rows, and is as uncertain as they are.
     estimated: bool = False
     behind: Filter | None = None
-    # Whether the first judge flags all rows that have a label, while other rows have none.
-    only_alerts: bool = False
+    # The judges that flag all rows that have a label, while other rows have none.
+    only_alerts: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -59,6 +59,15 @@ class Method:
         fprs: tuple[float, ...] = FPRS,
     ) -> Self:
         return cls(bootstrap, rate.value, rate.observed, fprs, currencies, rate.estimated, rate.behind)
+
+    def with_unlabelled(self, overall: Slice, judges: int) -> Self:
+        """For a source that has other rows, with no label, besides those counted."""
+        flag_all = [
+            judge
+            for judge in filter(overall.has_answers, range(judges))
+            if all(each.answers_of(judge).flagged == each.rows for each in overall.classes)
+        ]
+        return replace(self, only_alerts=tuple(flag_all))
 
     def mix(self, mixes: Mixes) -> Mix:
         """At the base rate if that is known, and otherwise as the rows are."""
@@ -298,7 +307,7 @@ def score(counted: Slice, judge: int, method: Method) -> Scorecard:
         end_to_end=together,
         weighted=counted.positives.strata is not None,
     )
-    return _of_alerts(card) if method.only_alerts and judge == 0 else card
+    return _of_alerts(card) if judge in method.only_alerts else card
 
 
 def _of_alerts(card: Scorecard) -> Scorecard:
