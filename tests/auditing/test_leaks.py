@@ -150,3 +150,13 @@ def test_saved_audits_and_splits_show_no_one(tmp_path, out):
     assert json.loads(audit.to_json())["examples"]["shared_groups"][0]["group"] == {"cc_num": "…4184"}
     assert "4992346398065154184" in audit.to_markdown(identifiers=True)
     assert audit.examples["duplicate_rows"][0]["row"]["street"] == "5 Mill Lane"
+
+
+@pytest.mark.parametrize("by", [None, "time"])
+def test_a_day_that_is_cut_in_two_is_no_leak_but_an_earlier_day_is(by):
+    frame = rows().assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(1000) // 100, "D"))
+    audit = audited(frame[:750], frame[750:], by=by)
+    assert (audit.ok, audit.time_overlap, audit.findings[2].status) == (True, 50, "reported")
+    assert "No test row is earlier, but 50 of 250 test rows" in audit.findings[2].text
+    late = pd.concat([frame[:750], frame[800:801]])
+    assert audited(late, frame[750:].drop(800), by=by).summary == "Failed: time overlap."

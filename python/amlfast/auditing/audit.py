@@ -47,7 +47,8 @@ def audit(
     Args:
         train: The training rows: a source, a sample or the path of a saved one.
         test: The test rows, likewise.
-        by: The kind of split. An overlap in time fails, unless this names another kind than time.
+        by: The kind of split. A test row before the end of training fails, unless this names another
+            kind than time.
         key: The groups that must be on one side only, as for a split. Without it, the schema's
             accounts on both sides are only counted.
         cell: The edge of a grid cell, if the key is two coordinate columns.
@@ -148,18 +149,18 @@ def _need_on_both(sides: list[OpenSide], key: GroupKey | None, ignored: list[str
             f"The schemas of {' and '.join(names)} differ in their time or accounts. Read both with one."
         )
     keys = [*roles(one).values(), *([key] if key else [])]
-    needed = {*one.time_keys, *(name for each in keys for name in each.columns)}
-    if lacking := [name for name in ignored if name in needed]:
+    lacking = [name for name in ignored if any(name in each.columns for each in keys)]
+    if lacking := lacking + [name for name in one.time_keys if one.kinds[name] != other.kinds[name]]:
         raise SchemaError(f"{names[1]} has no column like {listed(lacking)} of {names[0]}.")
 
 
 def _columns(sides: list[OpenSide]) -> tuple[list[str], list[str]]:
     """The columns that both sides have, and the others."""
     one, other = (side.dataset.layout.kinds for side in sides)
-    shared = [key for key, kind in one.items() if other.get(key) == kind]
+    shared = [key for key in one if key in other]
     if len(shared) < 2:
         raise SchemaError(
             f"{sides[0].dataset.name} and {sides[1].dataset.name} have no column in common besides the "
             "label, so their rows cannot be compared."
         )
-    return shared, [key for key in {**one, **other} if key not in shared]
+    return shared, [key for key in {**one, **other} if (key in one) != (key in other)]

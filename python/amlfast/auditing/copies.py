@@ -67,8 +67,9 @@ class Disguises:
         count = max(min(_MOST_ROWS, _MOST_CELLS // len(columns)), _FEWEST_ROWS)
         heads, layout = (first_rows(train, count), first_rows(test, count)), train.layout
         cells = [name for name in columns if layout.exports[name] != layout.plan.label]
-        texts = [name for name in cells if layout.kinds[name] == "text"]
-        return cls(_bookkeeping(layout, heads, columns), respelled(*heads, texts))
+        unlike = [name for name in cells if layout.kinds[name] != test.layout.kinds[name]]
+        texts = [name for name in cells if layout.kinds[name] == test.layout.kinds[name] == "text"]
+        return cls(_bookkeeping(layout, heads, columns), unlike + respelled(*heads, texts))
 
 
 def _bookkeeping(layout: Layout, heads: Sequence[list[Row]], columns: Sequence[str]) -> list[list[str]]:

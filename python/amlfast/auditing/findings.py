@@ -192,6 +192,12 @@ def _times(found: AuditCounts) -> tuple[Status, str]:
     edges = f"Training ends at {found.train_ends} and the test starts at {found.test_starts}."
     if not found.time_overlap:
         return "passed", edges
+    if found.test_starts == found.train_ends:
+        return "reported", (
+            f"{edges} No test row is earlier, but {_of_test(found, found.time_overlap)} have that very "
+            "time, so the times cannot show that they came after the training rows. To rule that out, cut "
+            "between two times."
+        )
     text = f"{edges} No later than that end: {_of_test(found, found.time_overlap)}."
     if found.by is None:
         advice = Message(

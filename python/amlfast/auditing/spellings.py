@@ -1,30 +1,48 @@
-"""Columns of text that the two sides spell differently, as when pandas has saved one of them again.
+"""Columns that the two sides spell differently, as when pandas has saved one of them again.
 
-There `5` became `5.0`, and `NA` an empty cell. Such columns compare by value. All others stay text,
-which is far quicker.
+There `5` became `5.0`, and `NA` an empty cell. Or one side is Parquet, and holds as numbers or dates what
+the other holds as text. Such columns compare by value. All others stay as they are, which is far quicker.
 """
 
+import contextlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from datetime import time
+from decimal import Decimal
 
-from amlfast.engine.protocol import STOP
-from amlfast.scan.batch import Batch, Row, split_texts
+from amlfast.engine import grammar
+from amlfast.engine.plan import Column
+from amlfast.engine.protocol import STOP, KeyColumn
+from amlfast.errors import OptionError
+from amlfast.scan.batch import Batch, Row, moment_text, split_texts
 from amlfast.scan.keys import GroupKey, Key, read_key
 from amlfast.schemas.guessing import MISSING_WORDS
+from amlfast.schemas.layout import instant
 
 _NUMBER = re.compile(r"(-?)0*(\d{1,40})(?:[.,](\d*))?")
+_FLAGS = {"true": "1", "false": "0"}
+_any_number = grammar.number_reader(Column("number", symbols=True), ".", thousands=True)
 # A habit that fewer cells show may be absent from the other side by chance.
 _LEAST_SHARE, _FEWEST_CELLS = 0.02, 15
 
 
 def _plain(text: str) -> str:
+    """One spelling for each number, flag, ISO date or time, and missing value."""
     if number := _NUMBER.fullmatch(text):
         sign, whole, fraction = number.groups("")
-        return f"{sign}{whole}.{fraction.rstrip('0')}".removesuffix(".")
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    return "" if text in MISSING_WORDS else text
+        digits = f"{whole}.{fraction.rstrip('0')}".removesuffix(".")
+        return digits if digits == "0" else sign + digits
+    if text in MISSING_WORDS:
+        return ""
+    with contextlib.suppress(ValueError, OptionError, grammar.Invalid):
+        if text[4:5] == text[7:8] == "-":
+            return moment_text(int(instant("time", text, numeric=False))).removesuffix("T00:00:00")
+        if text[2:3] == ":":
+            return time.fromisoformat(text).isoformat()
+        return f"{Decimal(repr(_any_number(text))).normalize():f}"
+    return _FLAGS.get(text.lower()) or unicodedata.normalize("NFC", text)
 
 
 def _habit(text: str) -> str:
@@ -51,22 +69,30 @@ def respelled(train: Sequence[Row], test: Sequence[Row], columns: Sequence[str])
     return list(filter(differs, columns)) if train and test else []
 
 
-def plainly(key: Key) -> Key:
-    """The same key, with each of its texts in its plain spelling."""
-
-    def plain(texts: bytes) -> bytes:
-        return b"".join(_plain(text).encode(errors="surrogateescape") + STOP for text in split_texts(texts))
-
-    return key._replace(columns=[(how, plain(data) if how == "text" else data) for how, data in key.columns])
+def _plain_columns(batch: Batch, names: Sequence[str]) -> list[KeyColumn]:
+    plan, found = batch.layout.plan, list[KeyColumn]()
+    for name, data in zip(names, batch.columns([(name, "text") for name in names]), strict=True):
+        texts = split_texts(data)
+        plain = {text: _plain(text).encode(errors="surrogateescape") + STOP for text in set(texts)}
+        if name in batch.layout.declared:
+            plain |= dict.fromkeys(plan.missing_in(plan.columns[batch.layout.exports[name]]), STOP)
+        found.append(("text", b"".join(map(plain.__getitem__, texts))))
+    return found
 
 
 def row_key(batch: Batch, columns: Sequence[str], by_value: Collection[str]) -> Key:
-    parts = [read_key(batch, [name for name in columns if name not in by_value])]
+    key = read_key(batch, [name for name in columns if name not in by_value])
     if names := [name for name in columns if name in by_value]:
-        parts.append(plainly(read_key(batch, names)))
-    return Key.joined(parts)
+        return key._replace(columns=key.columns + _plain_columns(batch, names))
+    return key
 
 
 def group_keys(batch: Batch, key: GroupKey, source: str, by_value: Collection[str]) -> list[Key]:
     sides = key.read(batch, source)
-    return list(map(plainly, sides)) if any(name in by_value for name in key.columns) else sides
+    if key.cell or not any(name in by_value for name in key.columns):
+        return sides
+    # What comes before a side's own cells tells a card from a merchant.
+    return [
+        Key(side.columns[: -len(names)] + _plain_columns(batch, names), [], len(batch))
+        for side, names in zip(sides, key.sides, strict=True)
+    ]
