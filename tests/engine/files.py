@@ -65,6 +65,8 @@ CELLS = {
             "12.5-",
             "1,5 €-",
             "(-5)",
+            "$-",
+            "- €",
             "(5)e3",
             "1.234",
             "1,234",
@@ -93,6 +95,7 @@ CELLS = {
         *("0001-01-01 00:00+01", "2022-09-12 23:59 utc"),
         *("1662019200", "1662019200.5", "1662019200000", "20220901T08:00", "30SEP2022:08:00:00"),
         *("01-SEP-22 08.00.00.000000 AM +02:00", "9/1/22 8:00", "Sep 1 69 08:05PM+0100"),
+        *("Sep  1 69  8:05PM +0100", "2022-09-01", "20220931", "01-SEP-22"),
     ],
     "boolean": ["TRUE", "0", "0.0", "maybe"],
     "label": ["0", "0", "0", "0", "1", "1", "1.0", "False", "unknown", "2", ""],
@@ -106,6 +109,8 @@ JUNK = [
     b"\n,,\n",
     b"\n(60 rows affected)\n",
     b"\n1 row selected.",
+    b"\nTRAILER,060\n",
+    b"\nCompletion time: 2022\n",
 ]
 TIMES = [(), ("datetime",), ("number",), ("date", "time"), ("integer", "integer", "integer", "time")]
 
@@ -127,7 +132,7 @@ def columns(draw):
         "date": [{}, {}, {"pattern": "%A, %B %d, %Y"}, {"pattern": "%Y%m%d"}, {"pattern": "%d-%b-%y"}],
         "datetime": [
             {},
-            {},
+            {"bare_dates": True},
             {"pattern": "%m/%d/%y %H:%M"},
             {"pattern": "%b %d %y %I:%M%p%z"},
             {"pattern": "%s"},

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from urllib.parse import quote
 
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
 import amlfast
@@ -54,6 +56,31 @@ def test_folders_are_columns_the_label_and_the_time_too(tmp_path, depth, options
         assert outcome(folder, executor=executor, **options) == expected
     amlfast.sample(folder, 42, 20, **options).save(tmp_path / "out.json")
     assert list(amlfast.verify(tmp_path / "out.json")) == expected[0]
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_list_or_a_glob_gives_the_columns_that_the_folder_gives(tmp_path, ending):
+    rows = [row for row in ROWS if row[0] == "2022-09-01"]
+    folder = hive(tmp_path / "in", 3, rows)
+    for file in list(folder.rglob("*.csv")) if ending == "parquet" else ():
+        pyarrow.parquet.write_table(pyarrow.csv.read_csv(file), file.with_suffix(".parquet"))
+        file.unlink()
+    expected, files = list(amlfast.sample(folder, 42, 5)), sorted(folder.rglob(f"*.{ending}"))
+    assert {row["day"] for row in expected} == {"2022-09-01"}
+    for source in (files, [file.parent for file in files], f"{folder}/day=2022-09-01/*/*/*.{ending}"):
+        drawn = amlfast.sample(source, 42, 5)
+        assert list(drawn) == expected
+        drawn.save(tmp_path / "out.json")
+        assert list(amlfast.verify(tmp_path / "out.json")) == expected
+
+
+def test_a_sample_verifies_with_the_columns_that_it_had(tmp_path):
+    folder = hive(tmp_path / "run=7", 1)
+    for source in (folder, min(folder.rglob("*.csv"))):
+        drawn = amlfast.sample(source, 42, 5)
+        drawn.save(tmp_path / "out.json")
+        assert "run" not in drawn[0]
+        assert list(amlfast.verify(tmp_path / "out.json")) == list(drawn)
 
 
 def test_the_parts_of_a_split_hold_the_folders_columns(tmp_path):

@@ -1,13 +1,14 @@
 """Forms that particular tools write: each gives the values of the clean file."""
 
 import ast
+import zlib
 from datetime import datetime, timedelta
 
 import pytest
 
 import amlfast
 from amlfast.messages import Option
-from specimens import FROM_BANK, amlworld, dump, rewritten, stream
+from specimens import FROM_BANK, TIME, amlworld, dump, rewritten, stream, with_cell
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -55,6 +56,60 @@ def test_a_time_in_a_form_with_one_reading(pattern):
     assert rows(stream(table), time="booked") == clean
     drafted = rows(stream(table), schema=amlfast.schema(stream(table), time="booked"))
     assert [row["booked"] for row in drafted] == [row["booked"] for row in clean]
+
+
+@pytest.mark.parametrize("seconds", ["", ":%S:000"])
+def test_sql_servers_padded_times(seconds):
+    def write(time):
+        return f"{time:%b} {time.day:2} {time:%Y} {int(f'{time:%I}'):2}:{time:%M{seconds}%p}"
+
+    table, clean = with_times(write), with_times(lambda time: f"{time:%F %H:%M{seconds[:3]}}")
+    assert table[1][BOOKED].startswith("Sep  1 2022  8:05")
+    assert rows(stream(table), time="booked") == rows(stream(clean), time="booked")
+    declared = {"fields": [{"name": "booked", "type": "datetime"}, {"name": "is_fraud"}], "label": "is_fraud"}
+    advice = amlfast.check(stream(table), schema=declared).rejects[0].advice
+    pattern = next(ast.literal_eval(part.value) for part in advice.parts if isinstance(part, Option))
+    assert rows(stream(table), schema=declared, date_format=pattern) == rows(stream(clean), schema=declared)
+
+
+@pytest.mark.parametrize("every", [2, 59])
+def test_a_bare_date_among_times_is_midnight(every):
+    def table(midnight):
+        return with_times(
+            lambda time: str(time) if TIMES.index(time) % every == 1 else f"{time:%F}{midnight}"
+        )
+
+    assert rows(stream(table("")), time="booked") == rows(stream(table(" 00:00:00")), time="booked")
+    assert amlfast.schema(stream(table(""))) == amlfast.schema(stream(table(" 00:00:00")))
+
+
+def test_a_preset_rejects_a_bare_date_and_its_draft_reads_it():
+    table = with_cell(amlworld(), [7], TIME, "2022/09/03")
+    assert "`amlfast schema`" in str(amlfast.check(stream(table)).rejects[0].advice)
+    drawn = amlfast.sample(stream(table), 1, 30, negatives=90, schema=amlfast.schema(stream(table)))
+    assert next(row["timestamp"] for row in drawn if row["id"] == 7) == "2022-09-03T00:00:00"
+
+
+@pytest.mark.parametrize("zero", [" $-   ", " $ -   ", " -   €"])
+def test_an_accounting_dash_is_zero(zero):
+    def table(text):
+        return rewritten(CLEAN, [AMOUNT], lambda amount: text if amount < "4" else f" ${amount} ")
+
+    assert rows(stream(table(zero)), amount="amount") == rows(stream(table("0")), amount="amount")
+    assert rows(stream(table(zero)), schema=amlfast.schema(stream(table(zero)))) == rows(
+        stream(table("0")), schema=amlfast.schema(stream(table("0")))
+    )
+
+
+def test_hadoops_deflate_parts(tmp_path):
+    first, second = dump(CLEAN[:30]), dump([NAMES, *CLEAN[30:]])
+    (tmp_path / "part-0.csv.deflate").write_bytes(zlib.compress(first[:99]) + zlib.compress(first[99:], 1))
+    (tmp_path / "part-1.csv.deflate").write_bytes(zlib.compress(second, 9))
+    (tmp_path / "part-2.csv.deflate").write_bytes(zlib.compress(b""))
+    assert rows(tmp_path) == rows(stream(CLEAN))
+    (tmp_path / "part-1.csv.deflate").write_bytes(zlib.compress(second)[:-3])
+    with pytest.raises(amlfast.SourceError, match="cut short"):
+        rows(tmp_path)
 
 
 def test_a_date_in_words():

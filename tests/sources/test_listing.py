@@ -10,7 +10,7 @@ import pytest
 
 import amlfast
 from amlfast.sources.shards import find_shards
-from specimens import amlworld, dump, stream
+from specimens import amlworld, dump, stream, zipped
 
 
 @pytest.fixture(autouse=True)
@@ -135,6 +135,33 @@ def test_a_folder_of_mixed_endings_is_refused_and_the_advice_works(other):
         assert amlfast.check("data/*").population.rows == 4
 
 
+@pytest.mark.parametrize(
+    "hidden", ["_b.csv", ".b.csv", "_b.csv.gz", "_b.txt", "_000001_0", "_2022/b.csv", "_committed_txns.csv"]
+)
+def test_a_hidden_table_in_a_folder_is_refused_and_the_advice_works(hidden):
+    make("data/a.csv", f"data/{hidden}")
+    assert f'"{hidden}"' in refusal("data", "hidden_shards")
+    assert found(["data/a.csv"]) == ["data/a.csv"]
+    os.renames(f"data/{hidden}", "data/b.csv")
+    assert found("data") == ["data/a.csv", "data/b.csv"]
+
+
+@pytest.mark.parametrize("source", ["data", "data/**/*.csv", "data/*"])
+def test_what_tools_leave_among_shards_is_passed_over(source):
+    markers = ["_SUCCESS", "_committed_8213", "_started_8213", "_common_metadata", "_README.txt", ".DS_Store"]
+    copies = [".a.csv.crc", "._a.csv", "~$a.csv", ".~lock.a.csv#", ".#a.csv", ".a.csv.swp"]
+    folders = ["_temporary/0/a.csv", "_spark_metadata/0", ".ipynb_checkpoints/a.csv", "__MACOSX/._a.csv"]
+    make(*(f"data/{name}" for name in ["a.csv", *markers, *copies, *folders]))
+    assert found(source) == ["data/a.csv"]
+
+
+def test_a_hidden_table_is_not_lost_from_a_glob_or_a_zip():
+    make("day=1/a.csv", "day=1/_b.csv")
+    assert found("day=*") == ["day=1/_b.csv", "day=1/a.csv"]
+    with pytest.raises(amlfast.SourceError, match="several files"):
+        amlfast.check(stream(zipped({"a.csv": dump(amlworld()), "_b.csv": dump(amlworld())})))
+
+
 def test_a_glob_reads_a_matching_folder_that_is_named_as_a_table():
     make("a.csv", "b.csv/part-0", "b.csv/_SUCCESS", "b.csv/_temporary/part-0", "old/c.csv")
     assert found("*.csv") == found("*") == ["a.csv", "b.csv/part-0"]
@@ -185,16 +212,18 @@ def partitions(source):
     return [shard.partition for shard in find_shards(source)]
 
 
-def test_partitions_are_the_folders_below_the_one_named():
+def test_partitions_are_the_folders_below_a_lone_path_or_all_in_a_list_or_glob():
     make(
         "run=7/_day=1%3A2%25/more/bank=a+b=%C3%A9/x=1.csv",
         "run=7/_day=__HIVE_DEFAULT_PARTITION__/bank=/0.csv",
     )
     expected = [(("_day", "1:2%"), ("bank", "a+b=é")), (("_day", ""), ("bank", ""))]
-    assert partitions("run=7") == partitions("run=7/**/*.csv") == partitions("run=7/_day=*") == expected
+    assert partitions("run=7") == expected
     assert partitions("run=7/_day=1%3A2%25") == [(("bank", "a+b=é"),)]
     assert partitions(find_shards("run=7")) == expected
-    assert partitions(found("run=7")) == [(), ()]
+    assert partitions(found("run=7")[0]) == [()]
+    for source in ("run=7/**/*.csv", "run=7/_day=*", found("run=7"), ["run=7"]):
+        assert partitions(source) == [(("run", "7"), *each) for each in expected]
 
 
 @pytest.mark.parametrize("other", ["b.csv", "month=1/b.csv", "day=2/hour=1/b.csv"])

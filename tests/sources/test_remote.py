@@ -136,10 +136,13 @@ def test_a_folder_with_brackets_under_a_glob(bucket, s3_options):
 def test_hive_folders(bucket, s3_options, glob):
     for key in ("day=1%2F2/000000_0", "day=3/000000_0", "day=3/", "day=3_$folder$", "README", "_SUCCESS"):
         bucket(f"year=2026/{key}", b"")
+    above = [("year", "2026")] if glob else []
     assert spelled(find_shards(f"s3://bank/year=2026{glob}", s3_options)) == [
-        ("day=1%2F2/000000_0", (("day", "1/2"),)),
-        ("day=3/000000_0", (("day", "3"),)),
+        ("day=1%2F2/000000_0", (*above, ("day", "1/2"))),
+        ("day=3/000000_0", (*above, ("day", "3"))),
     ]
+    listed = find_shards(["s3://bank/year=2026/day=3/000000_0"], s3_options)
+    assert spelled(listed) == [("000000_0", (("year", "2026"), ("day", "3")))]
 
 
 def test_nothing_counts_twice(bucket, s3_options):

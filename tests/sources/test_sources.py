@@ -179,7 +179,7 @@ def test_a_list_glob_or_folder_gives_the_sample_of_the_concatenation(tmp_path, e
     paths = [tmp_path / f"part-{number}.csv" for number in range(1, 13)]
     for path, part in zip(paths, parts(TABLE), strict=True):
         path.write_bytes(dump(part))
-    for stray in ("_SUCCESS", ".part-1.csv", "notes.txt"):
+    for stray in ("_SUCCESS", "._part-1.csv", "notes.txt"):
         (tmp_path / stray).write_bytes(DATA)
     assert outcome(paths) == outcome(tmp_path / "part-*.csv") == outcome(tmp_path) == expected
     assert outcome(paths[::-1]) != expected

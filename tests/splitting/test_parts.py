@@ -22,6 +22,7 @@ from specimens import (
     LABEL,
     PAID,
     PRESETS,
+    RECEIVED,
     TIME,
     amlworld,
     dump,
@@ -100,11 +101,27 @@ def test_every_kind_of_source_gives_the_same_parts(backend, source, tmp_path, ki
     assert len(os.listdir(splits[2].folder)) == 4
 
 
-def test_shards_in_two_forms_are_refused(tmp_path, out):
-    table = ledger()
-    shards = [saved(tmp_path / "a.csv", table), saved(tmp_path / "b.csv", dump(table, "\t"))]
-    with pytest.raises(amlfast.SourceError, match=r"b.csv differs from a.csv in its delimiter"):
-        amlfast.split(shards, out)
+@pytest.mark.parametrize("first", range(4))
+@pytest.mark.parametrize("options", [{}, {"by": "stratified", "balance_train": "oversample"}])
+def test_shards_in_unlike_forms_give_the_parts_of_one_file(backend, tmp_path, first, options):
+    table = rewritten(ledger(200), [FORMAT], lambda text: f'{text}; "a,b"\\c')
+    forms = [
+        dump,
+        lambda rows: dump(
+            rewritten(rows, [RECEIVED, PAID], lambda text: text.replace(".", ",")), ";", "\r\n"
+        ),
+        lambda rows: dump([[row[LABEL], *row[:LABEL], ""] for row in rows], "\t"),
+        lambda rows: dump(rows, doublequote=False, escapechar="\\"),
+    ]
+    shards = [stream(forms[(first + n) % 4]([table[0], *table[1 + 50 * n : 51 + 50 * n]])) for n in range(4)]
+    mixed = amlfast.split(shards, tmp_path / "mixed", **options)
+    whole = amlfast.split(stream(table), tmp_path / "whole", **options)
+    for name, part in whole.parts.items():
+        got, wanted = (
+            list(amlfast.sample(each, 1, part.positives, negatives=part.negatives, max_invalid=0))
+            for each in (mixed[name], part)
+        )
+        assert got == wanted
 
 
 def test_a_part_is_read_as_its_source_was(backend, out):

@@ -14,7 +14,7 @@ from amlfast.engine.pure.cells import (
     reader,
     word,
 )
-from amlfast.engine.pure.check import Checker, Rejection, Swallowing
+from amlfast.engine.pure.check import Checker, Rejection, Swallowing, stated_rows
 from amlfast.engine.pure.moments import DIRECTIVES, EPOCH
 from amlfast.engine.pure.records import split_cells, split_records
 
@@ -37,5 +37,6 @@ __all__ = [
     "reader",
     "split_cells",
     "split_records",
+    "stated_rows",
     "word",
 ]

@@ -29,6 +29,7 @@ class Column:
     zero_fraction: bool = False
     pattern: str = ""
     missing: tuple[str, ...] | None = None
+    bare_dates: bool = False
 
 
 @dataclass(frozen=True)

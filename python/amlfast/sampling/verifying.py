@@ -22,7 +22,7 @@ from amlfast.sampling.drawing import Request, draw_sample
 from amlfast.sampling.manifest import Manifest
 from amlfast.sampling.sample import Sample
 from amlfast.sampling.saved import open_saved
-from amlfast.scan.origins import Origin, as_recorded
+from amlfast.scan.origins import Origin
 from amlfast.sources.shards import OneSource, Source, find_shards
 from amlfast.wording import listed, printable
 
@@ -49,7 +49,8 @@ def verify(
         source = [_locate(origin, "source") for origin in manifest.sources]
     if manifest.patterns and patterns is None:
         patterns = _locate(manifest.patterns, "patterns")
-    source = cast(Source, as_recorded(find_shards(source, options.get("storage_options")), manifest.sources))
+    partitions = [origin.partition for origin in manifest.sources]
+    source = cast(Source, find_shards(source, options.get("storage_options"), partitions))
     keywords = {**manifest.options, "schema": manifest.schema.document or False, **options}
     request = Request(
         manifest.seed,

@@ -6,7 +6,7 @@ import re
 from amlfast.engine import grammar
 from amlfast.engine.plan import NEGATIVE, POSITIVE, Column, Plan
 from amlfast.messages import Message, Option
-from amlfast.schemas.guessing import MISSING_WORDS
+from amlfast.schemas.guessing import MISSING_WORDS, mostly_read
 from amlfast.wording import listed
 
 _DATES = [
@@ -14,7 +14,10 @@ _DATES = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y-%b-%d", "%Y%m%d", "%d-%b-%y", "%d-%b-%Y", "%d %B %Y", "%d-%B-%Y"),
     *("%b %d, %Y", "%b %d %Y", "%B %d, %Y", "%B %d %Y", "%a, %d %b %Y"),
 ]
-_TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z"]
+_TIMES = [
+    *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H:%M:%S:%f", " %H:%M:%S %z"),
+    *(f" %I:%M{seconds}{gap}%p" for seconds in ("", ":%S", ":%S.%f", ":%S:%f") for gap in (" ", "")),
+]
 _OTHERS = ["%Y%m%d%H%M%S", "%Y%m%dT%H%M%S", "%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %Z %Y"]
 _ALL_ONES = str.maketrans("0123456789", "1" * 10)
 
@@ -84,6 +87,11 @@ def _on_number(value: str, column: Column, plan: Plan) -> Message:
 def _on_date(value: str, column: Column, plan: Plan) -> Message:
     if plan.dayfirst is None and not column.pattern and re.match(r"\d\d?[-/.]\d\d?[-/.]\d{4}", value):
         return Message("To read dates that end with the year, pass {dayfirst:True} or {dayfirst:False}.")
+    if column.kind == "datetime" and mostly_read(Column("date"), [plan], [value]) and not column.pattern:
+        return Message(
+            'To read a bare date as midnight, give the field "format": "any" in a schema. `amlfast schema` '
+            "drafts one so."
+        )
     candidates = _reading(value.translate(_ALL_ONES), None)
     patterns = _reading(value, candidates) or (("%s",) if re.fullmatch(r"\d{9,10}", value) else ())
     if patterns:

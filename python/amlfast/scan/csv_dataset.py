@@ -18,6 +18,7 @@ from amlfast.options import ReadOptions
 from amlfast.scan import threads
 from amlfast.scan.batch import CsvBatch
 from amlfast.scan.dataset import Dataset, Pass, source_name
+from amlfast.scan.footers import check_footer, find_footer
 from amlfast.scan.origins import Origin
 from amlfast.scan.partitions import file_plan, leading_cells
 from amlfast.scan.reducer import Summary, Total
@@ -176,9 +177,10 @@ class CsvDataset(Dataset):
                     prefix = content.peek(len(layout.header.prefix))
                     start = (len(prefix), layout.header.line, zlib.crc32(prefix))
                     chunks, on_rejects = content.after(len(prefix)), job.log.listener(shard.name, layout)
-                    end, _, crc, causes = scan.read(
-                        plan_for(layout, shard), chunks, content.file, start, True, on_rejects, tick
-                    )
+                    plan, before = plan_for(layout, shard), list(scan.counts)
+                    end, _, crc, causes = scan.read(plan, chunks, content.file, start, True, on_rejects, tick)
+                    footer = None if self.first else find_footer(content.tail(end), plan)
+                check_footer(footer, shard, before, scan.counts)
                 job.log.count(causes, layout)
                 done += size or end
                 yield ShardEnd(end, crc, sum(scan.counts))

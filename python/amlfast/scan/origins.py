@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -45,16 +44,6 @@ class Origin:
     def of(cls, shard: Shard, size: int, crc32: int) -> "Origin":
         url = store_url(shard.remote.url if shard.remote else None)
         return cls(shard.name, size, f"{crc32:08x}", shard.member, shard.file, url, shard.partition)
-
-
-def as_recorded(shards: list[Shard], origins: Sequence[Origin]) -> list[Shard]:
-    """`shards`, with the columns that their folders gave when they were read, however they are named now."""
-    if len(shards) != len(origins):
-        return shards
-    return [
-        shard if shard.partition and origin.partition else replace(shard, partition=origin.partition)
-        for shard, origin in zip(shards, origins, strict=True)
-    ]
 
 
 def store_url(url: str | None) -> str | None:

@@ -26,6 +26,7 @@ from amlfast.options import ReadOptions
 from amlfast.scan.batch import Batch, CsvBatch
 from amlfast.scan.dataset import Pass
 from amlfast.scan.executors import connected, crc_joined, in_order, unreachable
+from amlfast.scan.footers import check_footer
 from amlfast.scan.reducer import Reducer, Summary, Total
 from amlfast.scan.strata import Assigned, Numbering
 from amlfast.scan.workers import Outcome, Span, Task, run_task, run_tasks
@@ -83,18 +84,21 @@ class Cluster:
                 reducer=job.reducer,
                 examples=job.log.wanted,
                 stratifier=job.stratifier,
+                is_first_pass=not self._scanned,
             )
             for task in [each.task for each in self._scanned] or self._first_tasks()
         )
         bytes_before = [0, *accumulate(shard.size or 0 for shard in self._shards)]
-        ends, scanned = {}, []
+        ends, scanned, starts = {}, [], dict[int, list[int]]()
         with connected(self._options.executor) as executor, contextlib.ExitStack() as stack:
             # A worker sees a file only for a moment. Objects carry the version that they must keep.
             for shard in filter(lambda shard: shard.path, self._shards):
                 stack.enter_context(unchanged(shard))
             for task, outcome in stack.enter_context(contextlib.closing(_joined(executor, tasks))):
-                rows = sum(scan.counts)
+                rows, before = sum(scan.counts), starts.setdefault(task.index, list(scan.counts))
                 _replay(scan, outcome, job.numbering, task.shard)
+                if outcome.span.start < outcome.span.stop:
+                    check_footer(outcome.footer, task.shard, before, scan.counts)
                 rejected = [(row_id + rows, *rest) for row_id, *rest in outcome.rejected]
                 job.log.listener(task.shard.name, task.layout)(rejected)  # type: ignore[arg-type]
                 job.log.count(outcome.causes, task.layout)
@@ -102,7 +106,7 @@ class Cluster:
                     total.add(outcome.summary)
                 spans = [outcome.span] if task.spans else []
                 exact = replace(task, spans=spans, guess_start=False, guess_stop=False, rows_before=rows)
-                scanned.append(_Scanned(exact, outcome.marks))
+                scanned.append(_Scanned(replace(exact, is_first_pass=False), outcome.marks))
                 ends[task.index] = (outcome.span.stop, outcome.crc32, sum(scan.counts))
                 job.progress.update(
                     bytes_before[task.index] + (outcome.span.stop if spans else task.size or 0)

@@ -14,6 +14,7 @@ from amlfast.reports.document import Block, Bullets, Document, Section, Table
 from amlfast.reports.masking import private
 from amlfast.reports.shown import Shown
 from amlfast.scan.advice import on_cell, on_row
+from amlfast.scan.footers import has_caption
 from amlfast.schemas.layout import Layout
 from amlfast.schemas.names import folded, same_names
 from amlfast.wording import counted, printable, quoted
@@ -209,9 +210,10 @@ def _explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
     _refuse_other_header(texts or [], layout, Place(file, line))
     if index is not None:
         text = texts[index] if texts else ""
-        return replace(
-            explain_cell(layout, file, index + len(layout.folders), text, reason), line=line, id=row_id
-        )
+        row = explain_cell(layout, file, index + len(layout.folders), text, reason)
+        if has_caption(texts or []):
+            row = replace(row, advice=Message("If this is a line of totals, it is no row. Delete it."))
+        return replace(row, line=line, id=row_id)
     problem, width = _PROBLEMS[reason], len(plan.columns) - len(layout.folders)
     if texts and len(texts) == width:
         problem = "lacks the trailing separator of other rows, and may have lost a cell"

@@ -14,6 +14,7 @@ from amlfast.engine.plan import Plan
 from amlfast.engine.protocol import Cause, Fault, Rejected
 from amlfast.scan import threads
 from amlfast.scan.batch import CsvBatch
+from amlfast.scan.footers import Footer, find_footer
 from amlfast.scan.reducer import Reducer, Total
 from amlfast.scan.strata import Numbering, Stratifier
 from amlfast.schemas.layout import Layout
@@ -51,6 +52,7 @@ class Task:
     # How many rejected rows to return.
     examples: int = 0
     stratifier: Stratifier | None = None
+    is_first_pass: bool = False
 
 
 @dataclass
@@ -73,6 +75,7 @@ class Outcome:
     # With a stratifier: the two fields of an `Assigned`, the second compressed.
     stratum_names: Sequence[str] = ()
     strata: bytes = b""
+    footer: Footer | None = None
 
 
 def run_tasks(tasks: Sequence[Task]) -> list[Outcome]:
@@ -105,6 +108,7 @@ def run_task(task: Task) -> Outcome:
             if not spans:
                 raise
             return Outcome(Span(start, start), Fault(fault.kind, fault.line))
+        footer = find_footer(content.tail(end), task.plan) if task.is_first_pass and at_end else None
         if len(spans) == 1 and end < stop:
             # The range ended inside quotes. That record is left to the next, so it must leave the CRC.
             crc = 0
@@ -112,7 +116,9 @@ def run_task(task: Task) -> Outcome:
                 crc = zlib.crc32(chunk, crc)
     verdicts, strata, marks = scan.trace()
     packed, summary = zstd_module().compress(verdicts, 1), total.summary if total else None
-    outcome = Outcome(Span(start, end), None, line, crc, causes, rejected, packed, marks, summary)
+    outcome = Outcome(
+        Span(start, end), None, line, crc, causes, rejected, packed, marks, summary, footer=footer
+    )
     return replace(outcome, stratum_names=numbering.names, strata=zstd_module().compress(strata, 1))
 
 

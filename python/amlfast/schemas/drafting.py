@@ -133,6 +133,8 @@ def loosen(document: Document, name: str, reason: str) -> None:
     document.pop("name", None)
     if reason == "missing":
         _take_role(document, name, "time")
+    elif reason == "time" and field.get("type") == "datetime" and "format" not in field:
+        field["format"] = "any"
     elif had_constraints and reason in _CONSTRAINT_REASONS:
         field.pop("zeroFraction", None)
     elif reason == "number" and field.get("bareNumber", True) and "missingValues" in field:

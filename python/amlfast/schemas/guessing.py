@@ -24,9 +24,13 @@ MISSING_WORDS = (
     "(null)",
     ".",
 )
-_MOMENT_KINDS: tuple[Kind, ...] = ("datetime", "date", "time")
-# Forms beside the usual ones that can be read in one way only. The first is DB2's.
-_PLAIN_PATTERNS = ("%Y-%m-%d-%H.%M.%S.%f", "%B %d, %Y", "%b %d, %Y", "%Y%m%d%H%M%S")
+_MOMENT_KINDS: tuple[Kind, ...] = ("date", "time")
+# Forms beside the usual ones that can be read in one way only. The first is DB2's, and the last SQL Server's.
+_PLAIN_PATTERNS = (
+    *("%Y-%m-%d-%H.%M.%S.%f", "%B %d, %Y", "%b %d, %Y", "%Y%m%d%H%M%S"),
+    *("%b %d %Y", "%b %d %Y %I:%M%p", "%b %d %Y %I:%M:%S:%f%p"),
+)
+_HAS_TIME = re.compile(r":| \d\d?\.\d\d|\d{10}")
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "dt", "ts", "epoch", "unixtime", "at", "on"}
 # One cell in so many may be dirt.
 _DIRT = 50
@@ -69,6 +73,9 @@ def moment_type(texts: Sequence[str], name: str | None = None) -> dict[str, Any]
     ):
         return None
     orders = [Plan(dayfirst=True), Plan(dayfirst=False)]
+    # Some exporters leave out the time at midnight, so any cell that has one makes a datetime.
+    if any(map(_HAS_TIME.search, texts)) and mostly_read(Column("datetime", bare_dates=True), orders, texts):
+        return {"type": "datetime", "format": "any"}
     for kind in _MOMENT_KINDS:
         if mostly_read(Column(kind), orders, texts):
             return {"type": kind}

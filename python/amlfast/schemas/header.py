@@ -87,9 +87,9 @@ class Header:
 
     def fields(self, cells: Sequence[str]) -> str:
         """`cells` as the start of a record, each with a delimiter after it."""
-        fields = []
+        fields, needs_quotes = [], re.compile(rf'["\r\n\\{re.escape(self.delimiter)}]').search
         for text in cells:
-            if re.search(rf'["\r\n\\{re.escape(self.delimiter)}]', text):
+            if needs_quotes(text):
                 text = text.replace("\\", "\\" + self.escape).replace('"', '""')
                 text = f'"{text}"'
             fields.append(text + self.delimiter)

@@ -234,7 +234,9 @@ def _parse_field(members: Any) -> Field:
         column = _boolean_column(column, field)
     elif kind in ("integer", "number"):
         column = _number_column(column, field, rules)
-    elif (pattern := field.get("format", str, "a text", "default")) not in ("default", "any"):
+    elif (pattern := field.get("format", str, "a text", "default")) == "any":
+        column = replace(column, bare_dates=kind == "datetime")
+    elif pattern != "default":
         # Early versions of the standard put `fmt:` before a pattern.
         pattern = pattern.removeprefix("fmt:")
         if problem := pattern_problem(pattern, kind):

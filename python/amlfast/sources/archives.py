@@ -1,4 +1,4 @@
-"""Unpacking gzip, zstd, bz2, xz and zip, which are recognised by their first bytes."""
+"""Unpacking gzip, zstd, bz2, xz, zlib and zip, which are recognised by their first bytes."""
 
 import io
 import re
@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from amlfast import limits
 from amlfast.errors import SourceError
-from amlfast.sources.names import is_hidden, may_hold_rows
+from amlfast.sources.names import is_table
 from amlfast.sources.shards import Shard
 from amlfast.wording import listed, quoted
 
@@ -24,8 +24,11 @@ MAGIC_BYTES = 10
 _GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
 
 
-def packing(first_bytes: bytes) -> str | None:
+def packing(first_bytes: bytes, name: str = "") -> str | None:
     """The name of the archive format that starts with these bytes, if any."""
+    # Hadoop's default. Its first bytes could start a text too, so it also needs its name.
+    if name.endswith(".deflate") and first_bytes.startswith(b"x"):
+        return "zlib"
     match = _MAGIC.match(first_bytes)
     return match.lastgroup if match else None
 
@@ -73,6 +76,10 @@ def _new_decompressor(kind: str) -> Any:
         import bz2
 
         return bz2.BZ2Decompressor()
+    if kind == "zlib":
+        from isal import igzip_lib
+
+        return igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_ZLIB)
     if kind == "xz":
         import lzma
 
@@ -171,7 +178,7 @@ def _member_name(names: list[str], shard: Shard) -> str:
                 "not_found", "{place}: the archive has no such member. It holds {files}.", files=listed(files)
             )
         return shard.member
-    tables = [name for name in files if _may_be_table(name.split("/"))] or files
+    tables = [name for name in files if is_table(name.split("/"))] or files
     if not tables:
         raise shard.error("empty", "{place} is an empty zip archive.")
     if len(tables) > 1:
@@ -182,10 +189,6 @@ def _member_name(names: list[str], shard: Shard) -> str:
             advice=_how_to_name(tables[0], shard),
         )
     return tables[0]
-
-
-def _may_be_table(steps: list[str]) -> bool:
-    return may_hold_rows(steps[-1]) and not any(map(is_hidden, steps))
 
 
 def _how_to_name(member: str, shard: Shard) -> str:

@@ -24,6 +24,7 @@ from amlfast.wording import printable
 
 # Small enough to stay in a core's cache between being read and being checked.
 BLOCK_BYTES = 256 << 10
+_TAIL_BYTES = 32 << 10
 
 # Bytes that do not decode become bytes that are not UTF-8, whose line the engine then reports.
 codecs.register_error("amlfast.mark", lambda error: ("\udcff", error.end))
@@ -40,6 +41,7 @@ class Content:
     # Whether the stored bytes are the content, with no unpacking or recoding between.
     plain: bool = False
     _peeked: bytes = b""
+    _tail: bytes = b""
 
     def peek(self, size: int) -> bytes:
         """The first `size` bytes, or all there are."""
@@ -59,7 +61,17 @@ class Content:
     def after(self, offset: int) -> Chunks:
         """All bytes from `offset`, which is within those peeked at."""
         starts = range(offset, len(self._peeked), BLOCK_BYTES)
-        return chain((self._peeked[start : start + BLOCK_BYTES] for start in starts), self.chunks)
+        for chunk in chain((self._peeked[start : start + BLOCK_BYTES] for start in starts), self.chunks):
+            self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+            yield chunk
+
+    def tail(self, size: int) -> bytes:
+        """The last bytes, once a scan has reached the end of the content and so knows its `size`."""
+        start = max(size - _TAIL_BYTES, 0)
+        if size == len(self._peeked):
+            return self._peeked[start:]
+        # Threads that read a file, and workers that read a range, do not go through `after`.
+        return self._tail or b"".join(self.between(start, size))
 
     def between(self, start: int, stop: int) -> Chunks:
         """A range of plain content that can be read from any offset."""
@@ -132,7 +144,7 @@ def open_content(shard: Shard, encoding: str | None, head_only: bool = False) ->
                 stack.enter_context(unchanged(shard))
             direct = (str(shard.path), size) if shard.path and (size := shard.size) else None
             content = Content(_read_blocks(shard, file), direct, file)
-            kind = archives.packing(content.peek(archives.MAGIC_BYTES))
+            kind = archives.packing(content.peek(archives.MAGIC_BYTES), shard.name)
             if shard.member is not None and kind != "zip":
                 raise shard.error("not_found", "{place}: there is no such file.")
             if kind:

@@ -92,10 +92,11 @@ def unreadable(name: str, error: Exception) -> SourceError:
 def list_folder(tree: Tree, folder: str, shown: str) -> list[Entry]:
     """The shards at any depth below `folder`. They must have one ending, or it is unclear which are."""
     seen = list(_walk(tree, folder, None))
-    files = [file for file in seen if _selects(None, file.steps) and names.may_hold_rows(file.steps[-1])]
+    files = [file for file in seen if names.is_table(file.steps)]
     if not files:
         message = Message("The folder {place} holds no .csv or other table. Pass a glob.", place=Place(shown))
         raise SourceError(message, kind="not_found")
+    _refuse_hidden_tables(files, shown)
     _refuse_mixed_endings(files, shown)
     _refuse_split_among_others(tree, files, seen, shown)
     _refuse_versioned_table(tree, folder, files, shown)
@@ -141,26 +142,38 @@ def _walk(
 
 
 def _selects(pattern: Sequence[str] | None, steps: Sequence[str], is_folder: bool = False) -> bool:
-    """Whether a file matches, or a folder could hold one that does. None selects all that is not hidden."""
+    """Whether a file matches, or a folder could hold one that does. None selects all that may be a table."""
     if pattern is None:
-        return not any(map(names.is_hidden, steps))
+        return all(map(names.may_hold_tables, steps)) if is_folder else names.is_table(steps)
     if not steps:
         return is_folder
     wanted, name = pattern[0], steps[0]
     if wanted == "**":
-        goes_deeper = not name.startswith(".") and _selects(pattern, steps[1:], is_folder)
+        goes_deeper = names.may_hold_tables(name) and _selects(pattern, steps[1:], is_folder)
         return goes_deeper or _selects(pattern[1:], steps, is_folder)
     if (name.startswith(".") and not wanted.startswith(".")) or not (name == wanted or fnmatch(name, wanted)):
         return False
     if len(pattern) > 1:
         return _selects(pattern[1:], steps[1:], is_folder)
     if is_folder or len(steps) > 1:
-        return names.is_table_folder(name) and _selects(None, steps[1:])
+        return names.is_table_folder(name) and _selects(None, steps[1:], is_folder)
     return True
 
 
 def _examples(files: Sequence[Entry]) -> str:
     return listed(sorted(("/".join(file.steps) for file in files), key=names.natural_order), 3)
+
+
+def _refuse_hidden_tables(files: Sequence[Entry], shown: str) -> None:
+    """Spark passes over such names and other tools read them, so either choice would surprise."""
+    if hidden := [file for file in files if any(map(names.is_hidden, file.steps))]:
+        message = Message(
+            "{place} holds {hidden}, which may be rows, but a leading _ or . hides a name from Spark. Rename "
+            "them to read them. To leave them out, move them away or pass a list of the other files.",
+            place=Place(shown),
+            hidden=_examples(hidden),
+        )
+        raise SourceError(message, kind="hidden_shards")
 
 
 def _refuse_mixed_endings(files: Sequence[Entry], shown: str) -> None:

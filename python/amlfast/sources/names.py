@@ -9,7 +9,7 @@ Partition = tuple[tuple[str, str], ...]
 
 CSV, PARQUET = ".csv", ".parquet"
 _SYNONYMS = {".tsv": CSV, ".zip": CSV, ".parq": PARQUET, ".pq": PARQUET}
-_PACKING = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$")
+_PACKING = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz|deflate)$")
 _ENDING = re.compile(r"\.[a-z][^.]*$")
 # What people and tools keep beside their data. A name that is missing here is refused, not lost.
 _NOTE_ENDINGS = re.compile(
@@ -20,6 +20,11 @@ _NOTE_NAMES = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|notes|changelog|citation|description|(md5|sha\d+)sums)(\..*)?"
     r"|makefile|thumbs\.db|.*manifest|.*patterns\.txt|.*_\$folder\$"
 )
+# What Spark, Hive, Delta, macOS, Python and editors leave among shards: markers, drafts, forks and locks.
+_TOOLS_OWN = re.compile(
+    r"(\._|\.~|\.#|~\$|_tmp\.|_task_tmp\.).*|_(committed|started|success|impala|scratch|symlink)[^.]*(\.\d+)?"
+    r"|_(temporary|tmp|logs|metadata|spark_metadata|delta_log|change_data|success\.txt)|__macosx|__pycache__"
+)
 
 
 def ending(name: str) -> str:
@@ -29,18 +34,30 @@ def ending(name: str) -> str:
 
 
 def is_hidden(name: str) -> bool:
-    """As Spark has it: `_temporary` and `.part.crc` are hidden, but the partition `_day=1` is not.
-
-    Excel keeps a lock named `~$a.csv` beside a file that it has open.
-    """
-    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+    """As Spark has it: `_b.csv` and `.part.crc` are hidden, but the partition `_day=1` is not."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
 def may_hold_rows(name: str) -> bool:
     """Whether a file is a table by its ending, or is at least no marker, note or program."""
+    if _TOOLS_OWN.fullmatch(name.lower()):
+        return False
     if (found := ending(name)) in (CSV, PARQUET):
         return True
-    return not (is_hidden(name) or _NOTE_ENDINGS.fullmatch(found) or _NOTE_NAMES.fullmatch(name.lower()))
+    # A marker such as `_DONE` has neither an ending nor the number of a part.
+    if name.startswith(".") or (is_hidden(name) and not found and not re.search("[0-9]", name)):
+        return False
+    return not (_NOTE_ENDINGS.fullmatch(found) or _NOTE_NAMES.fullmatch(name.lower().lstrip("_")))
+
+
+def may_hold_tables(folder: str) -> bool:
+    """Whether a folder is not a tool's own, like `_temporary` and `.ipynb_checkpoints`."""
+    return not (folder.startswith(".") or _TOOLS_OWN.fullmatch(folder.lower()))
+
+
+def is_table(steps: Sequence[str]) -> bool:
+    """Whether a file may hold rows, by its own name, which is last, and those of its folders."""
+    return may_hold_rows(steps[-1]) and all(map(may_hold_tables, steps[:-1]))
 
 
 def is_table_folder(name: str) -> bool:

@@ -6,7 +6,7 @@ import re
 import stat
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -58,7 +58,7 @@ class Shard:
     # Where the stream stood when it was passed, if it can go back there.
     start: int | None = None
     remote: "Remote | None" = None
-    # Its `column=value` folders, below the folder or the glob's root that the user named.
+    # Its `column=value` folders, by the rule of `find_shards`.
     partition: Partition = ()
     frame: Frame | LazyFrame | None = field(default=None, compare=False, repr=False)
 
@@ -101,10 +101,15 @@ def _absolute(path: str | Path) -> Path:
     return Path(os.path.abspath(path))
 
 
-def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None) -> list[Shard]:
+def find_shards(
+    source: Source, storage_options: Mapping[str, Any] | None = None, recorded: Sequence[Partition] = ()
+) -> list[Shard]:
     """A list keeps its order. A folder or glob is sorted by name, with numbers in numeric order.
 
-    A `Shard` that was found earlier stands for itself, and keeps its partition.
+    A file or folder named alone is a whole table, as in Spark, so only `column=value` folders below it
+    are columns. In a list or a glob all that the paths spell out are, as in DuckDB and pyarrow.
+    A `Shard` that was found earlier stands for itself. With the partitions that a manifest has `recorded`,
+    shards have the columns that they had then, however they are named now.
     """
     # A data frame is iterable, but what it gives are not paths.
     single = (
@@ -117,13 +122,20 @@ def find_shards(source: Source, storage_options: Mapping[str, Any] | None = None
         raise OptionError("The list of sources is empty.")
     if isinstance(source, set | frozenset):
         raise OptionError("The order of shards decides the sample, and a set has none. Pass a list.")
-    shards = [shard for part in parts for shard in _expand(part, storage_options)]
+    shards = [shard for part in parts for shard in _expand(part, storage_options, alone=single)]
+    if len(recorded) == len(shards):
+        shards = list(map(_as_recorded, shards, recorded))
     _refuse_repeats(shards)
     _refuse_unlike_partitions(shards)
     return shards
 
 
-def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]:
+def _as_recorded(shard: Shard, recorded: Partition) -> Shard:
+    now = dict(shard.partition)
+    return replace(shard, partition=tuple((column, now.get(column, value)) for column, value in recorded))
+
+
+def _expand(part: Any, storage_options: Mapping[str, Any] | None, alone: bool) -> list[Shard]:
     if isinstance(part, Shard):
         return [part]
     if is_frame(part):
@@ -137,14 +149,14 @@ def _expand(part: Any, storage_options: Mapping[str, Any] | None) -> list[Shard]
             f"A source is a path, a binary file object, a frame or a list of them, not {type(part).__name__}."
         )
     text = os.fspath(part).removeprefix("file://")
-    return _of_url(text, storage_options) if is_url(text) else _of_path(text)
+    return _of_url(text, storage_options, alone) if is_url(text) else _of_path(text, alone)
 
 
 def is_url(text: str) -> bool:
     return bool(re.match(r"[a-zA-Z][\w+.:-]+://", text))
 
 
-def _of_path(text: str) -> list[Shard]:
+def _of_path(text: str, alone: bool) -> list[Shard]:
     path = Path(os.path.expanduser(text))
     try:
         is_folder = stat.S_ISDIR(os.stat(path if text else "").st_mode)
@@ -153,21 +165,23 @@ def _of_path(text: str) -> list[Shard]:
     except (OSError, ValueError):
         for archive in filter(os.path.isfile, path.parents):
             member = path.relative_to(archive).as_posix()
-            return [Shard(f"{archive.name}/{member}", archive, member)]
-        files = list_glob(Disk(), path.as_posix(), text)
+            partition = _partition(Entry(str(path), ()), alone)
+            return [Shard(f"{archive.name}/{member}", archive, member, partition=partition)]
+        files, alone = list_glob(Disk(), path.as_posix(), text), False
     else:
         if not is_folder:
-            return [Shard(path.name, path)]
+            return [Shard(path.name, path, partition=_partition(Entry(str(path), ()), alone))]
         files = list_folder(Disk(), path.as_posix(), text)
     if not files:
         raise SourceError(Message("{place}: there is no such file.", place=Place(text)), kind="not_found")
     by_path = {os.path.abspath(file.path).replace(os.sep, "/"): file for file in files}
     return [
-        Shard(name, Path(place), partition=_partition(by_path[place])) for name, place in _in_order(by_path)
+        Shard(name, Path(place), partition=_partition(by_path[place], alone))
+        for name, place in _in_order(by_path)
     ]
 
 
-def _of_url(url: str, storage_options: Mapping[str, Any] | None) -> list[Shard]:
+def _of_url(url: str, storage_options: Mapping[str, Any] | None, alone: bool) -> list[Shard]:
     from amlfast.sources.stores import Store
 
     store = Store(url, storage_options)
@@ -175,24 +189,28 @@ def _of_url(url: str, storage_options: Mapping[str, Any] | None) -> list[Shard]:
         archive, member = found
         name = PurePosixPath(store.without_query(archive.path)).name
         return [Shard(f"{name}/{member}", member=member, remote=archive)]
+    # Any part of a web address may be a secret, as in `/token=abc/`, so only what lies below it counts.
+    alone = store.is_web or (alone and store.is_exact())
     if not store.is_exact():
         files = list_glob(store, store.path, store.shown)
     elif store.info(store.path)["type"] == "directory":
         files = list_folder(store, store.path, store.shown)
     else:
         name = PurePosixPath(store.without_query(store.url_of(store.path))).name
-        return [Shard(name, remote=store.object_at(store.path))]
+        partition = _partition(Entry(store.without_query(store.path), ()), alone)
+        return [Shard(name, remote=store.object_at(store.path), partition=partition)]
     if not files:
         raise SourceError(Message("{place} matches no object.", place=Place(store.shown)), kind="not_found")
     by_url = {store.url_of(file.path): file for file in files}
     return [
-        Shard(name, remote=store.object_at(by_url[place].path), partition=_partition(by_url[place]))
+        Shard(name, remote=store.object_at(by_url[place].path), partition=_partition(by_url[place], alone))
         for name, place in _in_order(by_url)
     ]
 
 
-def _partition(file: Entry) -> Partition:
-    return partition_of(file.steps[:-1])
+def _partition(file: Entry, alone: bool) -> Partition:
+    steps = file.steps if alone else os.path.normpath(file.path).split(os.sep)
+    return partition_of(steps[:-1])
 
 
 def _of_stream(stream: Any) -> Shard:
@@ -251,7 +269,7 @@ def _refuse_unlike_partitions(shards: Sequence[Shard]) -> None:
     if len(set(expected)) < len(expected):
         raise shards[0].error(
             "partitions",
-            "{place} lies in two folders for one column: {columns}. Name a folder further down.",
+            "{place} lies in two folders for one column: {columns}. Name a folder further down, alone.",
             columns=listed(expected),
         )
     for shard in shards:
@@ -259,7 +277,7 @@ def _refuse_unlike_partitions(shards: Sequence[Shard]) -> None:
             raise shard.error(
                 "partitions",
                 "{place} and {first} differ in the columns that their folders name: {columns} against "
-                "{expected}. Pass a glob that matches one layout.",
+                "{expected}. Pass files of one layout, or move them into one.",
                 first=shards[0].shown,
                 columns=listed(columns) or "none",
                 expected=listed(expected) or "none",

@@ -50,14 +50,14 @@ class Store:
     """The `Tree` in which a URL lies. `path` is the URL's place in it."""
 
     def __init__(self, url: str, storage_options: Mapping[str, Any] | None) -> None:
-        self.shown, self._is_web = without_secrets(url), is_web(url)
+        self.shown, self.is_web = without_secrets(url), is_web(url)
         self._protocol = url.partition("://")[0].rpartition("::")[2].lower()
         self._filesystem, self.path = _connect(url, self._protocol, storage_options)
         self._known: dict[str, Mapping[str, Any]] = {}
 
     def without_query(self, path: str) -> str:
         """In a store's key, `?` and `#` are characters like any other."""
-        return re.split("[?#]", path)[0] if self._is_web else path.partition(_VERSION_QUERY)[0]
+        return re.split("[?#]", path)[0] if self.is_web else path.partition(_VERSION_QUERY)[0]
 
     def url_of(self, path: str) -> str:
         """A URL that is fit to be shown and saved."""
@@ -91,17 +91,17 @@ class Store:
         if self.type_of(archive) != "file" or self.read(archive, 2) != b"PK":
             return None
         remote = replace(self.object_at(archive), url=self.url_of(self.path))
-        return remote, unquote(match[2]) if self._is_web else match[2]
+        return remote, unquote(match[2]) if self.is_web else match[2]
 
     def is_exact(self) -> bool:
         """Whether the URL names one object or folder. One that exists is never taken for a glob."""
         location = self.without_query(self.path)
-        if self._is_web:
+        if self.is_web:
             return "*" not in location
         return not WILDCARD.search(location) or self.type_of(self.path) in ("file", "directory")
 
     def is_folder(self, path: str) -> bool:
-        if self._is_web:
+        if self.is_web:
             return "*" not in path
         if WILDCARD.search(path):
             return self.type_of(path) == "directory"
@@ -120,7 +120,7 @@ class Store:
             if is_marker or self.without_query(path) != path:
                 continue
             self._known[path] = info
-            steps = [unquote(step) if self._is_web else step for step in below.split("/") if step]
+            steps = [unquote(step) if self.is_web else step for step in below.split("/") if step]
             entries.append(Entry(path, tuple(steps), is_folder))
         return entries
 

@@ -22,7 +22,6 @@ from amlfast.scan.csv_dataset import CsvDataset
 from amlfast.scan.dataset import Dataset, input_files
 from amlfast.scan.keys import GroupKey, KeyNames
 from amlfast.scan.origins import recorded_options
-from amlfast.scan.result import Population
 from amlfast.scan.scratch import Scratch
 from amlfast.schemas.layout import Needs
 from amlfast.schemas.sidecar import MANIFEST_NAME
@@ -32,7 +31,7 @@ from amlfast.splitting.kinds import By, check_kind, key_is_needed, need_time
 from amlfast.splitting.periods import Cuts, Gap, cut_times, gap_length, listed_cuts
 from amlfast.splitting.placement import ByGroup, ByTime, Placement, Stratified
 from amlfast.splitting.result import ClassCounts, Split, SplitPart
-from amlfast.splitting.writing import Balance, Rebalancer, part_ending, shared_day_order, write_parts
+from amlfast.splitting.writing import Balance, Rebalancer, part_ending, write_parts
 from amlfast.wording import counted, printable
 
 # Working data beyond this goes to the disk.
@@ -166,7 +165,7 @@ def split(
             gaps=gaps,
             seed=seed,
             balance_train=balance_train,
-            notes=[*one_class, *off_shares, *placement.notes, *_about_gaps(gaps), *_about_source(population)],
+            notes=[*one_class, *off_shares, *placement.notes, *_about_gaps(gaps), *_about_source(source)],
             source=source.name,
             sources=source.first.origins,
             population=population,
@@ -185,15 +184,17 @@ def split(
 def _reading(source: Dataset, *, on_grid: bool) -> dict[str, Any]:
     """What the source's head settled, which the head of a part may not."""
     plan = source.layout.plan
-    layouts = source.layouts if isinstance(source, CsvDataset) else []
+    layouts = source.layouts if isinstance(source, CsvDataset) else [source.layout]
+    # Shards cannot differ in it, but some may show none.
+    orders = (layout.plan.dayfirst for layout in layouts if layout.plan.dayfirst is not None)
     # With no cell read as a number, nothing has settled the decimal mark.
     has_numbers = on_grid or any(column.kind in ("number", "integer") for column in plan.columns)
     return {
         "delimiter": plan.delimiter,
-        "escape": next((each.plan.escape for each in layouts if each.plan.escape), False),
+        "escape": plan.escape or False,
         "encoding": source.options.recoding,
         "decimal": plan.decimal if has_numbers else source.options.decimal,
-        "dayfirst": shared_day_order(source),
+        "dayfirst": next(orders, None),
         "trailing": plan.trailing,
         "schema": source.layout.schema.document,
     }
@@ -303,7 +304,13 @@ def _lacking_a_class(parts: dict[str, SplitPart]) -> Iterator[str]:
             )
 
 
-def _about_source(found: Population) -> Iterator[str]:
+def _about_source(source: Dataset) -> Iterator[str]:
+    found = source.population
+    if isinstance(source, CsvDataset) and len({layout.plan.delimiter for layout in source.layouts}) > 1:
+        yield (
+            "The shards differ in their separators, and the parts have that of the first. Numbers in columns "
+            "that no schema declares keep their own decimal marks."
+        )
     if found.rebalanced:
         yield (
             "The source was itself rebalanced, so no part has the true class ratio, and copies of one row "

@@ -11,13 +11,12 @@ import numpy as np
 
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import NEGATIVE, POSITIVE
-from amlfast.errors import DataError, SourceError
+from amlfast.errors import DataError
 from amlfast.scan.batch import Batch
 from amlfast.scan.csv_dataset import CsvDataset
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.reducer import ForEach
 from amlfast.scan.threads import BATCH_BYTES
-from amlfast.schemas.layout import Layout
 from amlfast.sources.names import CSV, PARQUET
 from amlfast.splitting.assignment import Assignment
 from amlfast.splitting.folder import cannot_write
@@ -30,33 +29,6 @@ Balance = Literal["undersample", "oversample"]
 _SYNC_BYTES = 16 << 20
 # They encode row groups, and wait for the disk.
 _BACKGROUND_THREADS = 3
-
-
-def shared_day_order(source: Dataset) -> bool | None:
-    """Refuse shards whose rows, unchanged, cannot stand under one header."""
-    if not isinstance(source, CsvDataset):
-        return source.layout.plan.dayfirst
-
-    def traits(layout: Layout) -> dict[str, object]:
-        plan = layout.plan
-        return {
-            "delimiter": plan.delimiter,
-            "order of columns": (layout.exports, len(plan.columns)),
-            "trailing separators": plan.trailing,
-            "decimal mark": plan.decimal,
-        }
-
-    first = traits(source.layout)
-    for shard, layout in zip(source.shards, source.layouts, strict=True):
-        if differing := [name for name, value in traits(layout).items() if value != first[name]]:
-            raise SourceError(
-                f"{shard.shown} differs from {source.shards[0].shown} in its {' and '.join(differing)}. "
-                "A part keeps its rows as they are, under one header. Save all shards in one form first."
-            )
-    orders = {layout.plan.dayfirst for layout in source.layouts} - {None}
-    if len(orders) > 1:
-        raise SourceError("Some shards have the day first and some the month. Save all in one form first.")
-    return orders.pop() if orders else None
 
 
 class Rebalancer:

@@ -136,20 +136,26 @@ pub fn without_zero_fraction<'a>(text: &'a [u8], column: &Column, plan: &Plan) -
     }
 }
 
-/// Whether `row` is what a database's client prints after the rows, such as `(60 rows affected)`.
-fn is_footer(row: &[u8], plan: &Plan) -> bool {
-    let Ok(row) = str::from_utf8(row) else { return false };
-    let row = row.trim_matches([' ', '\t', '"', char::from(plan.delimiter)]);
-    let inner = row.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    let words: Vec<_> = inner.or(row.strip_suffix('.')).unwrap_or(row).splitn(4, ' ').collect();
-    match words[..] {
-        [count, "row" | "rows" | "row(s)"]
-        | [count, "row" | "rows" | "row(s)", "affected" | "selected" | "returned"] => {
-            !count.is_empty() && count.bytes().all(|byte| byte.is_ascii_digit())
+/// Whether `row` is what an exporter prints after the rows: a count, as in `(60 rows affected)` or
+/// `TRAILER,60`, or the time at which SQL Server's query ended.
+fn is_footer(row: &[u8]) -> bool {
+    const NOUNS: [&str; 6] = ["row", "rows", "record", "records", "rowcount", "trailer"];
+    const OTHERS: [&str; 9] =
+        ["s", "affected", "selected", "returned", "exported", "total", "count", "number", "of"];
+    let among = |word: &[u8], known: &[&str]| known.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()));
+    let (mut numbers, mut has_noun) = (0, false);
+    let is_gap = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !record::is_newline(*byte);
+    for word in row.split(is_gap).filter(|word| !word.is_empty()) {
+        if word.len() <= 18 && word.iter().all(u8::is_ascii_digit) {
+            numbers += 1;
+        } else if among(word, &NOUNS) {
+            has_noun = true;
+        } else if !among(word, &OTHERS) {
+            let text = record::unpadded(row);
+            return text.starts_with(b"Completion time: ") && !text.iter().copied().any(record::is_newline);
         }
-        ["Completion", "time:", _] => true,
-        _ => false,
     }
+    has_noun && numbers == 1
 }
 
 pub fn cell(text: &[u8], column: &Column, plan: &Plan) -> Result<Value, Reason> {
@@ -238,7 +244,7 @@ impl<'a> Checker<'a> {
         };
         let is_header = || row.strip_prefix("\u{feff}".as_bytes()).unwrap_or(row) == plan.header;
         let reject = |reason, column: Option<usize>, class| {
-            if is_header() || is_footer(row, plan) {
+            if is_header() || is_footer(row) {
                 Outcome::Blank
             } else if spans_lines(column) {
                 Outcome::Swallowing

@@ -188,7 +188,8 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn usual(&mut self, form: &mut Form, kind: Kind, dayfirst: Option<bool>) -> Option<()> {
+    fn usual(&mut self, form: &mut Form, column: &Column, dayfirst: Option<bool>) -> Option<()> {
+        let kind = column.kind;
         if kind == Kind::DateTime && self.digits_ahead() >= 10 && self.text[self.at] == b'1' {
             return self.epoch(form);
         }
@@ -196,6 +197,9 @@ impl Reader<'_> {
             self.date(form, dayfirst)?;
         }
         if kind == Kind::DateTime {
+            if column.bare_dates && self.at == self.text.len() {
+                return Some(());
+            }
             self.one_of(if form.abbreviated { b"T :" } else { b"T " })?;
         }
         if kind != Kind::Date {
@@ -209,10 +213,12 @@ impl Reader<'_> {
 
     /// Follows a strptime pattern, which the caller has checked.
     fn patterned(&mut self, form: &mut Form, pattern: &[u8]) -> Option<()> {
-        let mut pattern = pattern.iter().copied();
+        let mut pattern = pattern.iter().copied().peekable();
         while let Some(byte) = pattern.next() {
             if byte != b'%' {
                 self.one_of(&[byte])?;
+                // A run of spaces stands for any run, as in strptime: SQL Server pads days and hours.
+                while byte == b' ' && (pattern.next_if_eq(&b' ').is_some() || self.one_of(b" ").is_some()) {}
                 continue;
             }
             match pattern.next()? {
@@ -258,7 +264,7 @@ impl Form {
     pub fn read(text: &[u8], at: usize, column: &Column, dayfirst: Option<bool>) -> Option<Self> {
         let (mut reader, mut form) = (Reader { text, at }, Self::default());
         if column.pattern.is_empty() {
-            reader.usual(&mut form, column.kind, dayfirst)?;
+            reader.usual(&mut form, column, dayfirst)?;
         } else {
             reader.patterned(&mut form, column.pattern.as_bytes())?;
         }

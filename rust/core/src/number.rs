@@ -110,9 +110,19 @@ fn short_decimal(bytes: &[u8], len: usize, decimal: u8, fractions: bool) -> Opti
         .then_some(f64::from_bits(value.to_bits() | (sign as u64) << 63))
 }
 
+/// A dash beside a currency sign, as in `$-`.
+fn is_accounting_zero(text: &[u8]) -> bool {
+    let Some(rest) = text.strip_suffix(b"-").or(text.strip_prefix(b"-")) else { return false };
+    let sign = |symbol: &&str| rest.strip_prefix(symbol.as_bytes()).or(rest.strip_suffix(symbol.as_bytes()));
+    SYMBOLS.iter().filter_map(sign).any(|gap| gap.iter().all(|&byte| byte == b' '))
+}
+
 fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
     if text.len() > LONGEST || text.first().is_some_and(u8::is_ascii_alphabetic) {
         return None;
+    }
+    if column.symbols && is_accounting_zero(text) {
+        return Some(0.0);
     }
     let mut reader = Reader { rest: text, plain: [0; LONGEST], len: 0 };
     let mut opened = column.symbols && reader.skip(b"(");

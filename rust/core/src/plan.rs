@@ -39,6 +39,8 @@ pub struct Column {
     pub zero_fraction: bool,
     /// A strptime pattern for a date or time. If it is empty, the usual forms are read.
     pub pattern: String,
+    /// Whether a datetime in a usual form may lack its time, which some exporters leave out at midnight.
+    pub bare_dates: bool,
     /// Stands in place of `Plan::missing`.
     pub missing: Option<Vec<String>>,
 }

@@ -36,6 +36,7 @@ fn column(object: &Bound<PyAny>) -> PyResult<Column> {
         symbols: field!(object, symbols),
         whole_bounds: [whole(field!(object, minimum)), whole(field!(object, maximum))],
         zero_fraction: field!(object, zero_fraction),
+        bare_dates: field!(object, bare_dates),
         pattern: field!(object, pattern),
         missing: field!(object, missing),
     })

@@ -20,6 +20,8 @@ Reader = Callable[[str], Any]
 
 MICROSECOND = timedelta(microseconds=1)
 SYMBOL = "[$€£¥%]"
+# A dash beside a currency sign, as in `$-`.
+_ACCOUNTING_ZERO = re.compile(f"{SYMBOL} *-|- *{SYMBOL}")
 _GAPS = " \u00a0\u202f'\u2019"
 _LONGEST_NUMBER = 400
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -42,9 +44,11 @@ def class_of(text: str, plan: Plan) -> int | None:
     return next((index for index, words in enumerate(plan.labels) if word(text) in words), None)
 
 
-def read_moment(text: str, kind: str, dayfirst: bool | None, pattern: str = "") -> datetime | date | time:
+def read_moment(
+    text: str, kind: str, dayfirst: bool | None, pattern: str = "", bare_dates: bool = False
+) -> datetime | date | time:
     try:
-        return moments.parse(text, kind, dayfirst, pattern)
+        return moments.parse(text, kind, dayfirst, pattern, bare_dates)
     except (ValueError, OverflowError):
         raise Invalid("time") from None
 
@@ -76,7 +80,7 @@ def number_pattern(decimal: str, thousands: bool, symbols: bool) -> re.Pattern[s
     before, amount = f"(?:{SYMBOL} ?)", f"{body}(?:[ \u00a0]?{SYMBOL})?"
     signed = f"(?:[-+]?{before}?|{before}[-+]){amount}"
     bracketed = rf"(?:\({before}?|{before}\(){amount}\)"
-    return re.compile(f"{signed}|{bracketed}|{before}?{amount}-", re.ASCII)
+    return re.compile(f"{signed}|{bracketed}|{before}?{amount}-|{_ACCOUNTING_ZERO.pattern}", re.ASCII)
 
 
 def number_reader(column: Column, decimal: str, thousands: bool, unsettled_marks: str = "") -> Reader:
@@ -101,7 +105,9 @@ def number_reader(column: Column, decimal: str, thousands: bool, unsettled_marks
             if len(text.encode()) > _LONGEST_NUMBER or not well_formed(text):
                 raise Invalid(column.kind)
             plain = text.translate(to_plain)
-            if text.endswith((")", "-")):
+            if _ACCOUNTING_ZERO.fullmatch(text):
+                plain = "0"
+            elif text.endswith((")", "-")):
                 plain = "-" + plain.removesuffix("-")
             if math.isinf(value := float(plain)) or (integer and not value.is_integer()):
                 raise Invalid(column.kind)
@@ -164,7 +170,9 @@ def filled_reader(column: Column, plan: Plan) -> Reader:
     if column.kind in ("integer", "number"):
         return number_reader(column, plan.decimal, plan.thousands, plan.unsettled_marks)
     if column.kind in _MOMENT_KINDS:
-        return _remembering(lambda text: read_moment(text, column.kind, plan.dayfirst, column.pattern))
+        return _remembering(
+            lambda text: read_moment(text, column.kind, plan.dayfirst, column.pattern, column.bare_dates)
+        )
     return _remembering(boolean) if column.kind == "boolean" else _text_reader(column, plan.decimal)
 
 
@@ -185,7 +193,7 @@ def reader(column: Column, plan: Plan) -> Reader:
 
 def micros(text: str, kind: str, dayfirst: bool | None, pattern: str = "") -> int:
     """A cell as the reading "moment" gives it."""
-    return int(moment_of([read_moment(text, kind, dayfirst, pattern)]))
+    return int(moment_of([read_moment(text, kind, dayfirst, pattern, bare_dates=True)]))
 
 
 def moment_of(parts: list[Any]) -> int | float:

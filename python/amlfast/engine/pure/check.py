@@ -8,9 +8,30 @@ from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, Plan
 from amlfast.engine.pure import cells
 from amlfast.engine.pure.records import PADDING, split_cells
 
-_ROW_COUNT = r"[0-9]+ (?:rows?|row\(s\))(?: (?:affected|selected|returned))?"
-# What a database's client prints after the rows.
-_FOOTER = re.compile(rf"\({_ROW_COUNT}\)|{_ROW_COUNT}\.?|Completion time: [^ ]*")
+# A footer that counts the rows has one number, one of these nouns, and no words but those and the others.
+_NOUNS = {"row", "rows", "record", "records", "rowcount", "trailer"}
+_OTHERS = {"s", "affected", "selected", "returned", "exported", "total", "count", "number", "of"}
+_WORD = re.compile(r"[0-9A-Za-z\r\n\x80-\U0010ffff]+")
+_COUNT = re.compile(r"[0-9]{1,18}")
+
+
+def stated_rows(record: str) -> int | None:
+    """The count in a footer such as `(60 rows affected)` or `TRAILER,60`. None for any other record."""
+    counts, has_noun = [], False
+    for word in (cells.word(match[0]) for match in _WORD.finditer(record)):
+        if _COUNT.fullmatch(word):
+            counts.append(int(word))
+        elif word in _NOUNS:
+            has_noun = True
+        elif word not in _OTHERS:
+            return None
+    return counts[0] if has_noun and len(counts) == 1 else None
+
+
+def _is_footer(record: str) -> bool:
+    """SQL Server also prints when the query ended."""
+    is_time = record.lstrip(PADDING + '"').startswith("Completion time: ") and not _spans_lines(record)
+    return is_time or stated_rows(record) is not None
 
 
 class Rejection(Exception):
@@ -81,7 +102,7 @@ class Checker:
     def _reject(
         self, record: str, reason: str, column: int | None = None, texts: list[str] | None = None
     ) -> int | None:
-        if self._is_header(record) or _FOOTER.fullmatch(record.strip(PADDING + '"' + self._plan.delimiter)):
+        if self._is_header(record) or _is_footer(record):
             return None
         if _spans_lines(record if texts is None or column is None else texts[column]):
             raise Swallowing

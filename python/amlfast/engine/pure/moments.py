@@ -67,18 +67,27 @@ DIRECTIVES = {
 }
 
 
+def _step(text: str) -> str:
+    # A run of spaces stands for any run, as in strptime: SQL Server pads days and hours.
+    if text.startswith(" "):
+        return " ++"
+    return DIRECTIVES[text[1]] if len(text) == 2 else re.escape(text)
+
+
 @functools.cache
-def _forms(kind: str, pattern: str) -> list[re.Pattern[str]]:
+def _forms(kind: str, pattern: str, bare_dates: bool) -> list[re.Pattern[str]]:
     if not pattern:
-        return [re.compile(form, re.ASCII) for form in _USUAL[kind]]
-    steps = re.findall("%.|.", pattern, re.DOTALL)
-    form = "".join(DIRECTIVES[step[1]] if len(step) == 2 else re.escape(step) for step in steps)
+        forms = _USUAL[kind] + _USUAL["date"] if bare_dates and kind == "datetime" else _USUAL[kind]
+        return [re.compile(form, re.ASCII) for form in forms]
+    form = "".join(map(_step, re.findall("%.| +|.", pattern, re.DOTALL)))
     return [re.compile(form, re.ASCII)]
 
 
-def parse(text: str, kind: str, dayfirst: bool | None, pattern: str) -> datetime | date | time:
+def parse(
+    text: str, kind: str, dayfirst: bool | None, pattern: str, bare_dates: bool
+) -> datetime | date | time:
     """A date, a time, or both. A time with a zone becomes UTC. Raises ValueError or OverflowError."""
-    for form in _forms(kind, pattern):
+    for form in _forms(kind, pattern, bare_dates):
         if match := form.fullmatch(text):
             break
     else:

@@ -60,6 +60,7 @@ fn column(byte: u8) -> Column {
         choices: if kind == Boolean { vec!["true".into(), "0".into()] } else { Vec::new() },
         whole_bounds: [(byte & 16 != 0).then_some(0), (byte >= 192).then_some(500)],
         zero_fraction: kind == Digits && byte & 32 != 0,
+        bare_dates: kind == DateTime && byte & 32 != 0,
         pattern: if kind == DateTime && byte >= 192 { "%b %d %y %I:%M%p".into() } else { String::new() },
         missing: (byte >> 6 == 1).then(|| vec!["\\N".into()]),
         ..Column::default()

@@ -1,0 +1,108 @@
+"""A last line that is about the rows never counts as one, and a count in it is believed."""
+
+import gzip
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import amlfast
+from amlfast.scan import ranges
+from specimens import dump, outcome, payments, stream
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+CLEAN = dump(payments())
+
+
+def shops(positives, rows=30):
+    """A table in which totals look like any row."""
+    lines = ([f"Shop {n}", f"{n}.5", int(n < positives)] for n in range(rows))
+    return dump([["merchant", "amount", "is_fraud"], *lines])
+
+
+@pytest.fixture(params=["file", "stream", "packed", "ranges", "packed on a worker"])
+def check(request, tmp_path, monkeypatch):
+    """Each way in which the end of a shard is reached."""
+
+    def run(content):
+        path = tmp_path / "rows.csv"
+        path.write_bytes(gzip.compress(content) if "packed" in request.param else content)
+        if request.param in ("file", "packed", "stream"):
+            return amlfast.check(stream(content) if request.param == "stream" else path).population
+        monkeypatch.setattr(ranges, "RANGE_BYTES", (200, 1 << 20))
+        with ThreadPoolExecutor(2) as executor:
+            return amlfast.check(path, executor=executor).population
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN + b"Total,,,1234.5,1\n",
+        CLEAN + b',,GRAND TOTAL:,"$1,234.50",0\r\n,,,,\r\n',
+        shops(1) + b"Total,450.0,1",
+        shops(0) + b"Summe,450.0,0\n",
+        shops(1) + b",450.0,1\n",
+    ],
+    ids=range(5),
+)
+def test_totals_that_pass_as_a_row_are_refused(check, content):
+    with pytest.raises(amlfast.SourceError, match="last line seems to hold totals"):
+        check(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (CLEAN + b"00120,2022-10-07 00:00:00,Total,12.5,1\n", 121),
+        (shops(5) + b"Total,12.5,0\n", 31),
+        (shops(5) + b",12.5,0\n", 31),
+        (shops(1) + b"Total Wine,12.5,1\n", 31),
+        (shops(1) + b"Total,12.5,1\nShop 30,1.5,0\n", 32),
+    ],
+    ids=range(5),
+)
+def test_a_real_last_row_is_kept(check, content, rows):
+    assert check(content).rows == rows
+
+
+def test_totals_that_fail_a_check_are_named():
+    with pytest.warns(amlfast.RejectedRowsWarning, match="line of totals"):
+        assert outcome(stream(CLEAN + b"Total,,,1234.5,30\n"))[0] == outcome(stream(CLEAN))[0]
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "\n({} rows affected)\n\nCompletion time: 2024-03-01T10:00:00.1+01:00\n",
+        "  {} record(s) selected.\r\n",
+        "TRAILER,0000{}",
+        "Total rows:,{},,,\n",
+    ],
+)
+def test_a_count_must_be_that_of_the_rows(check, footer):
+    assert check(CLEAN + footer.format(120).encode()) == check(CLEAN)
+    for stated, what in ((123, "lost"), (119, "added")):
+        with pytest.raises(
+            amlfast.SourceError, match=f"says {stated} rows, but it holds 120. Rows were {what}"
+        ):
+            check(CLEAN + footer.format(stated).encode())
+
+
+@pytest.mark.parametrize("stated", [121, 122])
+def test_a_count_that_may_take_in_the_header_and_itself_is_told_once(check, stated):
+    with pytest.warns(amlfast.AmlfastWarning, match=f"says {stated} rows, but it holds 120") as caught:
+        assert check(CLEAN + f"({stated} rows)\n".encode()).rows == 120
+    assert len(caught) == 1
+
+
+def test_each_shard_has_its_own_count_which_takes_in_rejected_rows():
+    first, second = shops(5) + b"(30 rows)\n", shops(5, 40) + b"bad\n(41 rows)\n"
+    assert amlfast.check([stream(first), stream(second)]).population.rows == 70
+
+
+def test_a_count_after_more_than_the_head(check):
+    content = dump([["note", "is_fraud"], *(["x" * 50_000, n % 2] for n in range(22))])
+    with pytest.raises(amlfast.SourceError, match="says 30 rows, but it holds 22"):
+        check(content + b"(30 rows)\n")
