@@ -129,9 +129,12 @@ def test_the_census_equals_its_twin(seed, rows, limit, width):
     ]
     native, twin = (each.Census(limit, limit, 9, 8) for each in (_native, census))
     for tag in range(3):
-        lines = [",".join([random.choice(days), *random.choice(pool, width)]).encode() for _ in range(rows)]
+        cells = random.choice(np.array(pool, object), (rows, width))
+        full = random.random(width) < 0.6
+        cells[:, full] = random.normal(size=(rows, full.sum())).round(2).astype(str)
+        lines = [",".join([random.choice(days), *row]).encode() for row in cells]
         batch = CsvBatch.of(None, [(0, random.choice([0, 0, 0, 1, 2]), line) for line in lines])
-        arguments = (plan, subjects, 17, [0], ((batch.data, batch.ends), batch.verdicts, tag))
+        arguments = (plan, subjects, 18, [0], ((batch.data, batch.ends), batch.verdicts, tag))
         with np.errstate(all="ignore"):
             found, expected = native.add(*arguments), twin.add(*arguments)
         assert found[1::2] == expected[1::2]

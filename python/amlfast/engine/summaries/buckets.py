@@ -55,10 +55,9 @@ class Buckets:
 
     @classmethod
     def of(cls, ordered: Array, limit: int) -> "Buckets":
-        shift = _least_shift(ordered, limit)
-        keys = ordered >> shift
-        edges = run_edges(keys)
-        return cls(shift, keys[edges[:-1]], narrow(edges[1:] - edges[:-1], len(keys)))
+        edges = run_edges(ordered)
+        keys = ordered[edges[:-1]]
+        return cls(0, keys, edges[1:] - edges[:-1]).widened(_least_shift(keys, limit))
 
     def widened(self, shift: int) -> "Buckets":
         if shift == self.shift:

@@ -33,10 +33,15 @@ def _total(values: Array) -> Array:
     return total
 
 
+def _total_by_eights(values: Array) -> Array:
+    """Every eighth value goes to the same sum, as in the Rust core."""
+    return _total(_total(np.pad(values, (0, -len(values) % 8)).reshape(-1, 8)))
+
+
 def of(values: Array) -> Array:
     # Starting from a value of the column gives a constant column its exact mean.
-    mean = values[0] + _total(values - values[0]) / len(values)
-    squares, whole = _total(np.square(values - mean)), (np.trunc(values) == values).all()
+    mean = values[0] + _total_by_eights(values - values[0]) / len(values)
+    squares, whole = _total_by_eights(np.square(values - mean)), (np.trunc(values) == values).all()
     return np.array([len(values), values.min() + 0.0, values.max() + 0.0, mean, squares, whole])
 
 
@@ -74,7 +79,10 @@ def pair_sums(centred: Array, present: Array) -> Array:
         rows = values[given]
         terms = (rows, rows * rows, rows * rows[:, [column]])
         sums.append([present[given].sum(0), *map(_total, terms)])
-    return np.array(sums).swapaxes(0, 1)
+    matrices = np.array(sums).swapaxes(0, 1)
+    # The core finds each product once. Where one overflows, the two halves could differ.
+    matrices[3] = np.where(np.tri(len(sums), dtype=bool), matrices[3], matrices[3].T)
+    return matrices
 
 
 @dataclass(frozen=True, slots=True)

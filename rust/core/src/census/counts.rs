@@ -1,10 +1,16 @@
-//! How often each key occurs. `tallies.py` and `buckets.py` explain the two structures.
+//! How often each key occurs. `frequencies.py` and `buckets.py` explain the two structures.
+//!
+//! Hashes and slots are worked out for a run of keys before any is counted. That part takes vectors, and
+//! leaves loops so short that the CPU can wait for many counters at once.
 
 use hashbrown::HashTable;
 
 use crate::hash::mix;
 
 const TABLES: usize = 3;
+/// The most keys in a run. They stay in the nearest cache from step to step.
+pub const RUN: usize = 256;
+const FAR: usize = usize::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Sizes {
@@ -15,7 +21,7 @@ pub struct Sizes {
 }
 
 #[inline(always)]
-fn scrambled(key: i64) -> u64 {
+pub fn scrambled(key: i64) -> u64 {
     let hash = mix(key as u64);
     hash ^ hash >> 32
 }
@@ -30,9 +36,24 @@ impl Counter {
     fn add(&mut self, key: i64, hash: u64, rows: u64) -> bool {
         let found = self.0.find_mut(hash, |entry| entry.0 == key).map(|entry| entry.1 += rows);
         if found.is_none() {
-            self.0.insert_unique(hash, (key, rows), |entry| scrambled(entry.0));
+            self.insert(key, hash, rows);
         }
         found.is_none()
+    }
+
+    #[cold]
+    fn insert(&mut self, key: i64, hash: u64, rows: u64) {
+        self.0.insert_unique(hash, (key, rows), |entry| scrambled(entry.0));
+    }
+
+    /// `new` hears the place of each key that is first listed.
+    #[inline(never)]
+    fn add_each(&mut self, keys: &[i64], hashes: &[u64], mut new: impl FnMut(usize)) {
+        for (at, (&key, &hash)) in keys.iter().zip(hashes).enumerate() {
+            if self.add(key, hash, 1) {
+                new(at);
+            }
+        }
     }
 
     pub fn in_order(&self) -> (Vec<i64>, Vec<u64>) {
@@ -55,53 +76,41 @@ impl Default for Values {
 }
 
 impl Values {
-    /// `each` hears the place and hash of every key, and `new` the place of one that is first listed.
+    /// `hashes` are the `scrambled` keys, and `new` hears the place of one that is first listed.
     #[inline(always)]
-    pub(super) fn add(
-        &mut self,
-        keys: &[i64],
-        sizes: Sizes,
-        mut each: impl FnMut(usize, u64),
-        mut new: impl FnMut(usize),
-    ) {
-        let mut keys = keys.iter().copied().enumerate();
-        if let Self::Exact(counter) = self {
-            loop {
-                let Some((at, key)) = keys.next() else { return };
-                let hash = scrambled(key);
-                each(at, hash);
-                if counter.add(key, hash, 1) {
-                    new(at);
-                    if counter.0.len() > sizes.values {
-                        break;
+    pub(super) fn add(&mut self, keys: &[i64], hashes: &[u64], sizes: Sizes, new: impl FnMut(usize)) {
+        match self {
+            Self::Sketch(registers, tables) => sketch(registers, tables, hashes, 1),
+            Self::Exact(counter) => {
+                counter.add_each(keys, hashes, new);
+                if counter.0.len() > sizes.values {
+                    let mut registers = vec![0; 1 << sizes.register_bits];
+                    let mut tables = vec![0; TABLES << sizes.table_bits];
+                    for &(key, rows) in &counter.0 {
+                        sketch(&mut registers, &mut tables, &[scrambled(key)], rows);
                     }
+                    *self = Self::Sketch(registers, tables);
                 }
-            }
-            let mut registers = vec![0; 1 << sizes.register_bits];
-            let mut tables = vec![0; TABLES << sizes.table_bits];
-            for &(key, rows) in &counter.0 {
-                sketch(&mut registers, &mut tables, scrambled(key), rows);
-            }
-            *self = Self::Sketch(registers, tables);
-        }
-        if let Self::Sketch(registers, tables) = self {
-            let (registers, tables) = (&mut registers[..], &mut tables[..]);
-            for (at, key) in keys {
-                let hash = scrambled(key);
-                each(at, hash);
-                sketch(registers, tables, hash, 1);
             }
         }
     }
 }
 
 #[inline(always)]
-fn sketch(registers: &mut [u8], tables: &mut [u64], hash: u64, rows: u64) {
-    let (size, width) = (registers.len(), tables.len() / TABLES);
-    let register = &mut registers[(hash >> 40) as usize & (size - 1)];
-    *register = (*register).max(((hash | 1) << 24).leading_zeros() as u8 + 1);
-    for table in 0..TABLES {
-        tables[table * width + ((hash >> (10 * table)) as usize & (width - 1))] += rows;
+fn sketch(registers: &mut [u8], tables: &mut [u64], hashes: &[u64], rows: u64) {
+    let last = registers.len().checked_sub(1).expect("there are registers");
+    for &hash in hashes {
+        let register = &mut registers[(hash >> 40) as usize & last];
+        // Few hashes start with more zeros than all before them.
+        if (hash << 24).leading_zeros() >= u32::from(*register) {
+            *register = ((hash | 1) << 24).leading_zeros() as u8 + 1;
+        }
+    }
+    for (table, cells) in tables.chunks_exact_mut(tables.len() / TABLES).enumerate() {
+        let last = cells.len() - 1;
+        for &hash in hashes {
+            cells[(hash >> (10 * table)) as usize & last] += rows;
+        }
     }
 }
 
@@ -115,11 +124,23 @@ pub struct Buckets {
 }
 
 impl Buckets {
+    /// Takes one run.
     #[inline(always)]
     pub(super) fn add(&mut self, keys: &[i64], limit: usize) {
-        for keys in keys.chunks(limit / 2) {
-            for key in keys {
-                self.count(key >> self.shift, 1);
+        let mut slots = [0; RUN];
+        for (slot, key) in slots.iter_mut().zip(keys) {
+            *slot = self.slot(key >> self.shift);
+        }
+        let (near, mut far) = (&mut self.near[..], false);
+        for &slot in &slots[..keys.len()] {
+            match near.get_mut(slot) {
+                Some(rows) => *rows += 1,
+                None => far = true,
+            }
+        }
+        if far {
+            for (key, _) in keys.iter().zip(slots).filter(|&(_, slot)| slot == FAR) {
+                self.counter.add(key >> self.shift, scrambled(key >> self.shift), 1);
             }
             if self.counter.0.len() > limit {
                 self.widen(limit);
@@ -154,16 +175,19 @@ impl Buckets {
         (self.shift, self.bases, self.near) = (shift, [base(below), base(above)], vec![0; 4 * limit]);
         self.counter.0.clear();
         for (key, rows) in keys.into_iter().zip(counts) {
-            self.count(key, rows);
+            match self.slot(key) {
+                FAR => _ = self.counter.add(key, scrambled(key), rows),
+                slot => self.near[slot] = rows,
+            }
         }
     }
 
+    /// A key's place in `near`, or `FAR`.
     #[inline(always)]
-    fn count(&mut self, key: i64, rows: u64) {
-        let (side, span) = (usize::from(key >= 0), self.near.len() / 2);
-        match key.wrapping_sub(self.bases[side]) as u64 {
-            at if at < span as u64 => self.near[side * span + at as usize] += rows,
-            _ => _ = self.counter.add(key, scrambled(key), rows),
-        }
+    fn slot(&self, key: i64) -> usize {
+        let (span, [below, above]) = (self.near.len() as u64 / 2, self.bases);
+        let (base, start) = if key < 0 { (below, 0) } else { (above, span) };
+        let at = key.wrapping_sub(base) as u64;
+        if at < span { (start + at) as usize } else { FAR }
     }
 }

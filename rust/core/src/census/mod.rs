@@ -1,7 +1,7 @@
 //! Counting and summing the cells of batches by column and class, for a profile.
 //!
 //! Counts do not depend on the order of the rows, so a `Census` keeps them from batch to batch. Sums of
-//! floats do, so each batch returns its own, added up in row order.
+//! floats do, so each batch returns its own, added up in a fixed order.
 //! `amlfast/engine/pure/census.py` is the twin, and says what the results mean.
 
 mod counts;
@@ -9,7 +9,7 @@ mod sums;
 
 use std::collections::{BTreeMap, HashMap};
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use crate::check::without_zero_fraction;
 use crate::hash::mix;
@@ -17,6 +17,7 @@ use crate::lane::columns::Reading;
 use crate::plan::Plan;
 use crate::record;
 pub use counts::{Buckets, Sizes, Values};
+use counts::{RUN, scrambled};
 use sums::Moments;
 
 const CLASSES: usize = 3;
@@ -119,67 +120,59 @@ impl Census {
             })
             .collect();
         let (moments, wanted) =
-            dispatch!(Level::new(), _ => self.count(subjects, &arrays, &numbers, verdicts));
+            dispatch!(Level::new(), simd => self.count(simd, subjects, &arrays, &numbers, verdicts));
 
         let (paired, centred): (Vec<_>, Vec<_>) = (numbers.iter().enumerate())
             .filter_map(|(place, cells)| Some((place, (*cells)?)))
             .take(most_paired)
-            .filter_map(|(place, cells)| Some((place, (cells, sums::centre(&moments[place])?))))
+            .filter_map(|(place, cells)| Some((place, sums::Centred::new(cells, &moments[place])?)))
             .unzip();
         let pairs = dispatch!(Level::new(), simd => sums::pairs(simd, &centred, verdicts.len()));
         (Sums { moments, paired, pairs }, wanted)
     }
 
     #[inline(always)]
-    fn count(
+    fn count<S: Simd>(
         &mut self,
+        simd: S,
         subjects: &[Subject],
         arrays: &[&[[u8; 8]]],
         numbers: &[Option<&[[u8; 8]]>],
         verdicts: &[u8],
     ) -> (Vec<[Moments; CLASSES]>, Wanted) {
-        let (len, sizes) = (verdicts.len(), self.sizes);
+        let sizes = self.sizes;
         self.counts.resize_with(subjects.len(), Default::default);
         let mut moments = vec![[sums::NO_MOMENTS; CLASSES]; subjects.len()];
-        let (mut members, mut given, mut keys) = (vec![0u32; len], vec![0u32; len], vec![0i64; len]);
-        let (mut values, mut fingerprints, mut wanted) =
-            (vec![0f64; len], vec![0u64; len], Wanted::default());
-        for class in (0..CLASSES as u8).map(usize::from) {
-            let mut count = 0;
-            for (row, &verdict) in verdicts.iter().enumerate() {
-                members[count] = row as u32;
-                count += usize::from(verdict == class as u8);
-            }
-            let members = &members[..count];
-            for (place, &(_, reading, _)) in subjects.iter().enumerate().filter(|_| count > 0) {
+        let (mut present, mut wanted) = (Present::default(), Wanted::default());
+        for class in 0..CLASSES {
+            let members = members(verdicts, class as u8);
+            let mut fingerprints = vec![0u64; members.len()];
+            for (place, &(_, reading, _)) in subjects.iter().enumerate().filter(|_| !members.is_empty()) {
                 let counts = &mut self.counts[place][class];
-                let mut count = 0;
                 if let Some(cells) = numbers[place] {
-                    count = gather(cells, members, &mut given, &mut values, f64::from_ne_bytes, f64::is_nan);
-                    moments[place][class] = sums::moments(&values[..count]);
-                    keys.iter_mut().zip(&values[..count]).for_each(|(key, &value)| *key = ordinal(value));
-                    counts.buckets.add(&keys[..count], sizes.buckets);
+                    present.gather(cells, &members, |bits| f64::from_bits(bits as u64).is_nan());
+                    moments[place][class] = sums::moments(simd, &present.keys);
+                    for run in present.keys.chunks_mut(RUN) {
+                        run.iter_mut().for_each(|key| *key = ordinal(*key));
+                        counts.buckets.add(run, sizes.buckets);
+                    }
                 }
-                if reading != Reading::Number {
-                    let missing = if reading == Reading::Moment { i64::MIN } else { 0 };
-                    let absent = |key| key == missing;
-                    count = gather(arrays[place], members, &mut given, &mut keys, i64::from_ne_bytes, absent);
-                }
-                let (given, keys) = (&given[..count], &keys[..count]);
                 if reading == Reading::Moment {
-                    moments[place][class] = sums::range(keys);
+                    present.gather(arrays[place], &members, |micros| micros == i64::MIN);
+                    moments[place][class] = sums::range(&present.keys);
+                } else if reading != Reading::Number {
+                    present.gather(arrays[place], &members, |hash| hash == 0);
                 }
-                let (weight, named) = (2 * place as u64 + 1, wanted.names.len());
-                counts.values.add(
-                    keys,
-                    sizes,
-                    #[inline(always)]
-                    |at, hash| {
-                        let state = &mut fingerprints[given[at] as usize];
-                        *state = state.wrapping_add(hash.wrapping_mul(weight));
-                    },
-                    |at| wanted.names.push((given[at], place, class, keys[at])),
-                );
+                let named = wanted.names.len();
+                for (start, run) in (0..).step_by(RUN).zip(present.keys.chunks(RUN)) {
+                    let mut hashes = [0; RUN];
+                    hashes.iter_mut().zip(run).for_each(|(hash, &key)| *hash = scrambled(key));
+                    let hashes = &hashes[..run.len()];
+                    present.add_to(&mut fingerprints, start, hashes, 2 * place as u64 + 1);
+                    counts.values.add(run, hashes, sizes, |at| {
+                        wanted.names.push((members[present.member(start + at)], place, class, run[at]));
+                    });
+                }
                 if !matches!(reading, Reading::Hash | Reading::Code)
                     || matches!(counts.values, Values::Sketch(..))
                 {
@@ -188,7 +181,7 @@ impl Census {
                 }
             }
             let bar = self.bar(class);
-            let hashed = members.iter().map(|&row| (row, class, mix(fingerprints[row as usize])));
+            let hashed = members.iter().zip(fingerprints).map(|(&row, state)| (row, class, mix(state)));
             wanted.examples.extend(hashed.filter(|example| example.2 <= bar));
         }
         (moments, wanted)
@@ -228,28 +221,74 @@ impl Census {
     }
 }
 
-/// Writes the rows and values of the members' cells that are not absent, and returns how many there are.
-/// It takes no branch, which in a sparse column could not be predicted.
+/// The rows of one class.
 #[inline(always)]
-fn gather<T: Copy>(
-    cells: &[[u8; 8]],
-    members: &[u32],
-    rows: &mut [u32],
-    values: &mut [T],
-    read: impl Fn([u8; 8]) -> T,
-    absent: impl Fn(T) -> bool,
-) -> usize {
-    let mut count = 0;
-    for &row in members {
-        let value = read(cells[row as usize]);
-        (rows[count], values[count]) = (row, value);
-        count += usize::from(!absent(value));
+fn members(verdicts: &[u8], class: u8) -> Vec<u32> {
+    let total = memchr::memchr_iter(class, verdicts).count();
+    if total < verdicts.len() / 16 {
+        return memchr::memchr_iter(class, verdicts).map(|row| row as u32).collect();
     }
-    count
+    let (mut rows, mut count) = (vec![0; total + 1], 0);
+    for (row, &verdict) in (0..).zip(verdicts) {
+        rows[count] = row;
+        count += usize::from(verdict == class);
+    }
+    rows.truncate(total);
+    rows
 }
 
+/// The cells that are not absent, in one class of one column.
+#[derive(Default)]
+struct Present {
+    keys: Vec<i64>,
+    /// The place of each among the members of the class. Empty if no cell is absent.
+    places: Vec<u32>,
+}
+
+impl Present {
+    #[inline(always)]
+    fn gather(&mut self, cells: &[[u8; 8]], members: &[u32], absent: impl Fn(i64) -> bool) {
+        self.keys.clear();
+        self.keys.extend(members.iter().map(|&row| i64::from_ne_bytes(cells[row as usize])));
+        self.places.clear();
+        let mut count = 0;
+        match self.keys.iter().fold(0, |gaps, &key| gaps + usize::from(absent(key))) {
+            0 => return,
+            gaps if gaps == members.len() => {}
+            _ => {
+                self.places.resize(members.len(), 0);
+                // It takes no branch, which in a sparse column could not be predicted.
+                let (keys, places) = (&mut self.keys[..], &mut self.places[..]);
+                for place in 0..keys.len() {
+                    let key = keys[place];
+                    (keys[count], places[count]) = (key, place as u32);
+                    count += usize::from(!absent(key));
+                }
+            }
+        }
+        self.keys.truncate(count);
+    }
+
+    fn member(&self, at: usize) -> usize {
+        self.places.get(at).map_or(at, |&place| place as usize)
+    }
+
+    /// Adds the hashes of the cells from `start` on to the fingerprints of their members.
+    #[inline(always)]
+    fn add_to(&self, fingerprints: &mut [u64], start: usize, hashes: &[u64], weight: u64) {
+        let add = |state: &mut u64, hash: &u64| *state = state.wrapping_add(hash.wrapping_mul(weight));
+        if self.places.is_empty() {
+            fingerprints[start..].iter_mut().zip(hashes).for_each(|(state, hash)| add(state, hash));
+        } else {
+            for (&place, hash) in self.places[start..].iter().zip(hashes) {
+                add(&mut fingerprints[place as usize], hash);
+            }
+        }
+    }
+}
+
+/// The bits of a float, as an integer in the same order.
 #[inline(always)]
-fn ordinal(number: f64) -> i64 {
-    let bits = number.to_bits() as i64;
+fn ordinal(bits: i64) -> i64 {
     if bits < 0 { -(bits & i64::MAX) } else { bits }
 }
