@@ -76,12 +76,12 @@ class Dataset(abc.ABC):
         if 0 < frames < len(shards):
             raise OptionError("A list of sources holds either data frames or files, not both.")
         if frames:
-            _require_pyarrow("Reading a data frame")
+            _require("Reading a data frame", "pyarrow")
             from amlfast.scan.arrow.frame_dataset import FrameDataset
 
             return FrameDataset(shards, options, needs, scratch)
         if is_parquet(shards[0]):
-            _require_pyarrow("Reading Parquet")
+            _require("Reading Parquet", "pyarrow", "thrift")
             from amlfast.scan.arrow.parquet_dataset import ParquetDataset
 
             return ParquetDataset(shards, options, needs)
@@ -202,11 +202,12 @@ def is_parquet(shard: Shard) -> bool:
     return isinstance(start, bytes) and start.startswith(b"PAR1") and start[4:5] < b" "
 
 
-def _require_pyarrow(what: str) -> None:
+def _require(what: str, *packages: str) -> None:
     try:
-        importlib.import_module("pyarrow")
+        for package in packages:
+            importlib.import_module(package)
     except ImportError:
-        raise AmlfastError(install_hint(what, "pyarrow")) from None
+        raise AmlfastError(install_hint(what, " ".join(packages))) from None
 
 
 def input_files(shards: list[Shard], options: ReadOptions) -> list[Path]:

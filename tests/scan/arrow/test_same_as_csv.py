@@ -15,7 +15,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import amlfast
-from amlfast.scan.arrow import columns, row_groups
+from amlfast.scan.arrow import columns, row_groups, runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::amlfast.AmlfastWarning")
 
@@ -121,7 +121,7 @@ def results(source, **options):
     st.sampled_from([{}, {"since": "2022-09-01", "until": "2022-09-10"}]),
 )
 def test_any_stored_form_gives_what_csv_gives(monkeypatch, drawn, group_rows, required, missing, window):
-    monkeypatch.setattr(row_groups, "RUN_ROWS", 5)
+    monkeypatch.setattr(runs, "RUN_ROWS", 5)
     monkeypatch.setattr(row_groups, "batch_rows", lambda width: 8)
     table, rows = drawn
     options = {"schema": schema_of(required, missing), "max_invalid": 1, **window}
@@ -174,7 +174,7 @@ def form(request):
 @pytest.fixture
 def source(form, saved, monkeypatch):
     """Makes the source anew, since some can be read only once."""
-    monkeypatch.setattr(row_groups, "RUN_ROWS", 1000)
+    monkeypatch.setattr(runs, "RUN_ROWS", 1000)
     monkeypatch.setattr(columns, "_BATCH_ROWS", 900)
     return lambda: form(saved / "rows.parquet")
 
@@ -220,7 +220,7 @@ def test_an_audit_is_the_same(saved, source):
 
 
 def test_workers_take_row_groups(saved, monkeypatch):
-    monkeypatch.setattr(row_groups, "RUN_ROWS", 1000)
+    monkeypatch.setattr(runs, "RUN_ROWS", 1000)
     path, tasks = saved / "rows.parquet", []
 
     class Pickling(ThreadPoolExecutor):

@@ -7,9 +7,11 @@ import os
 import subprocess
 import sys
 import uuid
+import zlib
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -17,7 +19,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import amlfast
-from amlfast.scan.arrow import columns, row_groups
+from amlfast.options import ReadOptions
+from amlfast.scan.arrow import columns, row_groups, runs
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.reducer import ForEach
 from amlfast.schemas.layout import Needs
@@ -125,7 +128,7 @@ def test_a_drafted_schema_has_the_stored_types(tmp_path):
 
 @pytest.mark.parametrize("gap", [math.nan, None, math.inf])
 def test_statistics_hide_no_bad_number(gap, tmp_path, monkeypatch):
-    monkeypatch.setattr(row_groups, "RUN_ROWS", 1)
+    monkeypatch.setattr(runs, "RUN_ROWS", 1)
     table = rows(amount=[1.0] * 41 + [gap] + [2.0] * 18)
     saved(tmp_path / "1.parquet", rows())
     saved(tmp_path / "2.parquet", table, row_group_size=7)
@@ -168,6 +171,47 @@ def test_hive_folders_are_columns_and_may_hold_the_label(tmp_path):
     ]
     amlfast.sample(tmp_path / "table", 1, 5).save(tmp_path / "sample.json")
     assert len(amlfast.verify(tmp_path / "sample.json")) == 10
+
+
+def test_small_files_share_batches_and_keep_their_own_row_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "_RUN_FILES", 3)
+    for day, count in enumerate([40, 0, 100, 100, 100, 0, 100]):
+        amounts = [None if at in (0, 99) and day in (2, 3) else 1.0 for at in range(count)]
+        # Together, the files have more categories than the codes of one can tell apart.
+        kinds = pa.array([f"{day}-{at}" for at in range(count)], pa.dictionary(pa.int8(), pa.string(), True))
+        table = rows(count, amount=pa.array(amounts, pa.float64()), y=np.arange(count) % 2, kind=kinds)
+        saved(tmp_path / f"day={day}" / "a.parquet", table)
+    with Dataset.open(tmp_path) as dataset:
+        lengths = []
+        assert dataset.run(ForEach(len, lengths.append)).shard_rows == [40, 0, 100, 100, 100, 0, 100]
+        assert lengths == [140, 200, 100]
+    with pytest.warns(amlfast.RejectedRowsWarning):
+        drawn = amlfast.sample(tmp_path, 1, 100, schema=REQUIRED_AMOUNT, max_invalid=1)
+    assert [(row.id, row.line, row.file.split("day=")[1][0]) for row in drawn.rejects] == [
+        (41, 1, "2"),
+        (140, 100, "2"),
+        (141, 1, "3"),
+        (240, 100, "3"),
+    ]
+    befores = {"0": 0, "2": 40, "3": 140, "4": 240, "6": 340}
+    assert all(row["kind"] == f"{row['day']}-{row['id'] - befores[row['day']] - 1}" for row in drawn)
+    assert [each["crc32"] for each in drawn.manifest["sources"]] == [
+        f"{zlib.crc32(path.read_bytes()):08x}" for path in sorted(tmp_path.glob("*/*"))
+    ]
+
+
+@pytest.mark.parametrize(("last", "again"), [(1.0, set()), (None, {"amount"})])
+def test_a_second_pass_checks_again_only_if_rows_were_rejected(last, again, tmp_path):
+    path, seen = (
+        saved(tmp_path / "a.parquet", rows(amount=[1.0] * (ROWS - 1) + [last], note=["a"] * ROWS)),
+        [],
+    )
+    with Dataset.open(path, ReadOptions.of({"schema": REQUIRED_AMOUNT})) as dataset:
+        for _ in range(2):
+            dataset.run(ForEach(lambda batch: batch, seen.append), reads=["note"], strict=False)
+    first, second = ({dataset.layout.title(index) for index in batch.arrays} for batch in seen)
+    assert (first, second) == ({"amount", "y", "note"}, {"y", "note"} | again)
+    assert seen[0].ids == seen[1].ids
 
 
 def test_shards_may_differ_in_order_and_width_of_columns(tmp_path):
@@ -280,7 +324,7 @@ def test_only_parquet_needs_pyarrow(tmp_path):
 
 
 def test_a_range_index_of_pandas_is_a_column_of_its_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(row_groups, "RUN_ROWS", 10)
+    monkeypatch.setattr(runs, "RUN_ROWS", 10)
     monkeypatch.setattr(row_groups, "batch_rows", lambda width: 4)
     frame = rows().to_pandas().set_axis(pd.RangeIndex(500, 500 - 3 * ROWS, -3, name="payment"))
     frame.to_parquet(path := tmp_path / "a.parquet", row_group_size=7)

@@ -26,6 +26,13 @@ def taken(arrays: Arrays, places: Places) -> dict[int, pa.Array]:
     return {index: cells.decoded(array.take(rows)) for index, array in arrays.items()}
 
 
+def joined(parts: Sequence[Arrays]) -> dict[int, pa.Array]:
+    """The rows of all parts, whose columns hold the same types of cell."""
+    if len(parts) == 1:
+        return dict(parts[0])
+    return {index: cells.joined([part[index] for part in parts]) for index in parts[0]}
+
+
 def trimmed(texts: pa.Array) -> pa.Array:
     return pc.ascii_trim(texts, " \t")
 

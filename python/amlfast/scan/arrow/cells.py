@@ -30,7 +30,7 @@ def value_type(stored: pa.DataType) -> pa.DataType:
 
 def without_views(stored: pa.DataType) -> pa.DataType:
     """Polars keeps text as views, which few of Arrow's functions take."""
-    if types.is_primitive(stored):
+    if types.is_primitive(stored) or types.is_string(stored) or types.is_large_string(stored):
         return stored
     if types.is_string_view(stored) or types.is_binary_view(stored):
         return pa.large_string() if types.is_string_view(stored) else pa.large_binary()
@@ -70,7 +70,7 @@ def undeclared_column(stored: pa.DataType) -> Column:
 
 
 def is_string(stored: pa.DataType) -> bool:
-    return stored in (pa.string(), pa.large_string(), pa.string_view())
+    return bool(types.is_string(stored) or types.is_large_string(stored) or types.is_string_view(stored))
 
 
 def holds_values(stored: pa.DataType, column: Column, plan: Plan) -> bool:
@@ -83,6 +83,14 @@ def holds_values(stored: pa.DataType, column: Column, plan: Plan) -> bool:
 
 def decoded(array: pa.Array) -> pa.Array:
     return array.dictionary_decode() if types.is_dictionary(array.type) else array
+
+
+def joined(arrays: Sequence[pa.Array]) -> pa.Array:
+    """It is a dictionary if all are, with room for the values of all."""
+    if not all(types.is_dictionary(array.type) for array in arrays):
+        return pa.concat_arrays(list(map(decoded, arrays)))
+    wide = pa.dictionary(pa.int32(), arrays[0].type.value_type)
+    return pa.concat_arrays([array if array.type == wide else array.cast(wide) for array in arrays])
 
 
 def dictionary(array: pa.Array) -> tuple[pa.Array, Array]:

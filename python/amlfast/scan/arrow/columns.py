@@ -68,7 +68,9 @@ class Columns:
     def arrays(self, shard: Shard, batch: pa.RecordBatch) -> dict[int, pa.Array]:
         """The columns of `batch` by their indexes, with those of the shard's folders."""
         found = {
-            (name, 0): pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int8()), len(batch)), [value])
+            (name, 0): pa.DictionaryArray.from_arrays(
+                pa.repeat(pa.scalar(0, pa.int32()), len(batch)), [value]
+            )
             for name, value in shard.partition
         }
         found |= zip(numbered(batch.schema.names), batch.columns, strict=True)
@@ -135,8 +137,8 @@ def _column(declared: Column | None, stored: pa.DataType) -> Column:
 
 
 def _usable(array: pa.Array) -> pa.Array:
-    wanted = cells.without_views(array.type)
-    return array if array.type == wanted else array.cast(wanted)
+    wanted = cells.without_views(stored := array.type)
+    return array if wanted is stored or wanted == stored else array.cast(wanted)
 
 
 def unusable(shard: Shard, name: str, stored: str) -> SchemaError:

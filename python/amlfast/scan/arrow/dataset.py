@@ -2,8 +2,10 @@
 
 import abc
 import contextlib
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from typing import Any, Generic
 
 import numpy as np
@@ -58,9 +60,12 @@ class Work:
     stratifier: Stratifier | None
     # The indexes of the columns that the reducer and the drawn rows need.
     reads: Sequence[int]
+    # Whether an earlier pass found all rows valid and inside the window. Then only the label is judged.
+    all_valid: bool
 
     def __call__(self, arrays: Arrays, rows: int, rows_before: int) -> Outcome:
-        checked = check(arrays, rows, self.layout, self.plan, self.examples)
+        judged = {at: arrays[at] for at in arrays if at == self.plan.label} if self.all_valid else arrays
+        checked = check(judged, rows, self.layout, self.plan, self.examples)
         verdicts, summary, strata = checked.verdicts.tobytes(), None, Assigned((), b"")
         if self.reducer or self.stratifier:
             ids = np.arange(rows_before + 1, rows_before + rows + 1, dtype=np.int64)
@@ -103,18 +108,23 @@ class Tally(Generic[Summary]):
         self._job, self._layout, self._shards = job, layout, shards
         self.winners = Winners(job.draw)
         self.total = Total(job.reducer) if job.reducer else None
-        self.shard_rows = [0] * len(shards)
+        # The rows before each shard. A batch may span shards, and each is entered here before its rows come.
+        self.befores: list[int] = []
 
-    def add(self, index: int, outcome: Outcome) -> None:
-        """`index` is the place of the batch's shard."""
-        log, ids_before, rows_before = self._job.log, sum(self.winners.counts), self.shard_rows[index]
-        log.listener(self._shards[index].name, self._layout, "row")(
-            (row + ids_before, row + rows_before, column, reason, record)
-            for row, _, column, reason, record in outcome.rejected[: max(log.wanted - len(log.examples), 0)]
-        )
+    @property
+    def shard_rows(self) -> list[int]:
+        return [after - before for before, after in pairwise([*self.befores, sum(self.winners.counts)])]
+
+    def add(self, outcome: Outcome) -> None:
+        log, ids_before = self._job.log, sum(self.winners.counts)
+        examples = outcome.rejected[: max(log.wanted - len(log.examples), 0)]
+        for index, rows in groupby(examples, lambda row: bisect_left(self.befores, ids_before + row[0]) - 1):
+            log.listener(self._shards[index].name, self._layout, "row")(
+                (row + ids_before, row + ids_before - self.befores[index], column, reason, record)
+                for row, _, column, reason, record in rows
+            )
         log.count(outcome.causes, self._layout)
         self.winners.offer(outcome.verdicts, self._job.numbering.renumbered(outcome.strata), outcome.arrays)
-        self.shard_rows[index] += len(outcome.verdicts)
         if self.total:
             self.total.add(outcome.summary)
 
@@ -138,6 +148,9 @@ class ArrowDataset(Dataset):
 
     def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
         plan = replace(self.layout.plan, since=None) if job.ignore_since else self.layout.plan
+        all_valid = bool(self.first and not (self.population.rejected or self.population.outside))
+        if all_valid:
+            plan = replace(plan, time=(), since=None, until=None)
         keeps_rows = bool(job.draw) and self.options.executor is None
         tally = Tally(job, self.layout, self.shards)
         reads = (
@@ -145,7 +158,9 @@ class ArrowDataset(Dataset):
             if job.reads
             else range(self.columns.width)
         )
-        work = Work(self.layout, plan, job.reducer, job.log.wanted, keeps_rows, job.stratifier, reads)
+        work = Work(
+            self.layout, plan, job.reducer, job.log.wanted, keeps_rows, job.stratifier, reads, all_valid
+        )
         engine.keep_freed_memory()
         with self._explaining_faults():
             contents = self._read(job, work, tally)

@@ -89,11 +89,12 @@ class FrameDataset(ArrowDataset):
             file.flush()
         return file
 
-    def _batches(self) -> Generator[_Rows, None, None]:
+    def _batches(self, befores: list[int]) -> Generator[_Rows, None, None]:
         rows_before = 0
         for index, shard in enumerate(self.shards):
             schema, batches = self._stream(index)
             self.columns.admit(shard, schema, self.layout)
+            befores.append(rows_before)
             for batch in batches:
                 yield _Rows(index, batch, rows_before)
                 rows_before += len(batch)
@@ -106,11 +107,11 @@ class FrameDataset(ArrowDataset):
 
         contents, done = [(0, 0)] * len(self.shards), 0
         with (
-            contextlib.closing(self._batches()) as batches,
+            contextlib.closing(self._batches(tally.befores)) as batches,
             contextlib.closing(on_threads(look, batches, self.threads)) as results,
         ):
             for rows, (outcome, prints) in results:
-                tally.add(rows.shard_index, outcome)
+                tally.add(outcome)
                 (size, crc), more = contents[rows.shard_index], sum(size for size, _ in prints)
                 contents[rows.shard_index] = (size + more, zlib.crc32(repr(prints).encode(), crc))
                 job.progress.update(done := done + more)

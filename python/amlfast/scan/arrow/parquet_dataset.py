@@ -18,6 +18,7 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+from isal.isal_zlib import crc32_combine
 
 from amlfast.engine.numeric import Array
 from amlfast.options import ReadOptions
@@ -25,10 +26,12 @@ from amlfast.scan.arrow.batch import Arrays
 from amlfast.scan.arrow.checks import declared_columns, needs_times
 from amlfast.scan.arrow.columns import head_rows
 from amlfast.scan.arrow.dataset import ArrowDataset, Outcome, Tally, Work
-from amlfast.scan.arrow.row_groups import RangeIndex, Run, opened, require_valid, runs_of, schema_of
+from amlfast.scan.arrow.footers import RangeIndex, Storage, schema_of
+from amlfast.scan.arrow.row_groups import RowGroups, opened
+from amlfast.scan.arrow.runs import Run, parts_of, runs_of
 from amlfast.scan.arrow.winners import Held
 from amlfast.scan.dataset import Pass
-from amlfast.scan.executors import connected, crc_joined, in_order, on_threads, unreachable
+from amlfast.scan.executors import connected, in_order, on_threads, unreachable
 from amlfast.scan.reducer import Summary, Total
 from amlfast.scan.scratch import Scratch
 from amlfast.schemas.layout import Needs
@@ -41,8 +44,10 @@ Result = TypeVar("Result")
 
 # A run keeps the columns that it has checked for the draw, if they take no more than this.
 _KEPT_BYTES = 20 << 20
-# The columns of winners are read in about so many turns.
-_PICK_PARTS = 8
+# A task reads as many of the winners' columns as have so many cells in a row group. Each holds its
+# dictionary and a page meanwhile.
+_PICK_CELLS = 1 << 21
+_KEPT_FOOTERS = 16
 
 
 class ParquetDataset(ArrowDataset):
@@ -78,37 +83,45 @@ class ParquetDataset(ArrowDataset):
             raise unreachable(shard)
         return replace(self._copies.copy(shard), partition=shard.partition)
 
-    def _runs(self, stack: contextlib.ExitStack) -> Iterator[Run]:
+    def _parts(self, stack: contextlib.ExitStack, befores: list[int]) -> Iterator[RowGroups]:
         """No shard may change until `stack` is closed."""
-        rows_before = 0
+        rows_before, last_form = 0, None
         for index, shard in enumerate(map(self._seekable, range(len(self.shards)))):
             stack.enter_context(unchanged(shard))
             with opened(shard) as file:
-                self.columns.admit(shard, schema_of(file), self.layout)
-                runs = runs_of(shard, index, file, self.columns, rows_before)
-            for run in runs:
-                yield replace(run, footer=None) if self._on_workers else run
-                rows_before += run.rows
+                schema = schema_of(file)
+                form = (schema, file.metadata.schema, [name for name, _ in shard.partition])
+                if form != last_form:
+                    self.columns.admit(shard, schema, self.layout)
+                    storage, last_form = Storage.of(file, self.columns), form
+                parts = parts_of(shard, index, file, storage, rows_before)
+            befores.append(rows_before)
+            yield from parts
+            rows_before += sum(part.rows for part in parts)
 
     def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
         contents, runs, done = [(0, 0)] * len(self.shards), [], 0
         with contextlib.ExitStack() as stack:
             executor = stack.enter_context(connected(self.options.executor)) if self._on_workers else None
-            coming = self._runs(stack)
+            coming: Iterator[Run] = runs_of(self._parts(stack, tally.befores))
+            if executor:
+                coming = map(Run.without_footers, coming)
             if job.reducer and not executor:
                 steps = on_threads(_done, self._steps(coming, work), self.threads)
             else:
                 steps = self._map(executor, _done, (_WholeRun(run, work, bool(job.draw)) for run in coming))
             with contextlib.closing(steps):
-                for step, (outcomes, crc32) in steps:
-                    run = step.run
+                for step, (outcomes, checksums) in steps:
                     while outcomes:
-                        tally.add(run.index, outcomes.pop(0))
-                    if crc32 is not None:
-                        before = contents[run.index][1]
-                        contents[run.index] = (run.size, crc_joined(before, crc32, len(run.span)))
-                        runs.append(run)
-                        job.progress.update(done := done + len(run.span))
+                        tally.add(outcomes.pop(0))
+                    for part, crc32 in zip(step.run.parts, checksums, strict=False):
+                        before = contents[part.index][1]
+                        contents[part.index] = (part.size, crc32_combine(before, crc32, len(part.span)))
+                        job.progress.update(done := done + len(part.span))
+                    if checksums:
+                        # The footers of many files would add up.
+                        keeps_footers = len(self.shards) <= _KEPT_FOOTERS and not executor
+                        runs.append(step.run if keeps_footers else step.run.without_footers())
             self._complete(executor, tally.winners.finish(), runs, work.reads)
         return contents
 
@@ -133,8 +146,11 @@ class ParquetDataset(ArrowDataset):
         for place, in_run in groupby(winners, lambda held: bisect.bisect_left(befores, held.ids[0]) - 1):
             group = list(in_run)
             known = set.intersection(*(set(held.arrays) for held in group))
-            if lacking := [index for index in reads if index not in known]:
-                picks.append(_Pick(runs[place], np.concatenate([held.ids for held in group]), lacking))
+            lacking, run = [index for index in reads if index not in known], runs[place]
+            ids = np.concatenate([held.ids for held in group])
+            step = max(_PICK_CELLS // run.group_rows, 1)
+            for start in range(0, len(lacking), step):
+                picks.append(_Pick(run, ids, lacking[start : start + step]))
                 groups.append(group)
         with contextlib.closing(self._map(executor, _Pick.rows, picks)) as results:
             for group, (_, arrays) in zip(groups, results, strict=True):
@@ -147,7 +163,8 @@ class ParquetDataset(ArrowDataset):
 
 
 def _columns_to_check(run: Run, work: Work) -> set[int]:
-    plan, needed = work.plan, run.unproven(declared_columns(work.layout), work.plan)
+    plan = work.plan
+    needed = set() if work.all_valid else run.unproven(declared_columns(work.layout), plan)
     needed |= {work.layout.exports[key] for key in (work.stratifier.reads if work.stratifier else ())}
     needed |= set(plan.time if needs_times(plan) else ())
     return needed if plan.label is None else needed | {plan.label}
@@ -155,23 +172,23 @@ def _columns_to_check(run: Run, work: Work) -> set[int]:
 
 def _columns_to_read(run: Run, work: Work) -> set[int] | None:
     """None for all. A pass that only checks asks for all, since damage may be anywhere."""
-    if len(work.reads) == run.columns.width:
+    if len(work.reads) == run.storage.columns.width:
         return None
     return _columns_to_check(run, work) | set(work.reads)
 
 
 @dataclass
 class _Step:
-    """Gives the outcomes of some batches, and the CRC-32 of the run if this step ends it."""
+    """Gives the outcomes of some batches, and the CRC-32 of each part of the run if this step ends it."""
 
     run: Run
     work: Work
 
-    def done(self) -> tuple[list[Outcome], int | None]:
-        return [], self.run.crc32()
+    def done(self) -> tuple[list[Outcome], list[int]]:
+        return [], [part.crc32() for part in self.run.parts]
 
 
-def _done(step: _Step) -> tuple[list[Outcome], int | None]:
+def _done(step: _Step) -> tuple[list[Outcome], list[int]]:
     return step.done()
 
 
@@ -181,36 +198,39 @@ class _OneBatch(_Step):
     rows: int
     rows_before: int
 
-    def done(self) -> tuple[list[Outcome], int | None]:
-        return [self.work(self.arrays, self.rows, self.rows_before)], None
+    def done(self) -> tuple[list[Outcome], list[int]]:
+        return [self.work(self.arrays, self.rows, self.rows_before)], []
 
 
 @dataclass
 class _WholeRun(_Step):
     draws: bool
 
-    def done(self) -> tuple[list[Outcome], int | None]:
-        run, work = self.run, replace(self.work, reducer=copy.copy(self.work.reducer))
+    def done(self) -> tuple[list[Outcome], list[int]]:
+        run, work = self.run.with_footers(), replace(self.work, reducer=copy.copy(self.work.reducer))
         total = Total(work.reducer, spills=False) if work.reducer else None
         outcomes, rows_before, kept = list[Outcome](), run.rows_before, 0
         indexes = (
             _columns_to_check(run, work) if self.draws and not work.reducer else _columns_to_read(run, work)
         )
-        for arrays, rows in run.batches(indexes):
+        for arrays, rows in run.batches(indexes, long=not work.reducer):
             outcome = work(arrays, rows, rows_before)
             rows_before += rows
             # A label takes much room once decoded, and little time to decode again.
             outcome.arrays = {at: array for at, array in outcome.arrays.items() if at != work.plan.label}
             kept += sum(array.get_total_buffer_size() for array in outcome.arrays.values())
-            work = replace(
-                work, examples=work.examples - len(outcome.rejected), keeps_rows=0 < kept < _KEPT_BYTES
-            )
+            work = replace(work, examples=work.examples - len(outcome.rejected))
             if total:
                 total.add(outcome.summary)
             outcomes.append(replace(outcome, summary=None))
+            if kept > _KEPT_BYTES and work.keeps_rows:
+                work, outcomes = (
+                    replace(work, keeps_rows=False),
+                    [replace(each, arrays={}) for each in outcomes],
+                )
         if total and outcomes:
             outcomes[-1].summary = total.summary
-        return outcomes, run.crc32()
+        return outcomes, super().done()[1]
 
 
 @dataclass
@@ -220,11 +240,4 @@ class _Pick:
     indexes: list[int]
 
     def rows(self) -> dict[int, pa.Array]:
-        """A few columns at a time, since each holds its dictionary and a page while it is read."""
-        arrays: dict[int, pa.Array] = {}
-        step = max(len(self.indexes) // _PICK_PARTS, 1)
-        for start in range(0, len(self.indexes), step):
-            arrays |= self.run.rows_at(self.ids, self.indexes[start : start + step])
-        for array in arrays.values():
-            require_valid(self.run.shard, array)
-        return arrays
+        return self.run.rows_at(self.ids, self.indexes)

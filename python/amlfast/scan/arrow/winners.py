@@ -12,7 +12,7 @@ from amlfast import engine
 from amlfast.engine import protocol
 from amlfast.engine.numeric import Array
 from amlfast.engine.protocol import Draw, Fault
-from amlfast.scan.arrow.batch import Arrays, ArrowBatch, taken
+from amlfast.scan.arrow.batch import Arrays, ArrowBatch, joined, taken
 from amlfast.scan.result import Drawn
 from amlfast.schemas.layout import Layout
 from amlfast.sources.content import BLOCK_BYTES
@@ -72,7 +72,7 @@ class Winners:
         for _, alike in groupby(self._held, lambda held: [held.arrays[index].type for index in indexes]):
             group = list(alike)
             ids = np.concatenate([held.ids for held in group])
-            arrays = {index: pa.concat_arrays([held.arrays[index] for held in group]) for index in indexes}
+            arrays = joined([{index: held.arrays[index] for index in indexes} for held in group])
             batches.append(
                 ArrowBatch(layout, arrays, ids.tobytes(), self.result.verdicts[start : start + len(ids)])
             )
