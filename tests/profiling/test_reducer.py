@@ -153,3 +153,12 @@ def test_distinct_counts_keep_to_their_stated_error(count):
         errors.append((estimate - count) / error)
     assert (np.abs(errors) > 1).sum() <= 1
     assert abs(np.mean(errors)) < 0.25
+
+
+def test_columns_that_are_described_later_are_the_same(profiled, monkeypatch):
+    frame = mixed(600)
+    expected = profiled(frame, schema=SCHEMA)
+    monkeypatch.setattr("amlfast.profiling.result._DESCRIBED", 2)
+    found = profiled(frame, schema=SCHEMA)
+    assert (found.to_json(), str(found)) == (expected.to_json(), str(expected))
+    assert pickle.loads(pickle.dumps(found.columns)) == expected.columns

@@ -1,19 +1,18 @@
-"""A `ColumnProfile` of figures from the summary of its cells."""
+"""One column's part of a summary: the few facts that rules and findings need, and all its figures."""
 
 import functools
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from amlfast.engine.numeric import Array
 from amlfast.engine.plan import CLASSES, NEGATIVE, POSITIVE
 from amlfast.engine.summaries import frequencies, moments
 from amlfast.engine.summaries.buckets import NO_BUCKETS, Buckets
-from amlfast.engine.summaries.frequencies import Frequencies, Sketch
+from amlfast.engine.summaries.frequencies import NONE, Sketch
 from amlfast.engine.summaries.moments import Numbers
 from amlfast.profiling.distributions import Distribution, bin_edges
 from amlfast.profiling.figures import (
@@ -26,7 +25,7 @@ from amlfast.profiling.figures import (
     rounded,
 )
 from amlfast.profiling.reducer import Subject, Summary
-from amlfast.profiling.values import Values
+from amlfast.profiling.values import Values, values_of
 from amlfast.scan.batch import moment_text
 from amlfast.schemas.layout import Layout
 
@@ -39,141 +38,150 @@ _ID_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Cells:
-    """The cells that are not missing, in one class of one column or in all. There is at least one."""
-
-    count: int
-    frequencies: Frequencies
-    # For dates and times, only what `moments.time_range` reads.
-    numbers: Numbers | None
+LABELLED = (NEGATIVE, POSITIVE)
 
 
-def cells_of(summary: Summary) -> Iterator[tuple[list[Cells | None], Cells | None]]:
-    """For each subject: its classes, and all of them together. What is exact in each class stays exact."""
-    counts, roomy = summary.counts(), replace(summary.sizes, values=sys.maxsize)
-    pooled = functools.reduce(moments.merge, summary.moments.swapaxes(0, 1))
+class ColumnSummary:
+    """Lists go by verdict. A method that takes `classes`, some verdicts, pools their cells."""
 
-    def cells(place: int, labels: Iterable[int], sums: list[float]) -> Cells | None:
-        found = [(place, label) for label in labels if (place, label) in counts.frequencies]
-        if not found:
-            return None
-        merged = functools.reduce(
-            lambda a, b: frequencies.merge(a, b, roomy), (counts.frequencies[at] for at in found)
+    def __init__(
+        self,
+        subject: Subject,
+        place: int,
+        summary: Summary,
+        rows: Sequence[int],
+        candidates: Mapping[int, bytes],
+        layout: Layout,
+    ) -> None:
+        counts = summary.counts()
+        self.subject, self.key, self.rows, self._layout = subject, subject.key, rows, layout
+        self._sizes = summary.sizes
+        self._frequencies = [counts.frequencies.get((place, label), NONE) for label in CLASSES]
+        self._buckets = [counts.buckets.get((place, label), NO_BUCKETS) for label in CLASSES]
+        # For dates and times, only what `moments.time_range` reads. The last is of all classes.
+        self._numbers = list(map(Numbers.of, summary.pooled_moments[place].tolist()))
+        self.present = [each.rows for each in self._frequencies]
+        self.values = values_of(subject, self._frequencies, candidates, layout)
+        self.distinct = self._distinct(CLASSES)
+
+        # None unless most cells are numbers.
+        self.numbers = self._numbers[-1] if subject.numeric else None
+        if self.numbers and self.numbers.rows * 2 <= sum(self.present):
+            self.numbers = None
+        self.identifier = subject.reading != "moment" and self._is_identifier()
+        is_text = subject.reading in ("hash", "code") and not self.numbers
+        is_few = subject.reading != "moment" and self.distinct.value <= _NUMERIC_CATEGORIES
+        self.categorical = (is_text or is_few) and not self.identifier
+
+    @property
+    def title(self) -> str:
+        return self._layout.title(self._layout.exports[self.key])
+
+    @property
+    def has_categories(self) -> bool:
+        return self.categorical and bool(self.missing(LABELLED) or self.values.sure(LABELLED).any())
+
+    def missing(self, classes: Sequence[int]) -> int:
+        return sum(self.rows[label] - self.present[label] for label in classes)
+
+    def buckets(self, classes: Sequence[int]) -> Buckets:
+        parts = [self._buckets[label] for label in classes]
+        return functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts)
+
+    def _distinct(self, classes: Sequence[int]) -> Figure:
+        if all(self.values.complete[label] for label in classes):
+            return Figure(int(np.count_nonzero(self.values.of(classes)[0])))
+        parts = [self._frequencies[label] for label in classes if self.present[label]]
+        sketch = functools.reduce(Sketch.merge, (frequencies.sketched(each, self._sizes) for each in parts))
+        estimate, error = sketch.distinct()
+        return Figure(min(round(estimate), sum(self.present[label] for label in classes)), math.ceil(error))
+
+    def _is_identifier(self) -> bool:
+        # Oversampling repeats the ids of the smaller class, so the larger one decides.
+        larger = max(LABELLED, key=self.present.__getitem__)
+        present, numbers = self.present[larger], self.numbers and self._numbers[larger]
+        if present < _FEWEST_IDS or (numbers and self.numbers and not self.numbers.whole):
+            return False
+        distinct = self._distinct([larger])
+        if distinct.value + distinct.error < 0.99 * present:
+            return False
+        # One value in most rows of the other class is a stand-in, which may give the label away.
+        for label in LABELLED:
+            if self.values.sure([label]).max(initial=0) > max(self.rows[label] / 2, _FEWEST_IDS):
+                return False
+        if not numbers or _ID_NAME.search(self.key):
+            return True
+        # Amounts may all differ too, but whole numbers that lie this close together were counted out.
+        quantiles = Distribution.of(self._buckets[larger], numbers).quantiles()
+        return quantiles[0.75].value - quantiles[0.25].value <= 2 * present
+
+    @np.errstate(all="ignore")
+    def profile(self) -> ColumnProfile:
+        declared, buckets = self.key in self._layout.declared, [*self._buckets, self.buckets(CLASSES)]
+        edges = bin_edges(buckets[-1], self.numbers) if self.numbers else None
+        normal, suspicious, unlabelled, overall = (
+            self._stats(*each, edges)
+            for each in zip([*([label] for label in CLASSES), CLASSES], self._numbers, buckets, strict=True)
         )
-        parts = (counts.buckets.get(at, NO_BUCKETS) for at in found)
-        buckets = functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts)
-        count, least, most, mean, squares, whole = sums
-        numbers = Numbers(int(count), least, most, mean, squares, bool(whole), buckets) if count else None
-        return Cells(merged.rows, merged, numbers)
+        return ColumnProfile(
+            key=self.key,
+            title=self.title,
+            kind="number" if self.numbers and not declared else self._layout.kinds[self.key],
+            declared=declared,
+            identifier=self.identifier,
+            all=overall,
+            normal=normal,
+            suspicious=suspicious,
+            unlabelled=unlabelled if unlabelled.rows else None,
+            categories=_categories(self.values, normal, suspicious) if self.categorical else (),
+            label_correlation=_label_correlation(*self._numbers[:2]) if self.numbers else None,
+        )
 
-    for place, (classes, whole) in enumerate(zip(summary.moments.tolist(), pooled.tolist(), strict=True)):
-        yield [cells(place, [label], classes[label]) for label in CLASSES], cells(place, CLASSES, whole)
-
-
-def buckets_of(classes: Sequence[Cells | None]) -> Buckets | None:
-    """The numbers of some classes together."""
-    parts = [part.numbers.buckets for part in classes if part and part.numbers]
-    return functools.reduce(lambda a, b: a.merge(b, sys.maxsize), parts) if parts else None
-
-
-def describe(
-    subject: Subject,
-    classes: Sequence[Cells | None],
-    whole: Cells | None,
-    rows: Sequence[int],
-    values: Values,
-    layout: Layout,
-) -> ColumnProfile:
-    """`classes` and `rows` go by verdict, and `whole` is the classes pooled."""
-    kind, numbers = layout.kinds[subject.key], whole.numbers if whole else None
-    declared = subject.key in layout.declared
-    if not (subject.numeric and whole and numbers and numbers.count * 2 > whole.count):
-        numbers = None
-    edges = bin_edges(numbers) if numbers else None
-
-    def figures(part: Cells | None, members: list[int]) -> ColumnStats:
-        total, present = sum(rows[label] for label in members), part.count if part else 0
-        counts, errors = values.counts[members].sum(0), values.errors[members].sum(0)
-        found = ColumnStats(
-            rows=total,
-            missing=total - present,
-            missing_rate=(total - present) / total if total else None,
-            distinct=_distinct(part, counts),
+    def _stats(
+        self, classes: Sequence[int], numbers: Numbers | None, buckets: Buckets, edges: list[float] | None
+    ) -> ColumnStats:
+        rows, missing = sum(self.rows[label] for label in classes), self.missing(classes)
+        counts, errors = self.values.of(classes)
+        figures: dict[str, Any] = {}
+        if numbers and self.subject.reading == "moment":
+            kind = self._layout.kinds[self.key]
+            figures["minimum"], figures["maximum"] = (
+                moment_text(at, kind) for at in moments.time_range(numbers)
+            )
+        elif numbers and edges:
+            figures = _of_numbers(numbers, Distribution.of(buckets, numbers), edges)
+        return ColumnStats(
+            rows=rows,
+            missing=missing,
+            missing_rate=missing / rows if rows else None,
+            distinct=self._distinct(classes),
             commonest=tuple(
-                CommonValue(values.values[at], Figure(int(counts[at]), int(errors[at])))
-                for at in values.commonest(members)[:_COMMONEST].tolist()
+                CommonValue(self.values.values[at], Figure(int(counts[at]), int(errors[at])))
+                for at in self.values.commonest(classes)[:_COMMONEST].tolist()
             ),
+            **figures,
         )
-        if part and part.numbers and subject.reading == "moment":
-            least, most = (moment_text(at, kind) for at in moments.time_range(part.numbers))
-            return replace(found, minimum=least, maximum=most)
-        return _with_numbers(found, part.numbers, edges) if part and part.numbers and edges else found
-
-    overall = figures(whole, [0, 1, 2])
-    normal, suspicious, unlabelled = (figures(part, [label]) for label, part in enumerate(classes))
-    categorical = subject.reading in ("hash", "code") and not numbers
-    categorical |= subject.reading != "moment" and overall.distinct.value <= _NUMERIC_CATEGORIES
-    identifier = subject.reading != "moment" and _is_identifier(subject.key, normal, suspicious, numbers)
-    return ColumnProfile(
-        key=subject.key,
-        title=layout.title(layout.exports[subject.key]),
-        kind="number" if numbers and not declared else kind,
-        declared=declared,
-        identifier=identifier,
-        all=overall,
-        normal=normal,
-        suspicious=suspicious,
-        unlabelled=unlabelled if unlabelled.rows else None,
-        categories=_categories(values, normal, suspicious) if categorical and not identifier else (),
-        label_correlation=_label_correlation(classes) if numbers else None,
-    )
 
 
-def _distinct(part: Cells | None, counts: Array) -> Figure:
-    if not part or not isinstance(part.frequencies, Sketch):
-        return Figure(int(np.count_nonzero(counts)))
-    estimate, error = part.frequencies.distinct()
-    return Figure(min(round(estimate), part.count), math.ceil(error))
-
-
-def _with_numbers(found: ColumnStats, numbers: Numbers, edges: list[float]) -> ColumnStats:
-    distribution = Distribution.of(numbers)
-    spread = math.sqrt(numbers.squares / (numbers.count - 1)) if numbers.count > 1 else math.nan
+def _of_numbers(numbers: Numbers, distribution: Distribution, edges: list[float]) -> dict[str, object]:
+    """Those fields of `ColumnStats`."""
+    spread = math.sqrt(numbers.squares / (numbers.rows - 1)) if numbers.rows > 1 else math.nan
     # A mean near zero is what is left after large sums cancel, so its digits count from the spread.
     mean = round(numbers.mean, 11 - math.floor(math.log10(spread))) if 0 < spread < math.inf else numbers.mean
-    return replace(
-        found,
-        numbers=numbers.count,
-        minimum=numbers.minimum,
-        maximum=numbers.maximum,
-        mean=rounded(mean, 12),
-        deviation=rounded(spread),
-        quantiles=distribution.quantiles(),
-        histogram=distribution.histogram(edges),
-        outliers=distribution.outliers(),
-    )
-
-
-def _is_identifier(key: str, normal: ColumnStats, suspicious: ColumnStats, numbers: Numbers | None) -> bool:
-    # Oversampling repeats the ids of the smaller class, so the larger one decides.
-    larger = max(normal, suspicious, key=lambda figures: figures.rows - figures.missing)
-    present = larger.rows - larger.missing
-    if present < _FEWEST_IDS or larger.distinct.value + larger.distinct.error < 0.99 * present:
-        return False
-    # One value in most rows of the other class is a stand-in, which may give the label away.
-    for figures in (normal, suspicious):
-        if figures.commonest and figures.commonest[0].rows.value > max(figures.rows / 2, _FEWEST_IDS):
-            return False
-    if not numbers or not larger.quantiles:
-        return True
-    # Amounts may all differ too, but whole numbers that lie this close together were counted out.
-    close = larger.quantiles[0.75].value - larger.quantiles[0.25].value <= 2 * present
-    return numbers.whole and (close or bool(_ID_NAME.search(key)))
+    return {
+        "numbers": numbers.rows,
+        "minimum": numbers.minimum,
+        "maximum": numbers.maximum,
+        "mean": rounded(mean, 12),
+        "deviation": rounded(spread),
+        "quantiles": distribution.quantiles(),
+        "histogram": distribution.histogram(edges),
+        "outliers": distribution.outliers(),
+    }
 
 
 def _categories(values: Values, normal: ColumnStats, suspicious: ColumnStats) -> tuple[Category, ...]:
-    labelled = [NEGATIVE, POSITIVE]
+    labelled = list(LABELLED)
     places = values.commonest(labelled)
     names: list[Value | None] = [values.values[at] for at in places.tolist()]
     counts, errors = values.counts[labelled][:, places], values.errors[labelled][:, places]
@@ -197,12 +205,11 @@ def _categories(values: Values, normal: ColumnStats, suspicious: ColumnStats) ->
     return tuple(map(Category, names, *shared))
 
 
-def _label_correlation(classes: Sequence[Cells | None]) -> float | None:
+def _label_correlation(normal: Numbers | None, suspicious: Numbers | None) -> float | None:
     """Pearson's r with a label of 0 or 1 follows from the means and spreads of the two classes."""
-    normal, suspicious = (part.numbers if part else None for part in classes[:2])
     if not normal or not suspicious:
         return None
-    weight = normal.count * suspicious.count / (normal.count + suspicious.count)
+    weight = normal.rows * suspicious.rows / (normal.rows + suspicious.rows)
     between = (suspicious.mean - normal.mean) * math.sqrt(weight)
     total = math.sqrt(normal.squares + suspicious.squares + between * between)
     return round(between / total, 9) + 0.0 if 0 < total < math.inf else None

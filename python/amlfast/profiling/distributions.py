@@ -38,8 +38,8 @@ class Distribution:
     counts: Array
 
     @classmethod
-    def of(cls, numbers: Numbers) -> "Distribution":
-        return cls(*bounds(numbers.buckets, numbers), numbers.buckets.counts.astype(np.int64))
+    def of(cls, buckets: Buckets, numbers: Numbers) -> "Distribution":
+        return cls(*bounds(buckets, numbers), buckets.counts.astype(np.int64))
 
     @cached_property
     def _quantiles(self) -> dict[float, Array]:
@@ -82,10 +82,9 @@ def _figure(least: float, likeliest: float, most: float) -> Figure:
     return Figure(value, rounded(error * 1.05, 2) or error)
 
 
-def bin_edges(numbers: Numbers) -> list[float]:
+def bin_edges(buckets: Buckets, numbers: Numbers) -> list[float]:
     """Edges that split no bucket, so that counts are exact. Over a long tail they grow geometrically."""
-    least, most, buckets = numbers.minimum, numbers.maximum, numbers.buckets
-    whole = Distribution.of(numbers)
+    least, most, whole = numbers.minimum, numbers.maximum, Distribution.of(buckets, numbers)
     if len(whole.lows) <= _BINS:
         return [*whole.lows.tolist(), most]
     steps: Any = np.linspace(0, 1, _BINS + 1)[1:-1]

@@ -1,5 +1,6 @@
 """What a profile says about one column. A figure that is undefined is None."""
 
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 # A cell as a sampled row holds it, except that the cell of an undeclared column is always text.
@@ -163,6 +164,32 @@ class ColumnProfile:
     @property
     def classes(self) -> dict[str, ColumnStats]:
         return {name: figures for name in ("all", *CLASSES) if (figures := getattr(self, name))}
+
+
+class Columns(Mapping[str, ColumnProfile]):
+    """Columns by their keys. `describe` makes one that is not given, when it is first asked for."""
+
+    def __init__(
+        self,
+        keys: Iterable[str],
+        describe: Callable[[str], ColumnProfile],
+        given: Mapping[str, ColumnProfile] | None = None,
+    ) -> None:
+        self._columns: dict[str, ColumnProfile | None] = {**dict.fromkeys(keys), **(given or {})}
+        self._describe = describe
+
+    def __getitem__(self, key: str) -> ColumnProfile:
+        column = self._columns[key] = self._columns[key] or self._describe(key)
+        return column
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, ColumnProfile]]]:
+        return dict, (dict(self),)
 
 
 def written(number: float, digits: int = 7) -> str:

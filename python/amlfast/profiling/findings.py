@@ -1,9 +1,10 @@
 """What a reader should know before anything else, in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from amlfast.profiling.columns import ColumnSummary
 from amlfast.profiling.figures import ColumnProfile, Figure
 from amlfast.profiling.periods import Period
 from amlfast.profiling.rules import Rule
@@ -23,8 +24,11 @@ Kind = Literal[
     "not_numbers",
 ]
 _PERIODS_NAMED = 3
-# An identifier whose size reaches this balanced accuracy is worth a warning.
-_TELLING = 0.6
+_REMARKS: dict[Kind, str] = {
+    "identifier": "Taken for identifiers, since nearly every value differs",
+    "constant": "The same in every row",
+    "not_numbers": "Mostly numbers, with other cells that their figures leave out",
+}
 
 
 @dataclass(frozen=True)
@@ -135,27 +139,28 @@ def about_time(
         yield ProfileFinding("order", f"{text} Split by time, not by position in the file.", keys)
 
 
-def about_columns(columns: Sequence[ColumnProfile], id_rules: Sequence[Rule]) -> Iterator[ProfileFinding]:
-    def about(kind: Kind, found: Sequence[ColumnProfile], text: str) -> Iterator[ProfileFinding]:
-        if found:
-            names = listed([column.title for column in found], 5)
-            yield ProfileFinding(kind, f"{text}: {names}.", tuple(column.key for column in found))
-
-    telling = {rule.column: rule for rule in id_rules if rule.balanced_accuracy.value >= _TELLING}
-    for key, rule in telling.items():
+def about_id_rules(rules: Sequence[Rule]) -> Iterator[ProfileFinding]:
+    for rule in rules:
         text = (
             f"{quoted(rule.title)} looks like an identifier, yet its size goes with the label: {_said(rule)} "
             f"reaches a balanced accuracy of {share(rule.balanced_accuracy)}. That tells how the file was "
             "put together. Keep it from models and judges."
         )
-        yield ProfileFinding("identifier", text, (key,))
-    ids = [column for column in columns if column.identifier and column.key not in telling]
-    yield from about("identifier", ids, "Taken for identifiers, since nearly every value differs")
-    constant = [
-        column
-        for column in columns
-        if column.all.rows > 1 and column.all.distinct.value + bool(column.all.missing) == 1
-    ]
-    yield from about("constant", constant, "The same in every row")
-    mixed = [column for column in columns if 0 < column.all.numbers < column.all.rows - column.all.missing]
-    yield from about("not_numbers", mixed, "Mostly numbers, with other cells that their figures leave out")
+        yield ProfileFinding("identifier", text, (rule.column,))
+
+
+def remarks_on(column: ColumnSummary) -> Iterator[Kind]:
+    rows, present = sum(column.rows), sum(column.present)
+    if column.identifier:
+        yield "identifier"
+    if rows > 1 and column.distinct.value + (present < rows) == 1:
+        yield "constant"
+    if column.numbers and column.numbers.rows < present:
+        yield "not_numbers"
+
+
+def about_columns(remarks: Mapping[Kind, Mapping[str, str]]) -> Iterator[ProfileFinding]:
+    """`remarks` has the keys and titles of the columns of each kind."""
+    for kind, text in _REMARKS.items():
+        if titles := remarks.get(kind):
+            yield ProfileFinding(kind, f"{text}: {listed(titles.values(), 5)}.", tuple(titles))

@@ -19,10 +19,10 @@ def _shown(value: Value, mask: Mask, column: ColumnProfile) -> Value:
     return mask(value)
 
 
-def is_personal(column: ColumnProfile, mask: Mask) -> bool:
-    """Whether even its least number would be masked, as that of card numbers or of addresses is."""
+def is_personal(minimum: float, mask: Mask) -> bool:
+    """Whether even a column's least number would be masked, as that of card numbers or of addresses is."""
     with masked():
-        return mask(column.all.minimum) != column.all.minimum
+        return mask(minimum) != minimum
 
 
 def masked_column(column: ColumnProfile, mask: Mask) -> ColumnProfile:

@@ -38,7 +38,8 @@ _APPROXIMATE = (
 
 
 def profile_document(facts: Facts, source: str, rejected: Sequence[str]) -> Document:
-    population, columns = facts.population, _by_interest(facts)
+    population, keys = facts.population, _by_interest(facts)
+    columns = [facts.columns[key] for key in keys[:_DETAILED]]
     balance = ""
     if population.positives and population.negatives >= 2 * population.positives:
         balance = f" That is one suspicious row in {population.rows / population.positives:,.0f}."
@@ -48,25 +49,24 @@ def profile_document(facts: Facts, source: str, rejected: Sequence[str]) -> Docu
         Section("One-column rules", list(_rules(facts))),
         Section("Columns", list(_overview(facts, columns))),
         Section("Label rate over time", list(_periods(facts.periods)), detail=True),
-        Section("Correlations", list(_correlations(facts, columns)), detail=True),
+        Section("Correlations", list(_correlations(facts, keys)), detail=True),
     ]
     plotted = [column.key for column in columns if column.all.histogram][:_PLOTTED]
     sections += [
         Section(f"Column: {column.title}", list(_detail(column, column.key in plotted)), detail=True)
-        for column in _in_order(facts, columns[:_DETAILED])
+        for column in _in_order(facts, keys[:_DETAILED])
     ]
     return Document(f"Profile of {source}", [section for section in sections if section.blocks])
 
 
-def _by_interest(facts: Facts) -> list[ColumnProfile]:
+def _by_interest(facts: Facts) -> list[str]:
     """For a file that is too wide to show whole: columns with a rule come first."""
-    keys = dict.fromkeys([*(rule.column for rule in (*facts.leaks, *facts.rules)), *facts.columns])
-    return [facts.columns[key] for key in keys]
+    return list(dict.fromkeys([*(rule.column for rule in (*facts.leaks, *facts.rules)), *facts.columns]))
 
 
-def _in_order(facts: Facts, columns: Sequence[ColumnProfile]) -> list[ColumnProfile]:
-    keys = {column.key for column in columns}
-    return [column for key, column in facts.columns.items() if key in keys]
+def _in_order(facts: Facts, keys: Sequence[str]) -> list[ColumnProfile]:
+    wanted = set(keys)
+    return [facts.columns[key] for key in facts.columns if key in wanted]
 
 
 def _cell(value: Figure | float | str | None) -> str:
@@ -90,7 +90,7 @@ def _rules(facts: Facts) -> Iterator[Block]:
 
 
 def _overview(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterator[Block]:
-    columns = _in_order(facts, by_interest[:_OVERVIEW])
+    columns = _in_order(facts, [column.key for column in by_interest[:_OVERVIEW]])
     if not columns:
         return
 
@@ -131,7 +131,7 @@ def _overview(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterator[Bl
                 for column in numeric
             ],
         )
-    if hidden := len(by_interest) - len(columns):
+    if hidden := len(facts.columns) - len(columns):
         yield Paragraph(f"The JSON report has all columns, including {hidden:,} that are not shown here.")
     if not all(column.all.distinct.exact for column in by_interest):
         yield Paragraph(_APPROXIMATE)
@@ -172,8 +172,8 @@ def _periods(periods: Sequence[Period]) -> Iterator[Block]:
     )
 
 
-def _correlations(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterator[Block]:
-    table, title = facts.correlations, {key: column.title for key, column in facts.columns.items()}
+def _correlations(facts: Facts, by_interest: Sequence[str]) -> Iterator[Block]:
+    table, title = facts.correlations, {key: facts.columns[key].title for key in facts.correlations}
     pairs = [(a, b, r) for a, b in itertools.combinations(table, 2) if (r := table[a][b]) is not None]
     if not pairs:
         return
@@ -183,7 +183,7 @@ def _correlations(facts: Facts, by_interest: Sequence[ColumnProfile]) -> Iterato
         [[title[a], title[b], _correlation(r)] for a, b, r in strongest],
         caption=f"The strongest of {counted(len(pairs), 'pair')}" if len(pairs) > _PAIRS else "",
     )
-    keys = [c.key for c in _in_order(facts, [c for c in by_interest if c.key in table][:_MATRIX])]
+    keys = [c.key for c in _in_order(facts, [key for key in by_interest if key in table][:_MATRIX])]
     if len(keys) > 2:
         grid = [[table[a][b] for b in keys] for a in keys]
         matrix = MatrixPlot(

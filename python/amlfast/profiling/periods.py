@@ -122,6 +122,6 @@ def _runs(periods: Sequence[Period], whole: Period, side: int) -> list[Period]:
         return own > _FAR * usual if side > 0 else own * _FAR < usual
 
     runs = [Period.spanning(list(run)) for off, run in itertools.groupby(periods, is_off) if off]
-    weighed = [(float(evidence(run.positives, run.rows, whole.positives, whole.rows)), run) for run in runs]
+    weighed = [(evidence(run.positives, run.rows, whole.positives, whole.rows), run) for run in runs]
     needed = math.log(len(periods) / _RISK)
     return [run for weight, run in sorted(weighed, key=lambda pair: -pair[0]) if weight > needed]

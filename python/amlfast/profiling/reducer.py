@@ -1,6 +1,7 @@
 """The pass itself: a `Summary` of each batch, and how two of them merge."""
 
 import functools
+import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +24,8 @@ from amlfast.schemas.layout import Layout
 MOST_CORRELATED = 400
 # A wide batch is read in parts of about this many values, which bounds the memory of each thread.
 _CELLS = 1 << 20
+# So few rows are counted sooner by one census than those of two threads are merged.
+_FEW_ROWS = 2000
 _READINGS: dict[str, Reading] = {**FIXED_WIDTH, "integer": "number", "digits": "code"}
 
 
@@ -64,6 +67,12 @@ class Summary:
             self._counts.add(more, self.sizes)
         return self._counts
 
+    @functools.cached_property
+    def pooled_moments(self) -> Array:
+        """`moments`, with those of all classes together as one more. Likewise only for a whole scan."""
+        pooled = functools.reduce(moments.merge, self.moments.swapaxes(0, 1))
+        return np.concatenate((self.moments, pooled[:, None]), 1)
+
     def __getstate__(self) -> dict[str, Any]:
         self.counts()
         return vars(self)
@@ -81,11 +90,19 @@ class ProfileReducer(Reducer[Summary]):
         self.long_numbers = long_numbers
         self._censuses = Censuses()
         self._request: _Request | None = None
+        self._rows, self._one_at_a_time = 0, threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ProfileReducer, (self.long_numbers,)
 
     def summarise(self, batch: Batch) -> Summary:
+        with self._one_at_a_time:
+            self._rows += len(batch)
+            if self._rows < _FEW_ROWS:
+                return self._summarise(batch)
+        return self._summarise(batch)
+
+    def _summarise(self, batch: Batch) -> Summary:
         request = self._request
         if not request or request.layout is not batch.layout:
             request = self._request = _Request(batch.layout, self.long_numbers)

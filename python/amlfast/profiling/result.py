@@ -1,31 +1,34 @@
 """The facts of a profile, worked out from the merged summary."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from amlfast.engine.plan import UNLABELLED
-from amlfast.engine.summaries.buckets import Buckets
+from amlfast.engine.plan import NEGATIVE, POSITIVE, UNLABELLED
 from amlfast.engine.summaries.frequencies import Sketch
-from amlfast.profiling.columns import Cells, buckets_of, cells_of, describe
-from amlfast.profiling.figures import ColumnProfile
+from amlfast.profiling.columns import LABELLED, ColumnSummary
+from amlfast.profiling.figures import ColumnProfile, Columns
 from amlfast.profiling.findings import (
+    Kind,
     ProfileFinding,
     about_columns,
+    about_id_rules,
     about_labels,
     about_rules,
     about_time,
     about_wording,
+    remarks_on,
 )
 from amlfast.profiling.masking import is_personal, masked_baseline, masked_column, masked_rule
 from amlfast.profiling.periods import Period, far_off, periods_of
-from amlfast.profiling.reducer import Subject, Summary, subjects
-from amlfast.profiling.rules import CellFormat, Rule
+from amlfast.profiling.reducer import Summary, subjects
+from amlfast.profiling.rules import Rule
 from amlfast.profiling.search import Search
-from amlfast.profiling.values import Values, recurring_values, revealing_texts, values_of
+from amlfast.profiling.values import recurring_values, revealing_texts
 from amlfast.reports.masking import is_masking
 from amlfast.scan.result import Population
 from amlfast.schemas.layout import Layout, export_name
@@ -35,6 +38,10 @@ from amlfast.schemas.schema import Schema
 
 # A longer list of values is a memory of the file, and no rule of thumb.
 _MOST_VALUES = 30
+# An identifier whose size reaches this balanced accuracy is worth a warning.
+_TELLING = 0.6
+# Every column is searched for rules. The figures of those after so many wait until they are asked for.
+_DESCRIBED = 500
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -59,7 +66,7 @@ class Facts:
     rules: tuple[Rule, ...]
     leaks: tuple[Rule, ...]
     labelled_where: Rule | None
-    columns: dict[str, ColumnProfile]
+    columns: Mapping[str, ColumnProfile]
     correlations: dict[str, dict[str, float | None]]
     periods: tuple[Period, ...]
     odd_periods: tuple[Period, ...]
@@ -68,6 +75,8 @@ class Facts:
     _id_rules: tuple[Rule, ...]
     # Columns of many texts, whose wording gives the label away.
     _worded: tuple[str, ...]
+    # The findings that only list columns.
+    _remarks: tuple[ProfileFinding, ...]
     _schema: Schema
 
     @property
@@ -82,7 +91,8 @@ class Facts:
             *about_wording([self.columns[key] for key in self._worded]),
             *about_rules(self.population, self.best_rule, self.leaks, revealing),
             *about_time(self.population, self.odd_periods, self.out_of_order, time),
-            *about_columns(list(self.columns.values()), self._id_rules),
+            *about_id_rules(self._id_rules),
+            *self._remarks,
         )
 
     def _as_shown(self) -> Self:
@@ -101,7 +111,7 @@ class Facts:
             ),
             leaks=tuple(map(masked, self.leaks)),
             labelled_where=self.labelled_where and masked(self.labelled_where),
-            columns={key: masked_column(column, masks[key]) for key, column in self.columns.items()},
+            columns=Columns(self.columns, lambda key: masked_column(self.columns[key], masks[key])),
             _id_rules=tuple(map(masked, self._id_rules)),
         )
 
@@ -130,13 +140,28 @@ class Facts:
 def facts_of(
     summary: Summary, population: Population, layout: Layout, long_numbers: Collection[str] = ()
 ) -> Facts:
-    found, schema = _columns(summary, population, layout, subjects(layout, long_numbers)), layout.schema
+    wanted, counts, schema = subjects(layout, long_numbers), summary.counts(), layout.schema
+    crowded = {place for (place, _), counted in counts.frequencies.items() if isinstance(counted, Sketch)}
+    recurring = recurring_values(counts.examples.values(), [wanted[at] for at in crowded]) if crowded else {}
+    rows = (population.negatives, population.positives, population.unlabelled)
+    places = {subject.key: place for place, subject in enumerate(wanted)}
+
+    def column(key: str) -> ColumnSummary:
+        return ColumnSummary(wanted[places[key]], places[key], summary, rows, recurring.get(key, {}), layout)
+
+    found = _Found()
+    for key in places:
+        found.add(column(key), population, layout)
+    columns: Mapping[str, ColumnProfile] = found.columns
+    if len(columns) < len(places):
+        columns = Columns(places, lambda key: column(key).profile(), columns)
+    worded = revealing_texts(counts.examples, found.texts)
     leaks = [rule for rule in found.rules if _is_leak(rule, population)]
     unfit = {*(rule.column for rule in leaks), *map(export_name, schema.revealing)}
     fair = [
         rule
         for rule in found.rules
-        if rule.column not in {*unfit, *found.worded} and len(rule.values or ()) <= _MOST_VALUES
+        if rule.column not in unfit and rule.column not in worded and len(rule.values or ()) <= _MOST_VALUES
     ]
     periods = periods_of(summary.timeline) if summary.timeline else ()
     return Facts(
@@ -144,13 +169,14 @@ def facts_of(
         rules=tuple(sorted(fair, key=lambda rule: -rule.balanced_accuracy.value)),
         leaks=tuple(leaks),
         labelled_where=max(found.labelling, key=lambda rule: rule.balanced_accuracy.value, default=None),
-        columns=found.columns,
-        correlations=_correlations(summary, found.columns),
+        columns=columns,
+        correlations=_correlations(summary, list(places), found.numeric),
         periods=periods,
         odd_periods=far_off(periods),
         out_of_order=summary.timeline.steps_back if summary.timeline else None,
         _id_rules=tuple(found.id_rules),
-        _worded=tuple(key for key in found.worded if key not in unfit),
+        _worded=tuple(key for key in worded if key not in unfit),
+        _remarks=tuple(about_columns(found.remarks)),
         _schema=schema,
     )
 
@@ -161,83 +187,59 @@ def _is_leak(rule: Rule, population: Population) -> bool:
 
 
 @dataclass
-class _Described:
+class _Found:
+    """What the columns so far have shown."""
+
     columns: dict[str, ColumnProfile] = field(default_factory=dict)
     # Each column's best rule for the label, for the label by an identifier's size, and for having a label.
     rules: list[Rule] = field(default_factory=list)
     id_rules: list[Rule] = field(default_factory=list)
     labelling: list[Rule] = field(default_factory=list)
-    worded: list[str] = field(default_factory=list)
+    remarks: dict[Kind, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    numeric: set[str] = field(default_factory=set)
+    # The columns of too many texts to list.
+    texts: list[str] = field(default_factory=list)
 
-
-def _columns(summary: Summary, population: Population, layout: Layout, wanted: list[Subject]) -> _Described:
-    plan, counts, found = layout.plan, summary.counts(), _Described()
-    crowded = {place for (place, _), counted in counts.frequencies.items() if isinstance(counted, Sketch)}
-    candidates = (
-        recurring_values(counts.examples.values(), [wanted[place] for place in crowded]) if crowded else {}
-    )
-    rows = (population.negatives, population.positives, population.unlabelled)
-    for subject, (classes, whole) in zip(wanted, cells_of(summary), strict=True):
-        key, frequencies = subject.key, [part.frequencies if part else None for part in classes]
-        values = values_of(subject, frequencies, candidates.get(key, {}), layout)
-        column = found.columns[key] = describe(subject, classes, whole, rows, values, layout)
-        if layout.exports[key] in plan.time:
-            continue
-        search = Search(column, CellFormat.of(plan, layout.exports[key]), len(wanted))
-        by_value = None if subject.reading == "moment" or column.identifier else values
+    def add(self, column: ColumnSummary, population: Population, layout: Layout) -> None:
+        key = column.key
+        if len(self.columns) < _DESCRIBED:
+            self.columns[key] = column.profile()
+        if column.numbers:
+            self.numeric.add(key)
+        elif layout.kinds[key] == "text" and not column.has_categories:
+            self.texts.append(key)
+        for kind in remarks_on(column):
+            self.remarks[kind][key] = column.title
+        if layout.exports[key] in layout.plan.time:
+            return
         if population.positives and population.negatives:
-            ranges = _ranges(search, [buckets_of([part]) for part in classes[:UNLABELLED]], whole)
-            if column.identifier:
-                found.id_rules += search.best(ranges)
-                ranges = []
-            elif ranges and is_personal(column, mask_of(layout.schema, key)):
-                # A range of card numbers is no rule of thumb, and a saved baseline could not hide its ends.
-                ranges = [rule for rule in ranges if _is_leak(rule, population)]
-            found.rules += search.best([*search.by_presence(), *ranges, *search.by_value(by_value)])
+            self._search_label(column, population, layout)
         if population.rows and population.unlabelled:
-            found.labelling += _labelling(search, classes, whole, by_value)
-    texts = [
-        key for key, each in found.columns.items() if layout.kinds[key] == "text" and not each.all.numbers
-    ]
-    found.worded = revealing_texts(
-        counts.examples, [key for key in texts if not found.columns[key].categories]
-    )
-    return found
+            search = Search(column, ([UNLABELLED], LABELLED), layout)
+            self.labelling += search.best([*search.by_presence(), *search.by_range(), *search.by_value()])
+
+    def _search_label(self, column: ColumnSummary, population: Population, layout: Layout) -> None:
+        search = Search(column, ([NEGATIVE], [POSITIVE]), layout)
+        ranges = list(search.by_range())
+        if column.identifier:
+            if telling := [rule for rule in search.best(ranges) if rule.balanced_accuracy.value >= _TELLING]:
+                self.id_rules += telling
+                del self.remarks["identifier"][column.key]
+            ranges = []
+        elif (
+            ranges
+            and column.numbers
+            and is_personal(column.numbers.minimum, mask_of(layout.schema, column.key))
+        ):
+            # A range of card numbers is no rule of thumb, and a saved baseline could not hide its ends.
+            ranges = [rule for rule in ranges if _is_leak(rule, population)]
+        self.rules += search.best([*search.by_presence(), *ranges, *search.by_value()])
 
 
-def _ranges(search: Search, classes: Sequence[Buckets | None], whole: Cells | None) -> list[Rule]:
-    if not (whole and whole.numbers and search.column.all.numbers):
-        return []
-    return list(search.by_range(classes, whole.numbers))
-
-
-def _labelling(
-    search: Search, classes: Sequence[Cells | None], whole: Cells | None, values: Values | None
-) -> list[Rule]:
-    """The same search, with the unlabelled rows for normal ones, and all others for suspicious ones."""
-    column = search.column
-    assert column.unlabelled
-    labelled = replace(
-        column.all,
-        rows=column.all.rows - column.unlabelled.rows,
-        missing=column.all.missing - column.unlabelled.missing,
-    )
-    search = replace(search, column=replace(column, normal=column.unlabelled, suspicious=labelled))
-    if values:
-        counts, errors = (
-            np.array([each[UNLABELLED], each[:UNLABELLED].sum(0)]) for each in (values.counts, values.errors)
-        )
-        complete = [values.complete[UNLABELLED], all(values.complete[:UNLABELLED])]
-        values = Values(values.values, counts, errors, complete)
-    ranges = _ranges(search, [buckets_of(classes[UNLABELLED:]), buckets_of(classes[:UNLABELLED])], whole)
-    return search.best([*search.by_presence(), *ranges, *search.by_value(values)])
-
-
-def _correlations(summary: Summary, columns: dict[str, ColumnProfile]) -> dict[str, dict[str, float | None]]:
+def _correlations(summary: Summary, keys: list[str], numeric: set[str]) -> dict[str, dict[str, float | None]]:
     if not summary.pairs:
         return {}
-    keys = np.array(list(columns), object)[summary.pairs.columns].tolist()
-    places = {key: place for place, key in enumerate(keys) if columns[key].all.numbers}
+    places = {keys[at]: place for place, at in enumerate(summary.pairs.columns) if keys[at] in numeric}
     table = (summary.pairs.correlations().round(9) + 0.0).tolist()
     return {
         key: {other: None if math.isnan(table[row][at]) else table[row][at] for other, at in places.items()}

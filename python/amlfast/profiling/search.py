@@ -7,56 +7,54 @@ that it was picked from.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from amlfast.engine.numeric import Array
-from amlfast.engine.summaries.buckets import Buckets, side_by_side
-from amlfast.engine.summaries.moments import Numbers
+from amlfast.engine.summaries.buckets import side_by_side
 from amlfast.profiling.chance import evidence, surprise
+from amlfast.profiling.columns import ColumnSummary
 from amlfast.profiling.distributions import bounds
-from amlfast.profiling.figures import ColumnProfile, Figure
+from amlfast.profiling.figures import Figure
 from amlfast.profiling.rules import CellFormat, Rule
-from amlfast.profiling.values import Shortened, Values
+from amlfast.profiling.values import Shortened
+from amlfast.schemas.layout import Layout
 
 # At most this share of files with no pattern at all should get a rule.
 _RISK = 0.01
 _FEWEST_ROWS = 30
 
 
-@dataclass(frozen=True)
 class Search:
-    """Arrays of counts have a row for the normal class and one for the suspicious class."""
+    """For rules that tell two sides apart, each of some classes, and flag the second.
 
-    column: ColumnProfile
-    cell_format: CellFormat
-    # How many columns are searched.
-    rivals: int
+    Counts come in twos, for the two sides. The first is called normal here, and the second suspicious.
+    """
 
-    @cached_property
-    def _totals(self) -> Array:
-        return np.array([self.column.normal.rows, self.column.suspicious.rows])
+    def __init__(self, column: ColumnSummary, sides: Sequence[Sequence[int]], layout: Layout) -> None:
+        self._column, self._sides, self._layout = column, sides, layout
+        self._totals = [sum(column.rows[label] for label in side) for side in sides]
+        self._missing = [column.missing(side) for side in sides]
+        # Every column but the label is searched.
+        self._needed = math.log((len(layout.exports) - 1) / _RISK)
 
-    @cached_property
-    def _missing(self) -> Array:
-        return np.array([self.column.normal.missing, self.column.suspicious.missing])
-
-    def _gain(self, counts: Array) -> Any:
+    def _gain(self, counts: Sequence[int] | Array) -> Any:
         return counts[1] / self._totals[1] - counts[0] / self._totals[0]
 
-    def _evidence(self, counts: Array) -> Any:
-        return evidence(counts[1], counts.sum(0), self._totals[1], self._totals.sum())
+    def _outweighs(self, flagged: Sequence[int], needed: float, errors: Sequence[int] = (0, 0)) -> bool:
+        """Whether flagging these rows beats chance by that much, even where their counts are wrong."""
+        negatives, positives = self._totals
+        alarms, found = min(flagged[0] + errors[0], negatives), min(flagged[1] - errors[1], positives)
+        gain = self._gain((alarms, found))
+        return gain > 0 and evidence(found, alarms + found, positives, negatives + positives) > needed
 
-    def _rule(self, flagged: Array, choices: float, errors: Any = (0, 0), **test: Any) -> Iterator[Rule]:
-        """The rule, if it beats chance even where its counts are wrong. `choices` is a logarithm."""
-        worst = (flagged + np.array([errors[0], -errors[1]])).clip(0, self._totals)
-        if self._gain(worst) > 0 and self._evidence(worst) > choices + math.log(self.rivals / _RISK):
-            fpr, recall = map(Figure, (flagged / self._totals).tolist(), (errors / self._totals).tolist())
-            key, title = self.column.key, self.column.title
-            yield Rule(column=key, title=title, recall=recall, fpr=fpr, cell_format=self.cell_format, **test)
+    def _rule(self, flagged: Sequence[int], errors: Sequence[int], **test: Any) -> Rule:
+        each = zip(flagged, errors, self._totals, strict=True)
+        fpr, recall = (Figure(rows / total, error / total) for rows, error, total in each)
+        key, title = self._column.key, self._column.title
+        cell_format = CellFormat.of(self._layout.plan, self._layout.exports[key])
+        return Rule(column=key, title=title, recall=recall, fpr=fpr, cell_format=cell_format, **test)
 
     def best(self, rules: Sequence[Rule]) -> list[Rule]:
         """One rule or none. They come simplest first, and a later one has to be better by more than noise."""
@@ -69,77 +67,78 @@ class Search:
         return [best] if best else []
 
     def by_presence(self) -> Iterator[Rule]:
-        yield from self._rule(self._missing, 0, values=(), flags_missing=True)
-        yield from self._rule(self._totals - self._missing, 0, values=(), negated=True)
+        present = [total - missing for total, missing in zip(self._totals, self._missing, strict=True)]
+        if self._outweighs(self._missing, self._needed):
+            yield self._rule(self._missing, (0, 0), values=(), flags_missing=True)
+        if self._outweighs(present, self._needed):
+            yield self._rule(present, (0, 0), values=(), negated=True)
 
-    def by_range(self, classes: Sequence[Buckets | None], whole: Numbers) -> Iterator[Rule]:
+    def by_range(self) -> Iterator[Rule]:
         """Ends lie between buckets, so the counts are exact."""
-        if all(part is None for part in classes):
+        if not (numbers := self._column.numbers):
             return
-        buckets = side_by_side(classes)
-        lows, highs = bounds(buckets, whole)
-        before = np.concatenate((np.zeros((2, 1), np.int64), buckets.counts.cumsum(1)), 1)
-        gains, last = self._gain(before), len(lows)
+        buckets = side_by_side([self._column.buckets(side) for side in self._sides])
+        last = len(buckets.keys)
+        before = np.zeros((2, last + 1), np.int64)
+        buckets.counts.cumsum(1, out=before[:, 1:])
+        gains = self._gain(before)
+        low, high = int(gains.argmin()), int(gains.argmax())
         end = int((gains - np.minimum.accumulate(gains)).argmax())
-        spans = [(int(gains.argmin()), last), (0, int(gains.argmax())), (int(gains[: end + 1].argmin()), end)]
-        if self._gain(before[:, last] - before[:, spans[0][0]]) < gains.max():
+        spans = [(low, last), (0, high), (int(gains[: end + 1].argmin()), end)]
+        if self._gain((before[:, last] - before[:, low]).tolist()) < gains[high]:
             spans[:2] = spans[1], spans[0]
-        with_missing = bool(
-            self._gain(self._missing) > 0 and self._evidence(self._missing) > math.log(1 / _RISK)
-        )
+        with_missing = self._outweighs(self._missing, math.log(1 / _RISK))
         for start, stop in spans:
             cuts = {name: at for name, at in (("at_least", start), ("below", stop)) if 0 < at < last}
-            if cuts and start < stop:
-                yield from self._rule(
-                    before[:, stop] - before[:, start] + self._missing * with_missing,
-                    # Neighbouring thresholds flag nearly the same rows, but narrow ranges are all unlike.
-                    math.log((1 + math.log(last)) * (last if len(cuts) == 2 else 1)),
-                    flags_missing=with_missing,
-                    **{name: _roundest(float(highs[at - 1]), float(lows[at])) for name, at in cuts.items()},
-                )
+            if not cuts or start >= stop:
+                continue
+            flagged = before[:, stop] - before[:, start]
+            flagged = (flagged + self._missing if with_missing else flagged).tolist()
+            # Neighbouring thresholds flag nearly the same rows, but narrow ranges are all unlike.
+            choices = math.log((1 + math.log(last)) * (last if len(cuts) == 2 else 1))
+            if self._outweighs(flagged, choices + self._needed):
+                lows, highs = bounds(buckets, numbers)
+                ends = {name: _roundest(float(highs[at - 1]), float(lows[at])) for name, at in cuts.items()}
+                yield self._rule(flagged, (0, 0), flags_missing=with_missing, **ends)
 
-    def by_value(self, values: Values | None) -> Iterator[Rule]:
-        if values is None:
+    def by_value(self) -> Iterator[Rule]:
+        column, values = self._column, self._column.values
+        if column.subject.reading == "moment" or column.identifier:
             return
-        seen = np.flatnonzero(values.counts[:2].any(0)).tolist()
-        places = [at for at in seen if not isinstance(values.values[at], Shortened)]
-        counts, errors = values.counts[:2, places], values.errors[:2, places]
-        measured = self.column.all.numbers and not self.column.categories
-        if measured or not all(values.complete[:2]):
+        counts, errors = np.array([values.of(side) for side in self._sides]).swapaxes(0, 1)
+        least: Array | int = 1
+        measured = column.numbers and not column.categorical
+        if measured or not all(values.complete[label] for side in self._sides for label in side):
             # A few cases of one amount, or from one account, are no rule. Only a common value counts.
-            least = np.maximum(3 * errors, np.maximum(self._totals[:, None] / 50, _FEWEST_ROWS))
-            common = (counts >= least).any(0).nonzero()[0]
-            places, counts, errors = [places[at] for at in common], counts[:, common], errors[:, common]
-        if not places:
-            return
+            least = np.maximum(3 * errors, [[max(total / 50, _FEWEST_ROWS)] for total in self._totals])
+        seen = (counts >= least).any(0).nonzero()[0].tolist()
+        if places := [at for at in seen if not isinstance(values.values[at], Shortened)]:
+            yield from self._among(places, counts[:, places], errors[:, places])
+
+    def _among(self, places: list[int], counts: Array, errors: Array) -> Iterator[Rule]:
+        present = np.subtract(self._totals, self._missing)
         # Two more groups follow the values: the missing cells, and all values that have no name.
-        rest = (self._totals - self._missing - counts.sum(1)).clip(0)
-        groups = np.column_stack((counts, self._missing, rest))
-        doubts = np.column_stack((errors, [0, 0], errors.sum(1)))
-        worst = (groups + doubts * [[1], [-1]]).clip(0, self._totals[:, None])
-        kinds = max(self.column.all.distinct.value, 2) + bool(self._missing.any())
-        flagged = self._gain(worst) > 0
-        if (groups > 0).all(0).any():
-            flagged &= self._evidence(worst) > math.log(kinds)
-        # The rule lists the values that it flags, unless those that it does not flag are far fewer.
-        shorter = not rest.any() and flagged[:-2].sum() > max(3, 2 * (~flagged[:-2]).sum())
-        negated = bool(flagged[-1] or shorter)
-        named = (flagged[:-2] != negated).nonzero()[0]
-        if not len(named):
-            return
-        with_missing = bool(flagged[-2] or (negated and not self._missing.any()))
-        inside = counts[:, named].sum(1)
-        hits = (self._totals - self._missing - inside if negated else inside) + self._missing * with_missing
-        yield from self._rule(
-            hits.clip(0, self._totals),
-            float(surprise(min(len(named), kinds / 2), kinds)),
-            errors[:, named].sum(1),
-            values=tuple(
-                values.values[places[at]] for at in sorted(named, key=lambda at: -counts[:, at].sum())
-            ),
-            negated=negated,
-            flags_missing=with_missing,
+        rest = np.maximum(present - counts.sum(1), 0).tolist()
+        groups = [*counts.T.tolist(), self._missing, rest]
+        doubts = [*errors.T.tolist(), [0, 0], errors.sum(1).tolist()]
+        kinds = max(self._column.distinct.value, 2) + any(self._missing)
+        needed = math.log(kinds) if any(map(all, groups)) else -math.inf
+        *flagged, flags_missing, flags_rest = (
+            self._outweighs(group, needed, doubt) for group, doubt in zip(groups, doubts, strict=True)
         )
+        # The rule lists the values that it flags, unless those that it does not flag are far fewer.
+        negated = flags_rest or (not any(rest) and flagged.count(True) > max(3, 2 * flagged.count(False)))
+        named = [at for at, flag in enumerate(flagged) if flag != negated]
+        if not named:
+            return
+        flags_missing = flags_missing or (negated and not any(self._missing))
+        inside, doubt = counts[:, named].sum(1), errors[:, named].sum(1).tolist()
+        hits = (present - inside if negated else inside) + np.multiply(self._missing, flags_missing)
+        hits = hits.clip(0, self._totals).tolist()
+        if self._outweighs(hits, surprise(min(len(named), kinds / 2), kinds) + self._needed, doubt):
+            named.sort(key=lambda at: -sum(groups[at]))
+            values = tuple(self._column.values.values[places[at]] for at in named)
+            yield self._rule(hits, doubt, values=values, negated=negated, flags_missing=flags_missing)
 
 
 def _roundest(above: float, at_most: float) -> float:

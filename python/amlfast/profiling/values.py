@@ -11,9 +11,9 @@ import numpy as np
 from amlfast.engine import grammar
 from amlfast.engine.numeric import Array, counted_values, from_ordinals
 from amlfast.engine.protocol import STOP, Reading
-from amlfast.engine.summaries.buckets import summed
+from amlfast.engine.summaries.buckets import distinct, summed
 from amlfast.engine.summaries.examples import Examples
-from amlfast.engine.summaries.frequencies import LONGEST_NAME, NONE, Exact, Frequencies
+from amlfast.engine.summaries.frequencies import LONGEST_NAME, Exact, Frequencies
 from amlfast.profiling.figures import Value
 from amlfast.profiling.reducer import Subject
 from amlfast.scan.batch import Batch, CsvBatch, moment_text
@@ -35,7 +35,7 @@ class Shortened(str):
 class Values:
     """`counts` and `errors` have a row for each class and a column for each value."""
 
-    values: list[Value]
+    values: Sequence[Value]
     counts: Array
     errors: Array
     # Whether these are all the values of each class.
@@ -45,11 +45,23 @@ class Values:
     def _in_order(self) -> Array:
         return np.array(sorted(range(len(self.values)), key=self.values.__getitem__), np.intp)
 
-    def commonest(self, classes: list[int]) -> Array:
+    def of(self, classes: Sequence[int]) -> tuple[Array, Array]:
+        """The counts and errors of some classes together."""
+        first, *others = classes
+        counts, errors = self.counts[first], self.errors[first]
+        for label in others:
+            counts, errors = counts + self.counts[label], errors + self.errors[label]
+        return counts, errors
+
+    def sure(self, classes: Sequence[int]) -> Array:
+        """The counts of these classes, with 0 for a value that they may not have."""
+        counts, errors = self.of(classes)
+        return np.where(counts > _CLEARLY * errors, counts, 0)
+
+    def commonest(self, classes: Sequence[int]) -> Array:
         """The places of the values that these classes surely have. Ties go by value."""
-        counts, errors, places = self.counts[classes].sum(0), self.errors[classes].sum(0), self._in_order
-        sure = places[(counts > _CLEARLY * errors)[places]]
-        ranked: Array = sure[(-counts[sure]).argsort(kind="stable")]
+        counts = self.sure(classes)[self._in_order]
+        ranked: Array = self._in_order[(-counts).argsort(kind="stable")[: np.count_nonzero(counts)]]
         return ranked
 
 
@@ -89,58 +101,63 @@ def revealing_texts(examples: Mapping[int, Examples[Layout]], keys: Sequence[str
     """Those of the columns whose wording gives the label away in the examples, as `SAR-1` and `TX-2` do."""
     batches = [(label, batch) for label in (0, 1) for batch, _ in _batches(examples.get(label, {}))]
     labels = [label for label, batch in batches for _ in range(len(batch))]
-    return [
-        key
-        for key in keys
-        if wording_reveals([text for _, batch in batches for text in batch.values([key])[key]], labels)
-    ]
+    texts = [batch.values(keys) for _, batch in batches]
+    return [key for key in keys if wording_reveals([text for part in texts for text in part[key]], labels)]
 
 
 def values_of(
-    subject: Subject, classes: Sequence[Frequencies | None], candidates: Mapping[int, bytes], layout: Layout
+    subject: Subject, classes: Sequence[Frequencies], candidates: Mapping[int, bytes], layout: Layout
 ) -> Values:
-    of_classes = [each or NONE for each in classes]
-    names = dict(candidates)
-    for each in of_classes:
-        if isinstance(each, Exact):
-            names.update(zip(each.keys.tolist(), each.texts() or [b""] * len(each.keys), strict=True))
-    keys = np.array(sorted(names), np.int64)
-    counted = [each.count(keys) for each in of_classes]
-    counts = np.array([rows for rows, _ in counted], np.int64)
-    errors = np.array([[error] for _, error in counted]).repeat(len(keys), 1)
-    kept = (counts > _CLEARLY * errors).any(0)
-    keys, counts, errors = keys[kept], counts[:, kept], errors[:, kept]
+    complete = [isinstance(each, Exact) for each in classes]
+    listed = [each for each in classes if isinstance(each, Exact)]
+    keys = distinct([np.array(list(candidates), np.int64), *(each.keys for each in listed)])
+    counts, errors = np.zeros((2, len(classes), len(keys)), np.int64)
+    names = np.empty(len(keys), object)
+    if candidates:
+        names[keys.searchsorted(list(candidates))] = list(candidates.values())
+    for label, each in enumerate(classes):
+        if not isinstance(each, Exact):
+            counts[label], errors[label] = each.count(keys)
+        elif len(each.keys):
+            places = keys.searchsorted(each.keys)
+            counts[label][places] = each.counts
+            if each.names:
+                names[places] = each.texts()
+    if not all(complete):
+        kept = (counts > _CLEARLY * errors).any(0)
+        keys, names, counts, errors = keys[kept], names[kept], counts[:, kept], errors[:, kept]
 
-    kind = layout.kinds[subject.key]
-    values: list[Value]
-    if subject.reading == "number":
-        values = [int(each) if kind == "integer" else each for each in from_ordinals(keys).tolist()]
-    elif subject.reading == "moment":
-        values = [moment_text(each, kind) for each in keys.tolist()]
-    else:
-        values = [_text(names[key]) for key in keys.tolist()]
-        if kind == "digits":
-            values = [text if isinstance(text, Shortened) else str(key_value(text, kind)) for text in values]
-        elif kind in ("boolean", "integer", "number"):
-            read = grammar.reader(layout.plan.columns[layout.exports[subject.key]], layout.plan)
-            values = [
-                int(text) if kind == "number" and text.isdigit() else read(text) for text in map(str, values)
-            ]
-
+    values = _decoded(subject, keys, names.tolist(), layout)
+    if len(set(values)) == len(values):
+        return Values(values, counts, errors, complete)
     # Several spellings may be one value: `1` and `true`, or an accent that is composed or not.
-    places: dict[object, int] = {}
+    seen: dict[object, int] = {}
     at = [
-        places.setdefault((key,) if isinstance(value, Shortened) else value, len(places))
+        seen.setdefault((key,) if isinstance(value, Shortened) else value, len(seen))
         for key, value in zip(keys.tolist(), values, strict=True)
     ]
-    totals = np.zeros((len(places), len(classes), 2), np.int64)
+    totals = np.zeros((len(seen), len(classes), 2), np.int64)
     np.add.at(totals, np.array(at, np.intp), np.array([counts, errors]).T)
-    complete = [isinstance(each, Exact) for each in of_classes]
     return Values(list(dict(zip(at, values, strict=True)).values()), totals.T[0], totals.T[1], complete)
 
 
+def _decoded(subject: Subject, keys: Array, names: list[bytes], layout: Layout) -> Sequence[Value]:
+    kind = layout.kinds[subject.key]
+    if subject.reading == "number":
+        numbers: list[float] = from_ordinals(keys).tolist()
+        return list(map(int, numbers)) if kind == "integer" else numbers
+    if subject.reading == "moment":
+        return [moment_text(each, kind) for each in keys.tolist()]
+    plain = b"".join(names).isascii() and max(map(len, names), default=0) <= LONGEST_NAME
+    texts = list(map(bytes.decode if plain else _text, names))
+    if kind == "digits":
+        return [text if isinstance(text, Shortened) else str(key_value(text, kind)) for text in texts]
+    if kind in ("boolean", "integer", "number"):
+        read = grammar.reader(layout.plan.columns[layout.exports[subject.key]], layout.plan)
+        return [int(text) if kind == "number" and text.isdigit() else read(text) for text in texts]
+    return texts
+
+
 def _text(name: bytes) -> str:
-    if len(name) <= LONGEST_NAME and name.isascii():
-        return name.decode()
     text = unicodedata.normalize("NFC", name[:LONGEST_NAME].decode(errors="ignore"))
     return Shortened(f"{text}...") if len(name) > LONGEST_NAME else text

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
@@ -47,6 +48,9 @@ from amlfast.wording import listed
 _RESERVED = {"id", "label", "history", "typology", "input"}
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 _ROWS_GLANCED_AT = 4
+# These two settle most columns of a wide file without trying every reader.
+_PLAIN_NUMBER, _DIGIT = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?"), re.compile("[0-9]")
+_NO_TEXT = Column(missing=guessing.MISSING_WORDS)
 # A day in microseconds, and the number that a spreadsheet gives to 1 January 1970.
 _DAY, _SERIAL_OF_1970 = 86_400_000_000, 25_569
 
@@ -83,9 +87,13 @@ class Layout:
     def title(self, index: int) -> str:
         """What messages call a column: its header, unless that is empty or not unique."""
         name = self.header.names[index]
-        if name and self.header.names.count(name) == 1:
+        if name and self._name_counts[name] == 1:
             return name
         return next((key for key, at in self.exports.items() if at == index), f"column_{index + 1}")
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(self.header.names)
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -271,9 +279,12 @@ class Layouts:
 def _undeclared(rows: Sequence[list[str]], index: int) -> Column:
     """Among numbers or times, `NA` and the like are missing values. Among text they may be real."""
     texts = guessing.present([row[index] for row in rows if index < len(row)])
-    if not texts or guessing.number_type(texts) or guessing.moment_type(texts):
-        return Column(missing=guessing.MISSING_WORDS)
-    return Column()
+    if all(map(_PLAIN_NUMBER.fullmatch, texts)):
+        return _NO_TEXT
+    has_digits = _DIGIT.search("".join(texts))
+    return (
+        _NO_TEXT if has_digits and (guessing.number_type(texts) or guessing.moment_type(texts)) else Column()
+    )
 
 
 def _exports(names: Sequence[str], places: dict[str, int], folders: int) -> dict[str, int]:

@@ -16,7 +16,8 @@ from amlfast.engine.numeric import Array
 
 def run_edges(ordered: Array) -> Array:
     """Where each run of equal keys starts, and where the last one ends."""
-    changes = np.ones(len(ordered) + 1, bool)
+    changes = np.empty(len(ordered) + 1, bool)
+    changes[0] = changes[-1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
     return changes.nonzero()[0]
 
@@ -81,13 +82,20 @@ class Buckets:
 NO_BUCKETS = Buckets(0, np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
-def side_by_side(parts: Sequence[Buckets | None]) -> Buckets:
+def distinct(parts: Sequence[Array]) -> Array:
+    """The keys that any of the parts has, in order."""
+    keys = np.concatenate(parts)
+    keys.sort(kind="stable")
+    found: Array = keys[run_edges(keys)[:-1]]
+    return found
+
+
+def side_by_side(parts: Sequence[Buckets]) -> Buckets:
     """The same buckets for all parts: `counts` has a row for each part."""
-    shift = max(part.shift for part in parts if part)
-    wide = {row: part.widened(shift) for row, part in enumerate(parts) if part}
-    keys = np.sort(np.concatenate([part.keys for part in wide.values()]))
-    keys = keys[run_edges(keys)[:-1]]
+    shift = max(part.shift for part in parts)
+    parts = [part.widened(shift) for part in parts]
+    keys = distinct([part.keys for part in parts])
     counts = np.zeros((len(parts), len(keys)), np.int64)
-    for row, part in wide.items():
-        counts[row, keys.searchsorted(part.keys)] = part.counts
+    for row, part in zip(counts, parts, strict=True):
+        row[keys.searchsorted(part.keys)] = part.counts
     return Buckets(shift, keys, counts)

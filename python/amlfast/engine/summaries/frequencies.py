@@ -103,12 +103,6 @@ class Exact:
     def rows(self) -> int:
         return int(self.counts.sum())
 
-    def count(self, keys: Array) -> tuple[Array, int]:
-        if not len(self.keys):
-            return np.zeros(len(keys), np.int64), 0
-        at = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[at] == keys, self.counts[at], 0), 0
-
     def texts(self) -> list[bytes]:
         return self.names.split(STOP) if self.names else []
 
@@ -119,7 +113,7 @@ NONE = Exact(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 def merge(first: Frequencies, second: Frequencies, sizes: Sizes) -> Frequencies:
     if isinstance(first, Sketch) or isinstance(second, Sketch):
-        return _sketched(first, sizes).merge(_sketched(second, sizes))
+        return sketched(first, sizes).merge(sketched(second, sizes))
     keys, counts, places = union((first.keys, second.keys), (first.counts, second.counts))
     if len(keys) > sizes.values:
         return Sketch.of(keys, counts, sizes)
@@ -129,5 +123,5 @@ def merge(first: Frequencies, second: Frequencies, sizes: Sizes) -> Frequencies:
     return Exact(keys, counts, STOP.join([texts[place] for place in places.tolist()]))
 
 
-def _sketched(values: Frequencies, sizes: Sizes) -> Sketch:
+def sketched(values: Frequencies, sizes: Sizes) -> Sketch:
     return values if isinstance(values, Sketch) else Sketch.of(values.keys, values.counts, sizes)

@@ -1,11 +1,11 @@
 """Means, deviations and correlations, kept as sums about the mean so that merging loses no digits."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from amlfast.engine.numeric import Array
-from amlfast.engine.summaries.buckets import Buckets
 
 # The moments of no number. Those of a file are an array by subject, class, and these fields of `Numbers`.
 NONE = np.array([0, np.inf, -np.inf, 0, 0, 1])
@@ -13,18 +13,21 @@ NONE = np.array([0, np.inf, -np.inf, 0, 0, 1])
 _TWO = 1 << 62
 
 
-@dataclass(frozen=True, slots=True)
-class Numbers:
+class Numbers(NamedTuple):
     """The numbers in one class of one column. There is at least one."""
 
-    count: int
+    rows: int
     minimum: float
     maximum: float
     mean: float
     # The sum of squared distances from the mean.
     squares: float
     whole: bool
-    buckets: Buckets
+
+    @classmethod
+    def of(cls, moments: list[float]) -> "Numbers | None":
+        rows, least, most, mean, squares, whole = moments
+        return cls(int(rows), least, most, mean, squares, bool(whole)) if rows else None
 
 
 def _total(values: Array) -> Array:
