@@ -89,7 +89,7 @@ def audit(
             earlier.read(training, KeyRequest(hashed, disguises.respelled, group_key, period))
             early, early_ids = later.until(earlier.period[1]) if earlier.period else (None, [])
             last_ids = training.population.last_id, testing.population.last_id
-            candidates = overlap(earlier.rows, later.rows, last_ids, threads)
+            candidates = overlap(earlier.rows, later.rows, last_ids, threads, mark_train=True)
             groups = overlap(earlier.groups, later.groups, last_ids, threads) if group_key else None
             keyless, periods = (earlier.keyless, later.keyless), (earlier.period, later.period)
         del earlier, later
@@ -133,7 +133,7 @@ def _examples(
 
     def group(match: Match) -> dict[str, object]:
         assert key
-        return {name: rows[match.test_id][name] for name in key.sides[match.test_side]}
+        return {name: rows[match.test_id][name] for name in key.sides[match.test_flag]}
 
     return {
         "duplicate_rows": [{**ids(match), "row": rows[match.test_id]} for match in copies],

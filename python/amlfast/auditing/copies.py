@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from amlfast.auditing.overlap import Keys, Overlap, overlap, packed, repeated
-from amlfast.auditing.passes import first_rows, marked_positives, whole_rows
+from amlfast.auditing.passes import first_rows, whole_rows
 from amlfast.auditing.spellings import respelled
 from amlfast.engine.plan import NEGATIVE
 from amlfast.scan.batch import Batch, Row
@@ -138,7 +138,7 @@ class CopySearch:
             test = whole_rows(self.test, self.candidates.test_marks, columns, by_value, scratch)
             last_ids = self.train.population.last_id, self.test.population.last_id
             found = overlap(train, test, last_ids, self.threads)
-        return Copies(found, marked_positives(self.test, found.test_marks), names)
+        return Copies(found, found.flagged, names)
 
     def _beyond_chance(self, rows: int, positives: int, names: Sequence[str]) -> bool:
         layout, train, test = self.train.layout, self.train.population, self.test.population

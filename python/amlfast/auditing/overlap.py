@@ -25,10 +25,13 @@ _NO_TAG = 2**63 - 1
 
 
 def packed(
-    columns: Sequence[KeyColumn], ids: Array, wanted: Array | bool = True, side: int = 0
+    columns: Sequence[KeyColumn], ids: Array, wanted: Array | bool = True, flags: Array | int = 0
 ) -> list[bytes]:
-    """The `wanted` rows' keys, for `Keys.add`. `side` says which of a row's two keys these are."""
-    return engine.pack_keys(columns, ((ids * 2 + side) * wanted).tobytes())
+    """The `wanted` rows' keys, for `Keys.add`.
+
+    A flag of 0 or 1 goes with each: which of a row's two keys it is, or whether the row is suspicious.
+    """
+    return engine.pack_keys(columns, ((ids * 2 + flags) * wanted).tobytes())
 
 
 class Keys:
@@ -36,32 +39,39 @@ class Keys:
 
     def __init__(self, scratch: Scratch) -> None:
         self.scratch = scratch
-        self._waiting: list[list[bytes]] = []
-        self._held = 0
+        # The buckets of each batch. Once memory is full, they are joined and stored from time to time.
+        self._batches: list[list[bytes]] = []
+        self._excess = 0
         self._stored: list[list[Kept]] = [[] for _ in range(BUCKETS)]
 
     def add(self, buckets: list[bytes] | None) -> None:
-        if buckets is None:
+        if buckets is None or not (size := sum(map(len, buckets))):
             return
-        self._waiting.append(buckets)
-        self._held += sum(map(len, buckets))
-        if self._held >= _WAITING_BYTES:
-            self.flush()
+        self._batches.append(buckets)
+        if not self.scratch.reserve(size):
+            self._excess += size
+        if self._excess >= _WAITING_BYTES:
+            for index, stored in enumerate(self._stored):
+                stored.append(self.scratch.put(self._joined(index)))
+            self._batches, self._excess = [], 0
 
-    def flush(self) -> None:
-        for stored, pieces in zip(self._stored, zip(*self._waiting, strict=True), strict=False):
-            if data := b"".join(pieces):
-                stored.append(self.scratch.put(data))
-        self._waiting, self._held = [], 0
+    def _joined(self, index: int) -> bytes:
+        return b"".join([buckets[index] for buckets in self._batches])
 
     def bucket(self, index: int) -> Iterator[bytes]:
-        return map(self.scratch.get, self._stored[index])
+        yield from map(self.scratch.get, self._stored[index])
+        yield self._joined(index)
+
+    @property
+    def in_memory(self) -> bool:
+        return not any(self._stored)
 
     @property
     def is_empty(self) -> bool:
-        return not (self._held or any(self._stored))
+        return self.in_memory and not self._batches
 
     def clear(self) -> None:
+        self._batches.clear()
         self._stored.clear()
 
 
@@ -69,16 +79,18 @@ class Match(NamedTuple):
     """The first test row with a shared key, and the first training row with it."""
 
     test_id: int
-    test_side: int
+    test_flag: int
     train_id: int
 
 
 @dataclass(frozen=True)
 class Overlap:
     keys: int
-    # By id, whether a row has a key that the other side has too.
+    # By id, whether a row has a key that the other side has too. Training rows are marked only if asked.
     train_marks: Array
     test_marks: Array
+    # How many of those keys of test rows have the flag 1.
+    flagged: int
     examples: list[Match]
 
     @property
@@ -93,52 +105,56 @@ def _marks(last_id: int, scratch: Scratch) -> Array:
         return np.memmap(file, bool, "w+", shape=last_id + 1)
 
 
-def overlap(train: Keys, test: Keys, last_ids: Sequence[int], threads: int) -> Overlap:
+def _numbered(index: "engine.KeyIndex", keys: Keys, bucket: int, *, learn: bool) -> Iterator[list[Array]]:
+    """The tags and numbers of a bucket's keys, part by part."""
+    for data in keys.bucket(bucket):
+        yield [np.frombuffer(each, np.int64) for each in index.number(data, learn)]
+
+
+def overlap(
+    train: Keys, test: Keys, last_ids: Sequence[int], threads: int, *, mark_train: bool = False
+) -> Overlap:
     """This uses the keys up."""
-    train.flush()
-    test.flush()
     train_marks, test_marks = (_marks(last_id, train.scratch) for last_id in last_ids)
     if train.is_empty:
-        return Overlap(0, train_marks, test_marks, [])
+        return Overlap(0, train_marks, test_marks, 0, [])
 
-    def meet(bucket: int) -> tuple[int, list[Match]]:
-        index = engine.new_key_index()
-
-        def known(keys: Keys) -> Iterator[tuple[Array, Array]]:
-            for data in keys.bucket(bucket):
-                tags, numbers = (np.frombuffer(each, np.int64) for each in index.number(data, False))
-                found = np.flatnonzero(numbers != UNKNOWN)
-                yield tags[found], numbers[found]
-
-        for data in test.bucket(bucket):
-            index.number(data, True)
-        first_train, first_test = np.full((2, len(index)), _NO_TAG)
-        for tags, numbers in known(train):
+    def meet(bucket: int) -> tuple[int, int, list[Match]]:
+        index, learnt, flagged = engine.new_key_index(), [], 0
+        for part in _numbered(index, test, bucket, learn=True):
+            learnt = [part]
+        # The last place takes the keys whose number is UNKNOWN.
+        first_train, first_test = np.full((2, len(index) + 1), _NO_TAG)
+        for tags, numbers in _numbered(index, train, bucket, learn=False):
             np.minimum.at(first_train, numbers, tags)
-            train_marks[tags >> 1] = True
+            if mark_train:
+                train_marks[tags[numbers != UNKNOWN] >> 1] = True
+        first_train[UNKNOWN] = _NO_TAG
         is_shared = first_train != _NO_TAG
-        for tags, numbers in known(test) if is_shared.any() else ():
+        for tags, numbers in learnt if test.in_memory else _numbered(index, test, bucket, learn=False):
             np.minimum.at(first_test, numbers, tags)
-            test_marks[tags[is_shared[numbers]] >> 1] = True
+            shared = tags[is_shared[numbers]]
+            test_marks[shared >> 1] = True
+            flagged += int((shared & 1).sum())
         first_train, first_test = first_train[is_shared], first_test[is_shared]
-        return len(first_test), [
+        examples = [
             Match(*divmod(int(first_test[at]), 2), int(first_train[at]) >> 1)
             for at in np.argsort(first_test)[:EXAMPLES]
         ]
+        return len(first_test), flagged, examples
 
     pool = ThreadPoolExecutor(min(threads, _MOST_THREADS))
     try:
-        counts, examples = zip(*pool.map(meet, range(BUCKETS)), strict=True)
+        counts, flagged, examples = zip(*pool.map(meet, range(BUCKETS)), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
     train.clear()
     test.clear()
-    return Overlap(sum(counts), train_marks, test_marks, sorted(chain(*examples))[:EXAMPLES])
+    return Overlap(sum(counts), train_marks, test_marks, sum(flagged), sorted(chain(*examples))[:EXAMPLES])
 
 
 def repeated(keys: Keys) -> int:
     """How many rows have a key that another has too."""
-    keys.flush()
     total = 0
     for bucket in range(BUCKETS):
         index = engine.new_key_index()

@@ -85,8 +85,6 @@ class SideKeys:
     def read(self, dataset: Dataset, request: KeyRequest) -> None:
         dataset.run(ForEach(functools.partial(_read_keys, request, dataset.name), self._add))
         require_rows(dataset)
-        self.rows.flush()
-        self.groups.flush()
 
     def _add(self, found: _BatchKeys) -> None:
         self.keyless += found.keyless
@@ -111,38 +109,23 @@ class SideKeys:
         return count, first_ids
 
 
-def _marked(marks: Array, batch: Batch) -> Array:
-    return marks.take(batch.row_ids, mode="clip")
-
-
 def _read_marked(
     marks: Array, columns: Sequence[str], by_value: Sequence[str], batch: Batch
 ) -> list[bytes] | None:
-    places = np.flatnonzero(_marked(marks, batch))
+    places = np.flatnonzero(marks.take(batch.row_ids, mode="clip"))
     if not len(places):
         return None
     marked = batch if len(places) == len(batch) else batch.take(places)
-    return packed(row_key(marked, columns, by_value).exact, marked.row_ids)
+    return packed(row_key(marked, columns, by_value).exact, marked.row_ids, flags=marked.classes == POSITIVE)
 
 
 def whole_rows(
     dataset: Dataset, marks: Array, columns: Sequence[str], by_value: Sequence[str], scratch: Scratch
 ) -> Keys:
-    """The marked rows, each as one key."""
+    """The marked rows, each as one key, flagged if it is suspicious."""
     keys = Keys(scratch)
     dataset.run(ForEach(functools.partial(_read_marked, marks, columns, by_value), keys.add))
     return keys
-
-
-def _count_positives(marks: Array, batch: Batch) -> int:
-    return int(np.count_nonzero(_marked(marks, batch) & (batch.classes == POSITIVE)))
-
-
-def marked_positives(dataset: Dataset, marks: Array) -> int:
-    counts: list[int] = []
-    if marks.any():
-        dataset.run(ForEach(functools.partial(_count_positives, marks), counts.append))
-    return sum(counts)
 
 
 class _Enough(Exception):

@@ -22,6 +22,8 @@ from amlfast.schemas.guessing import MISSING_WORDS
 from amlfast.schemas.layout import instant
 
 _NUMBER = re.compile(r"(-?)0*(\d{1,40})(?:[.,](\d*))?")
+# A letter that no number or ISO time has.
+_WORDY = re.compile(r"[^\W\d_eETZ]")
 _FLAGS = {"true": "1", "false": "0"}
 _any_number = grammar.number_reader(Column("number", symbols=True), ".", thousands=True)
 # A habit that fewer cells show may be absent from the other side by chance.
@@ -36,13 +38,15 @@ def _plain(text: str) -> str:
         return digits if digits == "0" else sign + digits
     if text in MISSING_WORDS:
         return ""
+    if _WORDY.search(text):
+        return _FLAGS.get(text.lower()) or unicodedata.normalize("NFC", text)
     with contextlib.suppress(ValueError, OptionError, grammar.Invalid):
         if text[4:5] == text[7:8] == "-":
             return moment_text(int(instant("time", text, numeric=False))).removesuffix("T00:00:00")
         if text[2:3] == ":":
             return time.fromisoformat(text).isoformat()
         return f"{Decimal(repr(_any_number(text))).normalize():f}"
-    return _FLAGS.get(text.lower()) or unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text)
 
 
 def _habit(text: str) -> str:
@@ -52,7 +56,11 @@ def _habit(text: str) -> str:
 
 
 def _habits(rows: Sequence[Row], name: str) -> Counter[str]:
-    return Counter(filter(None, (_habit(row[name]) for row in rows if isinstance(row[name], str))))
+    habits = Counter[str]()
+    for text, count in Counter(row[name] for row in rows).items():
+        if isinstance(text, str) and (habit := _habit(text)):
+            habits[habit] += count
+    return habits
 
 
 def respelled(train: Sequence[Row], test: Sequence[Row], columns: Sequence[str]) -> list[str]:

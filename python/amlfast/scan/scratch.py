@@ -41,11 +41,17 @@ class Scratch:
             where = "beside the parts" if self._folder else "in the temporary folder, which TMPDIR names"
             raise OutputError(f"Cannot keep working data {where}: {error.strerror or error}.") from error
 
+    def reserve(self, size: int) -> bool:
+        """Whether so many more bytes may stay in memory. If so, they count from now on."""
+        with self._lock:
+            if fits := size <= self._room:
+                self._room -= size
+            return fits
+
     def put(self, data: bytes) -> Kept:
+        if self.reserve(len(data)):
+            return data
         with self._lock, self.guarded():
-            if len(data) <= self._room:
-                self._room -= len(data)
-                return data
             return self._file.seek(0, os.SEEK_END), self._file.write(data)
 
     def get(self, kept: Kept) -> bytes:
