@@ -5,6 +5,8 @@ flags.py turns a type hint into a flag, and results.py saves and words what the 
 """
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import signal
@@ -118,6 +120,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     if argv is None and threading.current_thread() is threading.main_thread():
         _exit_on_signals()
+        # Imports make many objects and no garbage, and searching them on the way out gains nothing.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         code = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

@@ -1,13 +1,12 @@
 """Building a subcommand's parser from the signatures and docstrings of its functions."""
 
 import argparse
+import importlib
 import inspect
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-import amlfast
-from amlfast.cli import demo
 from amlfast.cli.commands import COMMANDS
 from amlfast.cli.flags import Flag, spell
 from amlfast.cli.results import Call, Outcome
@@ -36,7 +35,8 @@ class CommandParser(Parser):
             epilog=f"example:\n  amlfast {name} {command.example}".rstrip(),
             allow_abbrev=False,
         )
-        self.function = demo.demo if name == "demo" else getattr(amlfast, name.replace("-", "_"))
+        home = importlib.import_module("amlfast.cli.demo" if name == "demo" else "amlfast")
+        self.function = getattr(home, name.replace("-", "_"))
         self.finish = command.finish
         self.function_flags = [Flag(each) for each in parameters_of(self.function)]
         self.finish_flags = [Flag(each) for each in parameters_of(self.finish)[1:]]

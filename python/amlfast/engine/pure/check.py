@@ -11,7 +11,7 @@ from amlfast.engine.pure.records import PADDING, split_cells
 # A footer that counts the rows has one number, one of these nouns, and no words but those and the others.
 _NOUNS = {"row", "rows", "record", "records", "rowcount", "trailer"}
 _OTHERS = {"s", "affected", "selected", "returned", "exported", "total", "count", "number", "of"}
-_WORD = re.compile(r"[0-9A-Za-z\r\n\x80-\U0010ffff]+")
+_WORD = re.compile(r"(?:[0-9A-Za-z\r\n]|[^\x00-\x7f])+")
 _COUNT = re.compile(r"[0-9]{1,18}")
 
 
