@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlfast import engine
+from amlfast.engine.numeric import Array
 from amlfast.engine.plan import Column, Plan
 from amlfast.engine.protocol import STOP, Reading
 from amlfast.scan.arrow import cells
@@ -18,6 +19,9 @@ from amlfast.schemas.layout import Layout
 
 # Columns by their indexes in a layout's plan. Those that were not read are left out.
 Arrays = Mapping[int, pa.Array]
+
+# Integers are spelt once for each value, unless more than this share of the first so many are distinct.
+_MOSTLY_DISTINCT, _FIRST_ROWS = 0.8, 4096
 
 
 def taken(arrays: Arrays, places: Places) -> dict[int, pa.Array]:
@@ -34,7 +38,8 @@ def joined(parts: Sequence[Arrays]) -> dict[int, pa.Array]:
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
-    return pc.ascii_trim(texts, " \t")
+    data = cells.content(texts)
+    return pc.ascii_trim(texts, " \t") if b" " in data or b"\t" in data else texts
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,10 @@ class ArrowBatch(Batch):
     arrays: Arrays
     ids: bytes
     verdicts: bytes
+
+    @functools.cached_property
+    def is_ascii(self) -> bool:
+        return all(map(cells.is_ascii, self.arrays.values()))
 
     def take(self, places: Places) -> Self:
         rows = np.asarray(places, np.int64)
@@ -79,15 +88,8 @@ class _Column:
 
     def read(self, reading: Reading) -> bytes:
         array, kind = self.array, cells.kind_of(self.array.type)
-        may_drop_fraction = self.column.zero_fraction and kind != "integer"
-        if reading == "text" and not may_drop_fraction:
-            texts = trimmed(cells.texts(array, self.column, self.plan)).cast(pa.binary())
-            return cells.content(pc.binary_join_element_wise(texts, b"", STOP))
-        if pa.types.is_dictionary(array.type) and len(array.dictionary) < len(array) and reading != "moment":
-            # A dictionary may hold cells that are not valid, which only the reading "moment" minds.
-            values, places = cells.dictionary(array)
-            read = _Column(values, self.column, self.plan).read(reading)
-            return np.frombuffer(read, np.int64)[places].tobytes()
+        if not len(array):
+            return b""
         if cells.holds_values(array.type, self.column, self.plan):
             if reading == "number" and kind in cells.NUMERIC:
                 numbers = cells.numbers(cells.decoded(array))
@@ -95,9 +97,39 @@ class _Column:
                 return (np.where(infinite, np.nan, numbers) if infinite.any() else numbers).tobytes()
             if reading == "moment" and kind in cells.MOMENTS:
                 return cells.moments(cells.decoded(array)).tobytes()
-        plan = cells.plan_of(self.plan, [self.column])
-        return engine.columns(plan, self._records, len(array), [(0, reading)])[0]
+        if self._dictionary:
+            return self._by_value(reading, *self._dictionary)
+        if reading == "text" and not self._may_drop_fraction():
+            return b"".join([cells.separated(trimmed(self._texts), STOP), STOP])
+        records = b"".join([b'"', cells.separated(cells.escaped(self._texts), b'"\n"'), b'"\n'])
+        return engine.columns(cells.plan_of(self.plan, [self.column]), records, len(array), [(0, reading)])[0]
 
     @functools.cached_property
-    def _records(self) -> bytes:
-        return cells.content(cells.records([cells.texts(self.array, self.column, self.plan)]))
+    def _texts(self) -> pa.Array:
+        return cells.texts(self.array, self.column, self.plan)
+
+    def _may_drop_fraction(self) -> bool:
+        return self.column.zero_fraction and self.plan.decimal.encode() in cells.content(self._texts)
+
+    @functools.cached_property
+    def _dictionary(self) -> tuple[pa.Array, Array] | None:
+        """As `cells.dictionary`, if there are fewer values than rows."""
+        array = self.array
+        may_repeat = pa.types.is_integer(array.type) and len(array) > 2 * _FIRST_ROWS
+        if may_repeat and len(array[:_FIRST_ROWS].unique()) < _MOSTLY_DISTINCT * _FIRST_ROWS:
+            array = array.dictionary_encode()
+        is_shorter = pa.types.is_dictionary(array.type) and len(array.dictionary) < len(array)
+        return cells.dictionary(array) if is_shorter else None
+
+    def _by_value(self, reading: Reading, values: pa.Array, places: Array) -> bytes:
+        """Reads each value once."""
+        if reading == "moment":
+            # A value that no row uses may not be valid, which only this reading minds.
+            is_used = np.zeros(len(values), bool)
+            is_used[places] = True
+            values, places = values.filter(is_used), (is_used.cumsum() - 1).take(places)
+        read = _Column(values, self.column, self.plan).read(reading)
+        if reading != "text":
+            return np.frombuffer(read, np.int64).take(places).tobytes()
+        ends = np.flatnonzero(np.frombuffer(read, np.uint8) == STOP[0]).astype(np.uint32) + np.uint32(1)
+        return engine.gather(read, ends.tobytes(), places.astype(np.uint32).tobytes(), STOP)

@@ -190,10 +190,14 @@ def _carried(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def content(array: pa.Array) -> bytes:
-    """The bytes of all cells of a string or binary array, joined."""
+def characters(array: pa.Array) -> Array:
+    """A view of the bytes of all cells of a string or binary array."""
     offsets = ends(array)
-    return bytes(memoryview(array.buffers()[2] or b"")[offsets[0] : offsets[-1]])
+    return np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def content(array: pa.Array) -> bytes:
+    return characters(array).tobytes()
 
 
 def ends(array: pa.Array) -> Array:
@@ -204,9 +208,28 @@ def ends(array: pa.Array) -> Array:
     ]
 
 
+def is_ascii(array: pa.Array) -> bool:
+    """True only if a column is known to be spelt in ASCII alone."""
+    values = array.dictionary if types.is_dictionary(array.type) else array
+    if types.is_string(values.type) or types.is_large_string(values.type):
+        return bool(characters(values).max(initial=0) < 0x80)
+    return kind_of(values.type) != "text"
+
+
+def separated(texts: pa.Array, between: bytes) -> pa.Buffer:
+    """Some `texts`, with `between` after each but the last."""
+    whole = pa.ListArray.from_arrays([0, len(texts)], texts.view(pa.binary()))
+    return pc.binary_join(whole, between)[0].as_buffer()
+
+
+def escaped(texts: pa.Array) -> pa.Array:
+    """Some `texts`, as they stand between the quotes of a CSV record."""
+    return pc.replace_substring(texts, '"', '""') if b'"' in content(texts) else texts
+
+
 def records(columns: Sequence[pa.Array], ending: str = "\n") -> pa.Array:
     """A CSV record for each row of some `texts`."""
-    cells = [pc.replace_substring(each, '"', '""') if b'"' in content(each) else each for each in columns]
+    cells = list(map(escaped, columns))
     joined = pc.binary_join_element_wise(*cells, '","') if len(cells) > 1 else cells[0]
     return pc.binary_join_element_wise('"', joined, f'"{ending}', "")
 

@@ -132,6 +132,5 @@ def _fingerprint(array: pa.Array) -> tuple[int, int]:
         data = cells.words(array, "u1", array.type.byte_width)
         return len(data), crc32(data, crc32(gaps))
     texts = array if cells.is_string(array.type) else cells.texts(array, Column(), Plan())
-    ends = cells.ends(texts)
-    data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)[ends[0] : ends[-1]]
-    return len(data), crc32(data, crc32(np.diff(ends).astype(np.int32, copy=False), crc32(gaps)))
+    data, lengths = cells.characters(texts), np.diff(cells.ends(texts)).astype(np.int32, copy=False)
+    return len(data), crc32(data, crc32(lengths, crc32(gaps)))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from amlfast.engine.numeric import Array
@@ -102,6 +103,12 @@ def _type_of_objects(values: Array) -> pa.DataType:
     return stored
 
 
+def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(array, pa.Array):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
 def _from_pandas(frame: Any, shard: Shard) -> _Reader:
     """pandas would convert the whole frame before it gave a row. A named index counts as a column."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
@@ -127,13 +134,15 @@ def _from_pandas(frame: Any, shard: Shard) -> _Reader:
     schema = pa.schema([(name, type_of(name, column)) for name, column in columns])
 
     def batches() -> Iterator[pa.RecordBatch]:
-        step, values = batch_rows(len(columns)), [column.array for _, column in columns]
+        # Arrow takes an array of numpy much sooner than pandas' wrapper of it.
+        values = [each.to_numpy() if isinstance(each.dtype, np.dtype) else each.array for _, each in columns]
+        step = batch_rows(len(columns))
         for start in range(0, len(frame), step):
             arrays = []
             for field, column in zip(schema, values, strict=True):
                 with converting(field.name):
                     array = pa.array(column[start : start + step], field.type, from_pandas=True)
-                arrays.append(array)
-            yield from pa.Table.from_arrays(arrays, schema=schema).to_batches()
+                arrays.append(_whole(array))
+            yield pa.RecordBatch.from_arrays(arrays, schema=schema)
 
     return _Reader(schema, batches())

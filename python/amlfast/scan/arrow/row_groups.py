@@ -12,6 +12,7 @@ from isal.isal_zlib import crc32
 
 from amlfast.engine.numeric import Array
 from amlfast.errors import SourceError
+from amlfast.scan.arrow import cells
 from amlfast.scan.arrow.batch import Arrays, joined, taken
 from amlfast.scan.arrow.columns import batch_rows
 from amlfast.scan.arrow.footers import RangeIndex, Storage
@@ -73,10 +74,12 @@ def damaged(shard: Shard, reason: str) -> SourceError:
     )
 
 
-def require_valid(shard: Shard, decoded: pa.RecordBatch | pa.Array) -> None:
+def require_valid(shard: Shard, arrays: Iterable[pa.Array]) -> None:
     """Decoding does not look at text, which may not be UTF-8."""
     try:
-        decoded.validate(full=True)
+        for array in arrays:
+            if not (cells.is_string(array.type) and cells.is_ascii(array)):
+                array.validate(full=True)
     except pa.ArrowInvalid as error:
         raise damaged(shard, str(error)) from error
 
@@ -138,7 +141,7 @@ class RowGroups:
         with opened(self.shard, self.footer, self.storage.dictionaries(groups[0], leaves)) as file:
             most = _batch_rows(groups, leaves, long)
             for batch in file.iter_batches(most, self.numbers, leaves, use_threads):
-                require_valid(self.shard, batch)
+                require_valid(self.shard, batch.columns)
                 if len(batch):
                     yield self._arrays(batch, done), len(batch)
                 done += len(batch)

@@ -79,8 +79,7 @@ class Run:
             first, stop = ids.searchsorted([part.rows_before, part.rows_before + part.rows], "right")
             if first < stop:
                 found.append(part.with_footer().rows_at(ids[first:stop] - part.rows_before - 1, indexes))
-                for array in found[-1].values():
-                    require_valid(part.shard, array)
+                require_valid(part.shard, found[-1].values())
         return joined(found)
 
 
