@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Unpack
 
 from amlfast.errors import DataError
@@ -84,12 +85,10 @@ def _numeric(layout: Layout, *kinds: str) -> list[str]:
 
 def _rounded(summary: Summary, layout: Layout) -> list[str]:
     """The columns of whole numbers in which a float has made neighbouring values one."""
-    numeric, rounded = set(_numeric(layout, "integer", "number")), []
-    for subject, classes in zip(subjects(layout), summary.moments.tolist(), strict=True):
-        largest = max(max(-least, most) for _, least, most, *_ in classes)
-        if subject.key in numeric and largest >= LARGEST_EXACT and all(whole for *_, whole in classes):
-            rounded.append(subject.key)
-    return rounded
+    _, least, most, _, _, whole = summary.pooled_moments[:, -1].T
+    is_long = ((least <= -LARGEST_EXACT) | (most >= LARGEST_EXACT)) & (whole == 1)
+    numeric = set(_numeric(layout, "integer", "number"))
+    return [subject.key for subject in compress(subjects(layout), is_long) if subject.key in numeric]
 
 
 def _no_rows(dataset: Dataset) -> DataError:

@@ -70,7 +70,8 @@ class Summary:
     @functools.cached_property
     def pooled_moments(self) -> Array:
         """`moments`, with those of all classes together as one more. Likewise only for a whole scan."""
-        pooled = functools.reduce(moments.merge, self.moments.swapaxes(0, 1))
+        with np.errstate(all="ignore"):
+            pooled = functools.reduce(moments.merge, self.moments.swapaxes(0, 1))
         return np.concatenate((self.moments, pooled[:, None]), 1)
 
     def __getstate__(self) -> dict[str, Any]:

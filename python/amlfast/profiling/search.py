@@ -105,11 +105,14 @@ class Search:
         column, values = self._column, self._column.values
         if column.subject.reading == "moment" or column.identifier:
             return
+        # A few cases of one amount, or from one account, are no rule. Only a common value counts.
+        measured = column.numbers and not column.categorical
+        only_common = measured or not all(values.complete[label] for side in self._sides for label in side)
+        if only_common and values.counts.sum(0).max(initial=0) < _FEWEST_ROWS:
+            return
         counts, errors = np.array([values.of(side) for side in self._sides]).swapaxes(0, 1)
         least: Array | int = 1
-        measured = column.numbers and not column.categorical
-        if measured or not all(values.complete[label] for side in self._sides for label in side):
-            # A few cases of one amount, or from one account, are no rule. Only a common value counts.
+        if only_common:
             least = np.maximum(3 * errors, [[max(total / 50, _FEWEST_ROWS)] for total in self._totals])
         seen = (counts >= least).any(0).nonzero()[0].tolist()
         if places := [at for at in seen if not isinstance(values.values[at], Shortened)]:

@@ -13,7 +13,7 @@ from amlfast.engine.numeric import Array, counted_values, from_ordinals
 from amlfast.engine.protocol import STOP, Reading
 from amlfast.engine.summaries.buckets import distinct, summed
 from amlfast.engine.summaries.examples import Examples
-from amlfast.engine.summaries.frequencies import LONGEST_NAME, Exact, Frequencies
+from amlfast.engine.summaries.frequencies import LONGEST_NAME, Exact, Frequencies, Sketch
 from amlfast.profiling.figures import Value
 from amlfast.profiling.reducer import Subject
 from amlfast.scan.batch import Batch, CsvBatch, moment_text
@@ -116,9 +116,9 @@ def values_of(
     if candidates:
         names[keys.searchsorted(list(candidates))] = list(candidates.values())
     for label, each in enumerate(classes):
-        if not isinstance(each, Exact):
+        if isinstance(each, Sketch) and len(keys):
             counts[label], errors[label] = each.count(keys)
-        elif len(each.keys):
+        elif isinstance(each, Exact) and len(each.keys):
             places = keys.searchsorted(each.keys)
             counts[label][places] = each.counts
             if each.names:

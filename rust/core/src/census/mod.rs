@@ -9,7 +9,7 @@ mod sums;
 
 use std::collections::{BTreeMap, HashMap};
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
 use crate::check::without_zero_fraction;
 use crate::hash::mix;
@@ -145,7 +145,7 @@ impl Census {
         let mut moments = vec![[sums::NO_MOMENTS; CLASSES]; subjects.len()];
         let (mut present, mut wanted) = (Present::default(), Wanted::default());
         for class in 0..CLASSES {
-            let members = members(verdicts, class as u8);
+            let members = members(simd, verdicts, class as u8);
             let mut fingerprints = vec![0u64; members.len()];
             for (place, &(_, reading, _)) in subjects.iter().enumerate().filter(|_| !members.is_empty()) {
                 let counts = &mut self.counts[place][class];
@@ -223,17 +223,18 @@ impl Census {
 
 /// The rows of one class.
 #[inline(always)]
-fn members(verdicts: &[u8], class: u8) -> Vec<u32> {
-    let total = memchr::memchr_iter(class, verdicts).count();
-    if total < verdicts.len() / 16 {
-        return memchr::memchr_iter(class, verdicts).map(|row| row as u32).collect();
+fn members<S: Simd>(simd: S, verdicts: &[u8], class: u8) -> Vec<u32> {
+    let (mut rows, (whole, rest)) = (Vec::with_capacity(verdicts.len()), verdicts.as_chunks::<64>());
+    let mut last = [u8::MAX; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    for (start, verdicts) in (0..).step_by(64).zip(whole.iter().chain([&last])) {
+        let mut bits = u8x64::from_slice(simd, verdicts).simd_eq(class).to_bitmask();
+        rows.extend((0..bits.count_ones()).map(|_| {
+            let row = start + bits.trailing_zeros();
+            bits &= bits - 1;
+            row
+        }));
     }
-    let (mut rows, mut count) = (vec![0; total + 1], 0);
-    for (row, &verdict) in (0..).zip(verdicts) {
-        rows[count] = row;
-        count += usize::from(verdict == class);
-    }
-    rows.truncate(total);
     rows
 }
 
@@ -290,5 +291,6 @@ impl Present {
 /// The bits of a float, as an integer in the same order.
 #[inline(always)]
 fn ordinal(bits: i64) -> i64 {
-    if bits < 0 { -(bits & i64::MAX) } else { bits }
+    let sign = bits >> 63;
+    ((bits & i64::MAX) ^ sign) - sign
 }
