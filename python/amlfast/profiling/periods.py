@@ -108,7 +108,9 @@ def far_off(periods: Sequence[Period]) -> tuple[Period, ...]:
         return ()
     high = _runs(periods, Period.spanning(periods), 1)
     # A burst raises the overall rate, which must not make all other periods look low.
-    usual = [each for each in periods if not any(run.first <= each.first <= run.last for run in high)]  # type: ignore[operator]
+    firsts, lasts = [each.first for each in periods], [each.last for each in periods]
+    bursts = {at for run in high for at in range(firsts.index(run.first), lasts.index(run.last) + 1)}
+    usual = [each for at, each in enumerate(periods) if at not in bursts]
     return (*high, *_runs(usual, Period.spanning(usual), -1)) if usual else tuple(high)
 
 

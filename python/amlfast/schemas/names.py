@@ -12,7 +12,7 @@ from amlfast.schemas.schema import Field, Schema
 from amlfast.wording import listed, quoted
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=1 << 15)
 def folded(name: str) -> str:
     """A column's name without case, spacing or punctuation."""
     plain = unicodedata.normalize("NFKC", name).casefold()
