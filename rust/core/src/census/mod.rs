@@ -144,8 +144,8 @@ impl Census {
         self.counts.resize_with(subjects.len(), Default::default);
         let mut moments = vec![[sums::NO_MOMENTS; CLASSES]; subjects.len()];
         let (mut present, mut wanted) = (Present::default(), Wanted::default());
-        for class in 0..CLASSES {
-            let members = members(simd, verdicts, class as u8);
+        for verdict in 0..CLASSES as u8 {
+            let (class, members) = (usize::from(verdict), members(simd, verdicts, verdict));
             let mut fingerprints = vec![0u64; members.len()];
             for (place, &(_, reading, _)) in subjects.iter().enumerate().filter(|_| !members.is_empty()) {
                 let counts = &mut self.counts[place][class];
