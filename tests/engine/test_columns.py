@@ -14,9 +14,15 @@ from engine.files import plans, write_rows
 from engine.test_twin import KERNELS, TEXT_AND_LABEL, outcome
 
 
-def batches_of(scan, plan, data, block, rows=1000, size=1 << 20):
+def batches_of(scan, plan, data, block, rows=1000, size=1 << 20, wanted=()):
     batches = []
-    scan.hand_out(rows, size, lambda *parts: batches.append(parts))
+
+    def take(number, records, ends, ids, verdicts, read):
+        is_ascii, columns = read
+        assert bytes(records).isascii() or not is_ascii
+        batches.append((number, records, ends, ids, verdicts, columns))
+
+    scan.hand_out(rows, size, take, plan, wanted)
     assert len(outcome(scan, plan, data, block)) > 2
     return [parts for _, *parts in sorted(batches)]
 
@@ -33,17 +39,18 @@ def test_batches_and_their_columns(plan, random, count, rows, size):
         + random.choice([b"", b" \n", plan.delimiter.encode() + b"\r\n"])
         + untrailed
     )
-    expected = batches_of(pure.Scan(None, 0), plan, data, 1 << 20, rows, size)
-    for kernel, block in zip(KERNELS, [1 << 16, 7, 333, 50, 900], strict=False):
-        assert batches_of(_native.Scan(None, 0, 2, block, kernel), plan, data, block, rows, size) == expected
-
     wanted = [
         (index, how) for index in range(len(plan.columns)) for how in ("number", "hash", "code", "text")
     ]
     wanted += [
         (index, "moment") for index, c in enumerate(plan.columns) if c.kind in ("date", "time", "datetime")
     ]
-    for records, _, _, verdicts in expected[:4]:
+    ahead = random.sample(wanted, random.choice([0, 1, 1, 2, len(wanted)]))
+    expected = batches_of(pure.Scan(None, 0), plan, data, 1 << 20, rows, size, ahead)
+    for kernel, block in zip(KERNELS, [1 << 16, 7, 333, 50, 900], strict=False):
+        scan = _native.Scan(None, 0, 2, block, kernel)
+        assert batches_of(scan, plan, data, block, rows, size, ahead) == expected
+    for records, _, _, verdicts, _ in expected[:4]:
         arguments = (plan, records, len(verdicts), wanted)
         assert _native.columns(*arguments) == pure_columns.columns(*arguments)
 
@@ -52,12 +59,12 @@ def test_batches_and_their_columns(plan, random, count, rows, size):
 @pytest.mark.parametrize(("rows", "size"), [(1, 9000), (70, 9000), (1000, 1), (1000, 500), (1000, 9000)])
 def test_plain_lines_are_batched_as_any_others(tail, rows, size):
     data = b"".join(b"%s,%d\n" % (b"x" * (row % 41), row % 2) for row in range(300)) + tail
-    expected = batches_of(pure.Scan(None, 0), TEXT_AND_LABEL, data, 1 << 20, rows, size)
+    wanted = [(0, "text"), (0, "hash"), (1, "number")]
+    expected = batches_of(pure.Scan(None, 0), TEXT_AND_LABEL, data, 1 << 20, rows, size, wanted)
     for block in (700, 1 << 16):
         scan = _native.Scan(None, 0, 2, block, KERNELS[0])
-        found = batches_of(scan, TEXT_AND_LABEL, data, block, rows, size)
+        found = batches_of(scan, TEXT_AND_LABEL, data, block, rows, size, wanted)
         assert found == expected
-    wanted = [(0, "text"), (0, "hash"), (1, "number")]
     lent, count = found[0][0], len(found[0][3])
     assert _native.columns(TEXT_AND_LABEL, lent, count, wanted) == pure_columns.columns(
         TEXT_AND_LABEL, bytes(lent), count, wanted

@@ -16,13 +16,12 @@ from sklearn import metrics
 
 import amlfast
 from amlfast.cli import main
+from amlfast.engine.numeric import search
 from amlfast.scan import threads
 from amlfast.scoring import passes
-from amlfast.scoring.inputs import truth
 from amlfast.scoring.inputs.rows import Rows
 from amlfast.scoring.statistics import detection
 from amlfast.scoring.statistics.clusters import linked
-from amlfast.scoring.statistics.levels import search
 
 SCHEMA = {
     "fields": [
@@ -152,7 +151,8 @@ def test_every_route_gives_one_result(frame, path, monkeypatch):
         assert figures(run(executor=pool)) == expected
     undivided = amlfast.evaluate(path, scores="risk", threshold=0.3, **OPTIONS)
     assert (undivided.auc, undivided.missed) == (expected[0], expected[-1])
-    monkeypatch.setattr(truth, "_FEW_POSITIVES", 10)
+    monkeypatch.setattr(passes, "_FEW_POSITIVES", 10**6)
+    monkeypatch.setattr(passes, "_MEMORY", 1000)
     assert amlfast.evaluate(path, scores="risk", threshold=0.3, **OPTIONS).parts() == undivided.parts()
     arrays = amlfast.evaluate(
         frame.is_fraud, scores=frame.risk, threshold=0.3, base_rate="observed", bootstrap=200
@@ -191,8 +191,11 @@ def test_positives_that_share_an_account_are_one_cluster(edges):
 
 @given(*[st.lists(st.integers(-5, 5) | st.integers(-(2**63), 2**63 - 1), max_size=70)] * 2)
 def test_the_engine_searches_as_numpy_does(values, wanted):
-    values, wanted = np.sort(np.array(values, np.int64)), np.array(wanted, np.int64)
-    assert search(values, wanted).tolist() == np.searchsorted(values, wanted).tolist()
+    values, wanted = np.unique(np.array(values, np.int64)), np.array(wanted, np.int64)
+    assert (
+        search(values, wanted).tolist()
+        == (2 * values.searchsorted(wanted) + np.isin(wanted, values)).tolist()
+    )
 
 
 def test_a_hub_does_not_make_every_interval_useless():

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from amlfast import engine
 from amlfast.engine.protocol import NO_MOMENT, ODD, Reading
 
 Array = NDArray[Any]
@@ -23,11 +24,21 @@ def from_ordinals(keys: Array) -> Array:
     return numbers
 
 
+def search(values: Array, wanted: Array) -> Array:
+    """For each of `wanted`: twice the count of `values` that are less, and one more if one is equal.
+
+    All are taken as int64, and `values` are distinct and sorted.
+    """
+    return np.frombuffer(engine.search(values.tobytes(), wanted.tobytes()), np.int64)
+
+
 def mixed(keys: Array) -> Array:
     """A uint64 for each key of eight bytes, whose high bits are evenly spread. As `mix` in the core."""
     state: Array = keys.view(np.uint64)
     for shift in (32, 29):
-        state = (state ^ state >> np.uint64(shift)) * np.uint64(ODD)
+        shifted = state >> np.uint64(shift)
+        shifted ^= state
+        state = np.multiply(shifted, np.uint64(ODD), out=shifted)
     return state
 
 

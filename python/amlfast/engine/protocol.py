@@ -28,10 +28,12 @@ MARK_ROWS = 256
 
 # The Rust core lends the records of a batch as a read-only view, which spares a copy.
 Records = bytes | memoryview
+# What a scan has learnt of a batch: whether it is known to be ASCII, and the columns that were wanted.
+Read = tuple[bool, Sequence[bytes]]
 # Called with each batch, perhaps on several threads at once: its number in file order; its records,
-# each with one line feed; where each ends, as uint32; each id, as uint64; and each verdict.
-BatchSink = Callable[[int, Records, bytes, bytes, bytes], None]
-# Called with the last four of those, on one thread at a time. Returns each row's stratum, as uint16.
+# each with one line feed; where each ends, as uint32; each id, as uint64; each verdict; and a `Read`.
+BatchSink = Callable[[int, Records, bytes, bytes, bytes, Read], None]
+# Called with the middle four of those, on one thread at a time. Returns each row's stratum, as uint16.
 Assign = Callable[[bytes, bytes, bytes, bytes], bytes]
 # The stratum of the rows that fail a filter, and that of all rows if they are given none.
 FILTERED, ONLY = 0, 1

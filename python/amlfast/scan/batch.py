@@ -7,8 +7,8 @@ import abc
 import functools
 import unicodedata
 from array import array
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 # Rows of a batch, by their places in it.
 Places: TypeAlias = "Sequence[int] | Array"
+# Columns by their keys, each with what to make of its cells.
+Wanted = Sequence[tuple[str, Reading]]
 
 DAY = 86_400 * 10**6
 # The kinds that are read as eight bytes. All others are read as text.
@@ -47,9 +49,11 @@ class Batch(abc.ABC):
     ids: bytes
     # A byte for each row: NEGATIVE, POSITIVE or UNLABELLED.
     verdicts: bytes
+    # True only if all text is known to be ASCII.
+    is_ascii = False
 
     @abc.abstractmethod
-    def columns(self, wanted: Sequence[tuple[str, Reading]]) -> list[bytes]:
+    def columns(self, wanted: Wanted) -> list[bytes]:
         """The bytes of an array for each key and reading. Asking for several at once is faster."""
 
     @abc.abstractmethod
@@ -66,11 +70,6 @@ class Batch(abc.ABC):
 
     def __len__(self) -> int:
         return len(self.verdicts)
-
-    @property
-    def is_ascii(self) -> bool:
-        """True only if all text is known to be ASCII."""
-        return False
 
     @property
     def row_ids(self) -> "Array":
@@ -140,13 +139,16 @@ def split_texts(data: bytes) -> list[str]:
 
 @dataclass(frozen=True)
 class CsvBatch(Batch):
-    """The fields after `layout` are what the engine's `BatchSink` is given."""
+    """The fields from `data` to `verdicts` are what the engine's `BatchSink` is given."""
 
     layout: Layout
     data: Records
     ends: bytes
     ids: bytes
     verdicts: bytes
+    is_ascii: bool = False
+    # The columns that have been read already.
+    ahead: Mapping[tuple[str, Reading], bytes] = field(default_factory=dict)
 
     @classmethod
     def of(cls, layout: Layout, records: Sequence[Record]) -> Self:
@@ -168,13 +170,9 @@ class CsvBatch(Batch):
             b"".join(each.tobytes() for each in ends),
             b"".join(batch.ids for batch in batches),
             b"".join(batch.verdicts for batch in batches),
+            all(batch.is_ascii for batch in batches),
+            {each: b"".join(batch.ahead[each] for batch in batches) for each in batches[0].ahead},
         )
-
-    @functools.cached_property
-    def is_ascii(self) -> bool:
-        import numpy as np
-
-        return bool(np.frombuffer(self.data, np.uint8).max(initial=0) < 0x80)
 
     def __getstate__(self) -> dict[str, object]:
         """A view does not pickle."""
@@ -203,18 +201,24 @@ class CsvBatch(Batch):
             return self.of(self.layout, self.records(places))
         import numpy as np
 
-        rows = np.asarray(places, np.uint32)
+        rows, ends = np.asarray(places, np.intp), np.frombuffer(self.ends, np.uint32)
+        lengths = ends[rows] - np.where(rows, ends[rows - 1], 0)
         return type(self)(
             self.layout,
-            engine.gather(self.data, self.ends, rows.tobytes(), b"\n"),
-            self.lengths[rows].cumsum(dtype=np.uint32).tobytes(),
+            engine.gather(self.data, self.ends, rows.astype(np.uint32).tobytes(), b"\n"),
+            lengths.cumsum(dtype=np.uint32).tobytes(),
             self.row_ids[rows].tobytes(),
             self.classes[rows].tobytes(),
+            self.is_ascii,
         )
 
-    def columns(self, wanted: Sequence[tuple[str, Reading]]) -> list[bytes]:
-        places = [(self.layout.exports[key], reading) for key, reading in wanted]
-        return engine.columns(self.layout.plan, self.data, len(self), places)
+    def columns(self, wanted: Wanted) -> list[bytes]:
+        read = self.ahead
+        if unread := [each for each in wanted if each not in read]:
+            places = [(self.layout.exports[key], reading) for key, reading in unread]
+            found = engine.columns(self.layout.plan, self.data, len(self), places)
+            read = {**read, **dict(zip(unread, found, strict=True))}
+        return [read[each] for each in wanted]
 
     def values(self, keys: Iterable[str] | None = None) -> dict[str, list[Any]]:
         return decoded_values(self, keys)

@@ -110,9 +110,9 @@ class CsvDataset(Dataset):
 
     def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
         total = Total(job.reducer) if job.reducer else None
-        cores = self.options.threads or engine.default_threads()
-        if total:
-            cores = min(cores, threads.MOST_BATCH_THREADS)
+        cores = (
+            threads.batch_threads(self.options) if total else self.options.threads or engine.default_threads()
+        )
         scan = engine.new_scan(job.draw, job.log.wanted, cores, contents.BLOCK_BYTES)
         if self.options.executor is None:
             with self._reducing(total, cores) as attach:
@@ -146,7 +146,8 @@ class CsvDataset(Dataset):
         sizes = [shard.size or 0 for shard in self._readable]
         if len(sizes) > 1 and sum(sizes) < len(sizes) * threads.BATCH_BYTES:
             return threads.joining_small_shards(total, cores)
-        return contextlib.nullcontext(threads.in_file_order(total.reducer.summarise, total.add))
+        attach = threads.in_file_order(total.reducer.summarise, total.add, total.reducer.read_ahead)
+        return contextlib.nullcontext(attach)
 
     def _scan_here(
         self, job: Pass[Summary], scan: "engine.Scan", attach: threads.Attach | None

@@ -20,10 +20,10 @@ from amlfast.arguments import between, wrong_value
 from amlfast.engine import grammar
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import Column, Kind
-from amlfast.engine.protocol import NO_MOMENT, STOP, KeyColumn, Reading
+from amlfast.engine.protocol import NO_MOMENT, STOP, KeyColumn
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
-from amlfast.scan.batch import FIXED_WIDTH, Batch, split_texts
+from amlfast.scan.batch import FIXED_WIDTH, Batch, Wanted, split_texts
 from amlfast.schemas.binding import folded
 from amlfast.schemas.layout import Layout, export_name
 from amlfast.wording import listed, printable, quoted
@@ -94,16 +94,20 @@ def read_key(batch: Batch, names: Sequence[str], across_kinds: Collection[str] =
     return Key.joined(list(_read_cells(batch, names, across_kinds).values()))
 
 
+def key_readings(layout: Layout, names: Sequence[str], across_kinds: Collection[str] = ()) -> Wanted:
+    """What `read_key` asks of a batch."""
+    return [
+        (name, "text" if name in across_kinds else FIXED_WIDTH.get(layout.kinds[name], "text"))
+        for name in names
+    ]
+
+
 def _read_cells(
     batch: Batch, names: Sequence[str], across_kinds: Collection[str] = (), *, ids_of: str | None = None
 ) -> dict[str, Key]:
     """The key of each column by itself. With `ids_of`, a source's name, the columns hold identifiers."""
     layout, rows = batch.layout, len(batch)
-    wanted: list[tuple[str, Reading]] = [
-        (name, "text" if name in across_kinds else FIXED_WIDTH.get(layout.kinds[name], "text"))
-        for name in names
-    ]
-    keys = {}
+    wanted, keys = key_readings(layout, names, across_kinds), {}
     for (name, reading), data in zip(wanted, batch.columns(wanted), strict=True):
         if ids_of and layout.kinds[name] in ("text", "integer", "number"):
             _refuse_destroyed_ids(batch, name, data if reading == "text" else None, ids_of)

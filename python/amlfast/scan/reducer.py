@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from amlfast.scan.batch import Batch
+from amlfast.scan.batch import Batch, Wanted
+from amlfast.schemas.layout import Layout
 
 Summary = TypeVar("Summary")
 Item = TypeVar("Item")
@@ -30,6 +31,10 @@ class Reducer(abc.ABC, Generic[Summary]):
     needs_ids = True
     watch: Watch | None = None
 
+    def read_ahead(self, layout: Layout) -> Wanted:
+        """A hint: the columns that `summarise` will ask of a whole batch. The scan reads them as it goes."""
+        return ()
+
     @abc.abstractmethod
     def summarise(self, batch: Batch) -> Summary:
         """Called with each batch, which is never empty, on several threads or workers at once."""
@@ -50,12 +55,17 @@ class Reducer(abc.ABC, Generic[Summary]):
 class ForEach(Reducer[list[Item]]):
     """Gives `take` the result of `work` on each batch, in file order, and keeps nothing."""
 
-    def __init__(self, work: Callable[[Batch], Item], take: Callable[[Item], None]) -> None:
-        self._work, self._take = work, take
+    def __init__(
+        self, work: Callable[[Batch], Item], take: Callable[[Item], None], wanted: Wanted = ()
+    ) -> None:
+        self._work, self._take, self._wanted = work, take, wanted
+
+    def read_ahead(self, layout: Layout) -> Wanted:
+        return self._wanted
 
     def __getstate__(self) -> dict[str, object]:
         """`take` stays in the process that ran the pass."""
-        return {"_work": self._work}
+        return {"_work": self._work, "_wanted": self._wanted}
 
     def summarise(self, batch: Batch) -> list[Item]:
         return [self._work(batch)]

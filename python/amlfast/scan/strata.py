@@ -85,8 +85,10 @@ class Numbering:
         """Have a scan stratify the rows of its next shard, which has this layout."""
         cells = leading_cells(layout, shard)
 
-        def assign(*fields: bytes) -> bytes:
-            return self.renumbered(stratifier.assign(with_leading_cells(CsvBatch(layout, *fields), cells)))
+        def assign(data: bytes, ends: bytes, ids: bytes, verdicts: bytes) -> bytes:
+            return self.renumbered(
+                stratifier.assign(with_leading_cells(CsvBatch(layout, data, ends, ids, verdicts), cells))
+            )
 
         scan.stratify(assign, stratifier.asks_positives)
 

@@ -4,11 +4,13 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from amlfast import engine
-from amlfast.engine.protocol import Records
-from amlfast.scan.batch import CsvBatch
+from amlfast.engine.protocol import Read, Records
+from amlfast.options import ReadOptions
+from amlfast.scan.batch import CsvBatch, Wanted
 from amlfast.scan.partitions import leading_cells, with_leading_cells
 from amlfast.scan.reducer import Summary, Total
 from amlfast.schemas.layout import Layout
@@ -23,22 +25,32 @@ Attach = Callable[["engine.Scan", Layout, Shard], None]
 
 BATCH_ROWS, BATCH_BYTES = 1 << 15, 4 << 20
 # Each holds a batch and its arrays, and needs the GIL for part of its work.
-MOST_BATCH_THREADS = 8
+_MOST_BATCH_THREADS = 8
 _BATCHES_AHEAD = 2
 
 
-def in_file_order(work: Callable[[CsvBatch], Result], take: Callable[[Result], None]) -> Attach:
+def batch_threads(options: ReadOptions) -> int:
+    return min(options.threads or engine.default_threads(), _MOST_BATCH_THREADS)
+
+
+def in_file_order(
+    work: Callable[[CsvBatch], Result], take: Callable[[Result], None], wanted: Callable[[Layout], Wanted]
+) -> Attach:
     """`work` runs on the scan's threads at once. `take` gets its results one at a time, in file order."""
 
     def attach(scan: "engine.Scan", layout: Layout, shard: Shard) -> None:
-        cells = leading_cells(layout, shard)
+        cells, folders = leading_cells(layout, shard), len(layout.folders)
+        # The engine sees only the file's own columns.
+        ahead = [each for each in dict.fromkeys(wanted(layout)) if layout.exports[each[0]] >= folders]
         turn, waiting = threading.Condition(), dict[int, Result]()
         due, failed = 0, False
 
-        def sink(number: int, data: Records, *fields: bytes) -> None:
+        def sink(number: int, data: Records, ends: bytes, ids: bytes, verdicts: bytes, read: Read) -> None:
             nonlocal due, failed
             try:
-                result = work(with_leading_cells(CsvBatch(layout, data, *fields), cells))
+                is_ascii, columns = read[0] and cells.isascii(), dict(zip(ahead, read[1], strict=True))
+                batch = CsvBatch(layout, data, ends, ids, verdicts, is_ascii, columns)
+                result = work(with_leading_cells(batch, cells))
                 with turn:
                     turn.wait_for(lambda: failed or number <= due + _BATCHES_AHEAD)
                     waiting[number] = result
@@ -53,7 +65,9 @@ def in_file_order(work: Callable[[CsvBatch], Result], take: Callable[[Result], N
                     turn.notify_all()
 
         engine.keep_freed_memory()
-        scan.hand_out(BATCH_ROWS, BATCH_BYTES, sink)
+        plan = replace(layout.plan, columns=layout.plan.columns[folders:])
+        places = [(layout.exports[key] - folders, reading) for key, reading in ahead]
+        scan.hand_out(BATCH_ROWS, BATCH_BYTES, sink, plan, places)
 
     return attach
 
@@ -86,5 +100,5 @@ def joining_small_shards(total: Total[Summary], threads: int) -> Iterator[Attach
         rows, size = rows + len(batch), size + len(batch.data)
 
     with ThreadPoolExecutor(threads) as pool:
-        yield in_file_order(lambda batch: batch, hold)
+        yield in_file_order(lambda batch: batch, hold, total.reducer.read_ahead)
         flush(0)

@@ -132,7 +132,7 @@ def _attach_reducer(scan: "engine.Scan", task: Task) -> Total[Any] | None:
             batch = replace(batch, ids=(batch.row_ids + task.rows_before).tobytes())
         return total.reducer.summarise(batch)
 
-    attach = threads.in_file_order(summarise, total.add)
+    attach = threads.in_file_order(summarise, total.add, total.reducer.read_ahead)
     attach(scan, task.layout, task.shard)
     return total
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use crate::check::Verdict;
 use crate::error::HostError;
+use crate::keys::STOP;
+use crate::lane::columns::{Reading, Wanted};
 use crate::piece::{Cutter, Piece};
 
 #[derive(Default)]
@@ -17,6 +19,10 @@ pub struct Batch {
     pub ends: Vec<u32>,
     pub ids: Vec<u64>,
     pub verdicts: Vec<u8>,
+    /// What `columns` would give for those that were wanted.
+    pub columns: Vec<Vec<u8>>,
+    /// False only if all of `data` is known to be ASCII.
+    pub maybe_non_ascii: bool,
 }
 
 /// Takes batches on several threads at once, in no order.
@@ -26,22 +32,46 @@ pub struct Batcher {
     /// A batch ends with the row that brings it to either of these.
     rows: usize,
     bytes: usize,
+    pub(crate) wanted: Wanted,
     batch: Batch,
+    /// Of the piece at hand: how many bytes of each column are in batches, and how many more rows are due.
+    taken: Vec<usize>,
+    due: usize,
     /// Whole batches, which wait for a thread that is not holding up the merge.
     pub(crate) ready: Vec<Batch>,
     pub(crate) sink: Arc<BatchSink>,
 }
 
 impl Batcher {
-    pub fn new(rows: usize, bytes: usize, sink: Arc<BatchSink>) -> Self {
-        Self { rows, bytes, batch: Batch::default(), ready: Vec::new(), sink }
+    pub fn new(rows: usize, bytes: usize, wanted: Wanted, sink: Arc<BatchSink>) -> Self {
+        let batch = Batch { columns: vec![Vec::new(); wanted.columns.len()], ..Batch::default() };
+        Self { rows, bytes, wanted, batch, taken: Vec::new(), due: 0, ready: Vec::new(), sink }
     }
 
     pub(crate) fn add(&mut self, data: &[u8], piece: &Piece, first_id: u64, cutter: &mut Cutter) {
+        self.taken.clear();
+        self.taken.resize(piece.columns.len(), 0);
         if is_one_run(data, piece, cutter) {
             self.add_run(data, piece, first_id);
         } else {
             self.add_each(data, piece, first_id, cutter);
+        }
+        self.add_cells(piece, true);
+    }
+
+    /// Adds the cells of the rows that are due, which may be all `the_rest` of the piece.
+    fn add_cells(&mut self, piece: &Piece, the_rest: bool) {
+        let Some(last) = std::mem::take(&mut self.due).checked_sub(1) else { return };
+        self.batch.maybe_non_ascii |= !piece.is_ascii;
+        for (at, &(_, reading)) in self.wanted.columns.iter().enumerate() {
+            let cells = &piece.columns[at][self.taken[at]..];
+            let len = match reading {
+                _ if the_rest => cells.len(),
+                Reading::Text => memchr::memchr_iter(STOP, cells).nth(last).expect("each row has a text") + 1,
+                _ => 8 * (last + 1),
+            };
+            self.batch.columns[at].extend_from_slice(&cells[..len]);
+            self.taken[at] += len;
         }
     }
 
@@ -62,7 +92,9 @@ impl Batcher {
             batch.ends.push(batch.data.len() as u32);
             batch.ids.extend(first_id + row as u64..first_id + stop as u64);
             batch.verdicts.extend_from_slice(&piece.verdicts[row..stop]);
+            self.due += stop - row;
             if batch.ends.len() >= self.rows || batch.data.len() >= self.bytes {
+                self.add_cells(piece, false);
                 self.flush();
             }
             row = stop;
@@ -95,7 +127,9 @@ impl Batcher {
                 batch.data.push(b'\n');
                 owed = 0..0;
             }
+            self.due += 1;
             if full {
+                self.add_cells(piece, false);
                 self.flush();
             }
             row += 1;
@@ -104,7 +138,7 @@ impl Batcher {
     }
 
     pub(crate) fn flush(&mut self) {
-        let Batch { number, data, ends, .. } = &self.batch;
+        let Batch { number, data, ends, columns, .. } = &self.batch;
         if !ends.is_empty() {
             let rows = ends.len();
             let next = Batch {
@@ -113,6 +147,11 @@ impl Batcher {
                 ends: Vec::with_capacity(rows),
                 ids: Vec::with_capacity(rows),
                 verdicts: Vec::with_capacity(rows),
+                columns: columns
+                    .iter()
+                    .map(|cells| Vec::with_capacity(cells.len() + cells.len() / 16))
+                    .collect(),
+                maybe_non_ascii: false,
             };
             self.ready.push(std::mem::replace(&mut self.batch, next));
         }
@@ -126,5 +165,5 @@ fn is_one_run(data: &[u8], piece: &Piece, cutter: &mut Cutter) -> bool {
         && piece.lines == rows as u64
         && piece.verdicts.iter().fold(0, |most, &verdict| verdict.max(most)) <= Verdict::Unlabelled as u8
         && cutter.record(data, piece, rows - 1).end + 1 == piece.end
-        && memchr::memchr(b'\r', &data[..piece.end]).is_none()
+        && !piece.has_returns
 }

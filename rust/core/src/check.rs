@@ -169,7 +169,7 @@ pub fn cell(text: &[u8], column: &Column, plan: &Plan) -> Result<Value, Reason> 
     match column.kind {
         Kind::Integer | Kind::Number => {
             let reason = if column.kind == Kind::Integer { Reason::Integer } else { Reason::Number };
-            let value = number::parse(text, text.len(), column, plan).ok_or(reason)?;
+            let value = number::parse(text, column, plan).ok_or(reason)?;
             ensure(!number::is_ambiguous(text, plan), Reason::Ambiguous)?;
             if column.kind == Kind::Integer {
                 within(number::whole(text, value, plan), column.whole_bounds, &column.choices)?;

@@ -1,6 +1,15 @@
 //! The 64-bit hash by which cells are compared in bulk. It is never zero, and is not cryptographic.
 
 pub const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+/// For each count, a mask of so many bytes.
+pub const LOW_BYTES: [u128; 17] = {
+    let (mut masks, mut count) = ([0; 17], 1);
+    while count <= 16 {
+        masks[count] = u128::MAX >> (8 * (16 - count));
+        count += 1;
+    }
+    masks
+};
 
 #[inline(always)]
 pub fn mix(value: u64) -> u64 {
@@ -12,7 +21,7 @@ pub fn mix(value: u64) -> u64 {
 #[inline(always)]
 pub fn word(bytes: &[u8], len: usize) -> u64 {
     match bytes.first_chunk() {
-        Some(chunk) => u64::from_le_bytes(*chunk) & !u64::MAX.unbounded_shl(8 * len.min(8) as u32),
+        Some(chunk) => u64::from_le_bytes(*chunk) & LOW_BYTES[len.min(16)] as u64,
         None => bytes[..len].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }
@@ -21,9 +30,14 @@ pub fn word(bytes: &[u8], len: usize) -> u64 {
 #[inline(always)]
 pub fn hash(bytes: &[u8], len: usize) -> u64 {
     // Two words always, so that the usual cell takes no branch.
-    let first = len.min(8);
-    let mut state = mix(mix(word(bytes, first).wrapping_add((len as u64).wrapping_mul(ODD)))
-        ^ word(&bytes[first..], len - first));
+    let [first, second] = match bytes.first_chunk() {
+        Some(both) => {
+            let both = u128::from_le_bytes(*both) & LOW_BYTES[len.min(16)];
+            [both as u64, (both >> 64) as u64]
+        }
+        None => [word(bytes, len.min(8)), word(&bytes[len.min(8)..], len.saturating_sub(8))],
+    };
+    let mut state = mix(mix(first.wrapping_add((len as u64).wrapping_mul(ODD))) ^ second);
     if len > 16 {
         // The words go to two states in turn, so that neither waits for the other's multiplications.
         let ((words, rest), mut other) = (bytes[16..len].as_chunks(), 0);

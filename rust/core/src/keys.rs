@@ -2,16 +2,21 @@
 //!
 //! `amlfast/engine/pure/keys.py` is the specification.
 
+use fearless_simd::{Level, Simd, dispatch};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use crate::hash::{hash, leading_zeros, word};
+use crate::lane::bits::Positions;
+use crate::lane::sorting::equal_to;
 
 const BUCKETS: usize = 256;
+/// Texts are searched for their stops so many bytes at a time.
+const PART: usize = 4096;
 /// The number of a key that is not in an index.
 const UNKNOWN: i64 = -1;
 /// Ends each text. UTF-8 never holds it.
-const STOP: u8 = 0xFF;
+pub(crate) const STOP: u8 = 0xFF;
 
 /// One cell for each row.
 #[derive(Clone, Copy)]
@@ -78,14 +83,33 @@ fn chain(state: u64, cell: u64) -> u64 {
 
 /// A hash of each row's key, as the bytes of an array.
 pub fn hash_keys(columns: &[Cells], rows: usize) -> Vec<u8> {
-    let mut states = vec![0; rows];
-    for mut cells in columns.iter().copied() {
-        for state in &mut states {
-            let (cell, len) = cells.next();
-            *state = chain(*state, hash(cell, len));
-        }
+    let mut states = vec![[0; 8]; rows];
+    dispatch!(Level::new(), simd => columns.iter().for_each(#[inline(always)] |&cells| add_hashes(simd, cells, &mut states)));
+    states.into_flattened()
+}
+
+/// Works each row's cell into its state.
+#[inline(always)]
+fn add_hashes<S: Simd>(simd: S, cells: Cells, states: &mut [[u8; 8]]) {
+    let add = |state: &mut [u8; 8], hash| *state = chain(u64::from_ne_bytes(*state), hash).to_ne_bytes();
+    let (Cells::Words(all) | Cells::Texts(all) | Cells::Codes(all)) = cells;
+    if let Cells::Words(_) = cells {
+        return states.iter_mut().enumerate().for_each(|(row, state)| add(state, hash(&all[8 * row..], 8)));
     }
-    states.into_iter().flat_map(u64::to_ne_bytes).collect()
+    // The stops are listed first, so that no cell's hash waits for the length of the one before.
+    let (mut bits, mut stops, mut start, mut done) = (Vec::new(), Positions::default(), 0, 0);
+    let is_code = matches!(cells, Cells::Codes(_));
+    for (index, part) in all.chunks(PART).enumerate() {
+        equal_to(simd, part, &mut bits, STOP, 0);
+        stops.find(simd, &bits, part.len());
+        for (state, &stop) in states[done..].iter_mut().zip(stops.list()) {
+            let stop = index * PART + stop as usize;
+            start += if is_code { leading_zeros(&all[start..], stop - start) } else { 0 };
+            add(state, hash(&all[start..], stop + 1 - start));
+            start = stop + 1;
+        }
+        done += stops.list().len();
+    }
 }
 
 /// Each row's tag and key, in the bucket that its key decides. A row whose tag is zero is left out.

@@ -35,7 +35,7 @@ pub use findings::{Findings, RejectSink, Rejected, Trace};
 pub use gather::gather;
 pub use kernel::Kernel;
 pub use keys::{Cells, KeyIndex, hash_keys, pack_keys};
-pub use lane::columns::{Reading, columns};
+pub use lane::columns::{Reading, Wanted, columns};
 pub use merge::Position;
 pub use mulberry::Mulberry32;
 pub use plan::{Column, Hint, Kind, Moment, Plan};

@@ -1,6 +1,5 @@
 //! Reading a number as a file may write it: `-1234.5`, `1.2E3`, `1.234,5`, `$-99.00`, `(99.00)`.
 
-use crate::hash::word;
 use crate::plan::{Column, Kind, Plan};
 
 /// No real number is written with more bytes.
@@ -11,7 +10,7 @@ const GAPS: [&str; 5] = [" ", "\u{a0}", "\u{202f}", "'", "\u{2019}"];
 
 struct Reader<'a> {
     rest: &'a [u8],
-    /// What was read, in the form that `str::parse` takes.
+    /// What was read, in the form that `fast_float2` takes.
     plain: [u8; LONGEST],
     len: usize,
 }
@@ -59,55 +58,13 @@ impl Reader<'_> {
     }
 }
 
-/// The finite value of `bytes[..len]`, a cell of an `Integer` or `Number` column. An integer is
-/// a number with no fraction. It is faster if more bytes follow the cell.
-#[inline(always)]
-pub fn parse(bytes: &[u8], len: usize, column: &Column, plan: &Plan) -> Option<f64> {
-    short_decimal(bytes, len, plan.decimal, column.kind == Kind::Number)
-        .or_else(|| any_number(&bytes[..len], column, plan))
-}
-
-const TENS: [u64; 20] = {
-    let (mut tens, mut power) = ([1; 20], 1);
-    while power < 20 {
-        tens[power] = tens[power - 1] * 10;
-        power += 1;
-    }
-    tens
-};
-
-/// Appends to `value` the digits from `at`, eight at a time, and returns where they stop.
-#[inline(always)]
-fn take_digits(bytes: &[u8], len: usize, mut at: usize, value: &mut u64) -> usize {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    loop {
-        let digits = word(&bytes[at..], len - at) ^ (0x30 * ONES);
-        let others = (digits.wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES);
-        let count = others.trailing_zeros() / 8;
-        let digits = digits.unbounded_shl(64 - 8 * count);
-        let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
-        let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
-        *value = *value * TENS[count as usize] + (fours.wrapping_mul(10_000 << 32 | 1) >> 32);
-        at += count as usize;
-        if count < 8 {
-            return at;
-        }
-    }
-}
-
-/// Digits that fit a float exactly, divided by a power of ten that does too, round correctly.
-#[inline(always)]
-fn short_decimal(bytes: &[u8], len: usize, decimal: u8, fractions: bool) -> Option<f64> {
-    if !(1..TENS.len()).contains(&len) {
-        return None;
-    }
-    let (sign, mut digits) = (usize::from(bytes[0] == b'-'), 0);
-    let point = take_digits(bytes, len, sign, &mut digits);
-    let has_fraction = point < len && fractions && bytes[point] == decimal;
-    let end = take_digits(bytes, len, point + usize::from(has_fraction), &mut digits);
-    let value = digits as i64 as f64 / TENS[(end - point).saturating_sub(1)] as i64 as f64;
-    (point > sign && end == len && digits <= 1 << 53)
-        .then_some(f64::from_bits(value.to_bits() | (sign as u64) << 63))
+/// The finite value of a cell of an `Integer` or `Number` column. An integer is a number with no fraction.
+pub fn parse(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
+    let plain = || fast_float2::parse(text).ok().filter(|value: &f64| value.is_finite());
+    let value = (plan.decimal == b'.' && text.len() <= LONGEST).then(plain).flatten();
+    value
+        .or_else(|| any_number(text, column, plan))
+        .filter(|value| column.kind == Kind::Number || value.fract() == 0.0)
 }
 
 /// A dash beside a currency sign, as in `$-`.
@@ -156,9 +113,8 @@ fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
         reader.skip_any(&[" ", "\u{a0}"]);
         reader.skip_any(&SYMBOLS).then_some(())?;
     }
-    let value: f64 = str::from_utf8(&reader.plain[..reader.len]).ok()?.parse().ok()?;
-    (reader.rest.is_empty() && value.is_finite() && (column.kind == Kind::Number || value.fract() == 0.0))
-        .then_some(if opened || minus_last { -value } else { value })
+    let value: f64 = fast_float2::parse(&reader.plain[..reader.len]).ok()?;
+    (reader.rest.is_empty() && value.is_finite()).then_some(if opened || minus_last { -value } else { value })
 }
 
 /// The integer in `text`, of which `value` is the nearest float. One past the range is its end.

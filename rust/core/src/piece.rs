@@ -7,6 +7,7 @@ use memchr::memchr2;
 use crate::check::{Cause, Checker, Outcome, Verdict};
 use crate::error::Fault;
 use crate::kernel::Kernel;
+use crate::lane::columns::{Reader, Wanted};
 use crate::lane::{DOUBT, Lane};
 use crate::plan::Plan;
 use crate::record::{self, Record};
@@ -21,6 +22,8 @@ pub struct Piece {
     pub starts: Vec<u32>,
     /// For each valid row, what `Plan::hints` make of it. Empty if there are none.
     pub signatures: Vec<u64>,
+    /// For each column that a `Batcher` wants, the cells of the valid rows.
+    pub columns: Vec<Vec<u8>>,
     /// The index of each rejected row, with the cause.
     pub rejects: Vec<(usize, Cause)>,
     /// The offset of the first record that is not complete.
@@ -29,6 +32,8 @@ pub struct Piece {
     pub lines: u64,
     /// True only if all bytes before `end` are known to be ASCII.
     pub is_ascii: bool,
+    /// Whether a carriage return may stand before `end`.
+    pub has_returns: bool,
     /// Whether more than line breaks may stand between two rows.
     pub has_blanks: bool,
     /// The first fault and its offset. With one, nothing else here counts.
@@ -40,9 +45,10 @@ impl Piece {
         self.verdicts.clear();
         self.starts.clear();
         self.signatures.clear();
+        self.columns.iter_mut().for_each(Vec::clear);
         self.rejects.clear();
         (self.end, self.lines, self.is_ascii, self.fault) = (0, 0, true, None);
-        self.has_blanks = false;
+        (self.has_blanks, self.has_returns) = (false, false);
     }
 }
 
@@ -51,12 +57,15 @@ pub struct Cutter<'a> {
     pub plan: &'a Plan,
     checker: Checker<'a>,
     lane: Option<Lane<'a>>,
+    wanted: usize,
+    reader: Reader<'a>,
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(plan: &'a Plan, kernel: Kernel) -> Self {
+    pub fn new(plan: &'a Plan, kernel: Kernel, wanted: &'a Wanted) -> Self {
         let lane = kernel.level.map(|level| Lane::new(plan, level));
-        Self { plan, checker: Checker::new(plan), lane }
+        let reader = Reader::new(&wanted.plan, &wanted.columns);
+        Self { plan, checker: Checker::new(plan), lane, wanted: wanted.columns.len(), reader }
     }
 
     /// Where the record of `row` stands in the `data` of `piece`, without its line break.
@@ -76,10 +85,14 @@ impl<'a> Cutter<'a> {
     /// Fills `piece` from `data`. At the end of the file, a last record needs no line break.
     pub fn cut(&mut self, data: &[u8], at_end: bool, piece: &mut Piece) {
         piece.clear();
+        piece.columns.resize_with(self.wanted, Vec::new);
         while piece.end < data.len() && piece.fault.is_none() {
             let first_row = piece.verdicts.len();
             if self.lane.as_mut().is_some_and(|lane| lane.advance(data, piece)) {
                 self.settle_doubts(data, first_row, piece);
+                if let (Some(lane), 1.., None) = (&mut self.lane, self.wanted, piece.fault) {
+                    lane.read(&mut self.reader, data, first_row, piece);
+                }
             } else if !self.take_record(data, at_end, piece) {
                 break;
             }
@@ -144,11 +157,16 @@ impl<'a> Cutter<'a> {
             return false;
         }
         piece.end = start + record.len + usize::from(record.terminated);
-        piece.is_ascii = false;
+        piece.is_ascii &= data[start..piece.end].is_ascii();
+        piece.has_returns |= data[start..piece.end].contains(&b'\r');
         piece.lines += record::count_lines(&data[start..piece.end]);
         if let Some(verdict) = self.judge(data, start, &record, piece.verdicts.len(), piece) {
             piece.verdicts.push(verdict as u8);
             piece.starts.push(start as u32);
+            if self.wanted > 0 && verdict <= Verdict::Unlabelled {
+                let line = [&data[start..start + record.len], b"\n"].concat();
+                self.reader.read_records(&line, line.len(), &mut piece.columns);
+            }
         }
         true
     }

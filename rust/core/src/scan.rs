@@ -85,6 +85,8 @@ impl Scan {
         };
         let threads = blocks.clamp(1, self.threads as u64) as usize;
         let spare = std::iter::repeat_with(Block::default).take(threads * BLOCKS_PER_THREAD).collect();
+        let wanted =
+            &self.findings.batcher.as_ref().map(|batcher| batcher.wanted.clone()).unwrap_or_default();
         let crew = Crew {
             board: Mutex::new(Board { spare, ..Board::default() }),
             changed: Condvar::new(),
@@ -100,7 +102,7 @@ impl Scan {
 
         thread::scope(|scope| {
             if blocks <= FEW_BLOCKS {
-                crew.guard(|| crew.work(&mut Cutter::new(plan, kernel)));
+                crew.guard(|| crew.work(&mut Cutter::new(plan, kernel, wanted)));
                 return;
             }
             let (alive, all_done) = mpsc::channel::<()>();
@@ -109,7 +111,7 @@ impl Scan {
                 let (alive, crew) = (alive.clone(), &crew);
                 let worker = thread::Builder::new().spawn_scoped(scope, move || {
                     let _alive = alive;
-                    crew.guard(|| crew.work(&mut Cutter::new(plan, kernel)));
+                    crew.guard(|| crew.work(&mut Cutter::new(plan, kernel, wanted)));
                 });
                 crew.guard(|| worker.map(|worker| workers.push(worker)).map_err(Error::Io));
             }
@@ -127,7 +129,7 @@ impl Scan {
             return Err(error);
         }
         let merge = crew.merge.into_inner().map_err(|_| Error::Panic)?;
-        merge.finish(at_end, &mut Cutter::new(plan, Kernel { level: None, ..kernel }))
+        merge.finish(at_end, &mut Cutter::new(plan, Kernel { level: None, ..kernel }, wanted))
     }
 }
 

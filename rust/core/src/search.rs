@@ -3,14 +3,15 @@
 /// Searches that run side by side, so that each one's wait for memory overlaps with the others'.
 const ABREAST: usize = 16;
 
-/// For each int64 of `wanted`, the int64 count of the sorted int64 `values` that are less.
+/// For each int64 of `wanted`: twice the count of `values` that are less, and one more if one is equal.
+/// `values` are distinct and sorted.
 #[must_use]
 pub fn search(values: &[u8], wanted: &[u8]) -> Vec<u8> {
     let (values, wanted) = (values.as_chunks::<8>().0, wanted.as_chunks::<8>().0);
     if values.is_empty() {
         return vec![0; 8 * wanted.len()];
     }
-    let is_less = |place: usize, key: i64| i64::from_ne_bytes(values[place]) < key;
+    let value = |place: usize| i64::from_ne_bytes(values[place]);
     let mut found = Vec::with_capacity(wanted.len());
     for chunk in wanted.chunks(ABREAST) {
         let mut keys = [0; ABREAST];
@@ -21,11 +22,13 @@ pub fn search(values: &[u8], wanted: &[u8]) -> Vec<u8> {
         while left > 1 {
             let half = left / 2;
             for (place, &key) in places.iter_mut().zip(&keys) {
-                *place = std::hint::select_unpredictable(is_less(*place + half, key), *place + half, *place);
+                *place = std::hint::select_unpredictable(value(*place + half) <= key, *place + half, *place);
             }
             left -= half;
         }
-        let counts = places.iter().zip(&keys).map(|(&place, &key)| place + usize::from(is_less(place, key)));
+        let counts = places.iter().zip(&keys).map(|(&place, &key)| {
+            2 * place + usize::from(value(place) <= key) + usize::from(value(place) < key)
+        });
         found.extend(counts.take(chunk.len()).map(|count| (count as u64).to_ne_bytes()));
     }
     found.into_flattened()

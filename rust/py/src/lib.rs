@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use amlfast_core::{
     Batch, Batcher, Error, Findings, HostError, Input, Kernel, Position, Reading, Rejected, Reservoirs,
-    Stratifier, Trace,
+    Stratifier, Trace, Wanted,
 };
 use bytemuck::cast_slice;
 use pyo3::exceptions::PyValueError;
@@ -121,15 +121,24 @@ impl Scan {
         Ok((end.offset, end.line, end.crc, causes.collect()))
     }
 
-    fn hand_out(&mut self, rows: usize, bytes: usize, take: Py<PyAny>) {
+    fn hand_out(
+        &mut self,
+        rows: usize,
+        bytes: usize,
+        take: Py<PyAny>,
+        plan: &Bound<PyAny>,
+        wanted: Vec<(usize, String)>,
+    ) -> PyResult<()> {
         let sink = move |batch: Batch| {
             call_python(|py| {
                 let (ends, ids): (&[u8], &[u8]) = (cast_slice(&batch.ends), cast_slice(&batch.ids));
-                let data = records::view(py, batch.data)?;
-                take.call1(py, (batch.number, data, ends, ids, &batch.verdicts[..])).map(drop)
+                let (data, read) = (records::view(py, batch.data)?, (!batch.maybe_non_ascii, batch.columns));
+                take.call1(py, (batch.number, data, ends, ids, &batch.verdicts[..], read)).map(drop)
             })
         };
-        self.0.findings.batcher = Some(Batcher::new(rows, bytes, Arc::new(sink)));
+        let wanted = Wanted { plan: plan::plan(plan)?, columns: readings(wanted)? };
+        self.0.findings.batcher = Some(Batcher::new(rows, bytes, wanted, Arc::new(sink)));
+        Ok(())
     }
 
     fn stratify(&mut self, assign: Py<PyAny>, asks_positives: bool) {
@@ -177,6 +186,10 @@ fn reading(name: &str) -> PyResult<Reading> {
     }
 }
 
+fn readings(wanted: Vec<(usize, String)>) -> PyResult<Vec<(usize, Reading)>> {
+    wanted.into_iter().map(|(index, name)| Ok((index, reading(&name)?))).collect()
+}
+
 #[pyfunction]
 fn columns(
     plan: &Bound<PyAny>,
@@ -185,8 +198,7 @@ fn columns(
     wanted: Vec<(usize, String)>,
 ) -> PyResult<Vec<Vec<u8>>> {
     let (py, plan) = (plan.py(), plan::plan(plan)?);
-    let typed = |(index, name): (usize, String)| Ok((index, reading(&name)?));
-    let wanted = wanted.into_iter().map(typed).collect::<PyResult<Vec<_>>>()?;
+    let wanted = readings(wanted)?;
     detached(py, || Ok(amlfast_core::columns(&plan, &data, rows, &wanted)))
 }
 

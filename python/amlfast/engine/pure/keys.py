@@ -65,10 +65,14 @@ class KeyIndex:
 
 
 def search(values: bytes, wanted: bytes) -> bytes:
-    """For each int64 of `wanted`, the int64 count of the sorted int64 `values` that are less."""
+    """For each int64 of `wanted`: twice the count of `values` that are less, and one more if one is equal.
+
+    `values` are distinct and sorted.
+    """
     import numpy as np
 
-    return np.searchsorted(np.frombuffer(values, np.int64), np.frombuffer(wanted, np.int64)).tobytes()
+    known, keys = np.frombuffer(values, np.int64), np.frombuffer(wanted, np.int64)
+    return (known.searchsorted(keys, "left") + known.searchsorted(keys, "right")).tobytes()
 
 
 def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:

@@ -3,12 +3,23 @@
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from amlfast.engine.plan import REJECTED, UNLABELLED, Plan
-from amlfast.engine.protocol import MARK_ROWS, ONLY, Assign, BatchSink, Cause, Draw, Fault, Rejected, Winners
+from amlfast.engine.protocol import (
+    MARK_ROWS,
+    ONLY,
+    Assign,
+    BatchSink,
+    Cause,
+    Draw,
+    Fault,
+    Reading,
+    Rejected,
+    Winners,
+)
 from amlfast.engine.pure.check import Checker, Rejection, Swallowing
-from amlfast.engine.pure.columns import Batcher
+from amlfast.engine.pure.columns import Batcher, columns
 from amlfast.engine.pure.records import split_records
 from amlfast.engine.pure.reservoir import Reservoirs
 
@@ -32,9 +43,19 @@ class Scan:
         # Rows by verdict.
         self.counts = [0] * (REJECTED + 1)
 
-    def hand_out(self, rows: int, size: int, take: BatchSink) -> None:
-        """From now on, give `take` the valid rows in batches, none of which spans two shards."""
-        self._batcher = Batcher(rows, size, take)
+    def hand_out(
+        self, rows: int, size: int, take: BatchSink, plan: Plan, wanted: Sequence[tuple[int, Reading]]
+    ) -> None:
+        """From now on, give `take` the valid rows in batches, none of which spans two shards.
+
+        With each comes what `columns` gives for `plan` and `wanted`, which the Rust core reads as it scans.
+        """
+
+        def sink(number: int, data: bytes, ends: bytes, ids: bytes, verdicts: bytes) -> None:
+            read = columns(plan, data, len(verdicts), wanted) if wanted else []
+            take(number, data, ends, ids, verdicts, (data.isascii(), read))
+
+        self._batcher = Batcher(rows, size, sink)
 
     def stratify(self, assign: Assign, asks_positives: bool) -> None:
         """From now on, `assign` gives the valid rows their strata.

@@ -144,7 +144,7 @@ class ArrowDataset(Dataset):
 
     @property
     def threads(self) -> int:
-        return min(self.options.threads or engine.default_threads(), threads.MOST_BATCH_THREADS)
+        return threads.batch_threads(self.options)
 
     def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
         plan = replace(self.layout.plan, since=None) if job.ignore_since else self.layout.plan

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from amlfast import limits
-from amlfast.engine.numeric import mixed
+from amlfast.engine.numeric import mixed, search
 from amlfast.engine.plan import Kind
 from amlfast.errors import OptionError
 from amlfast.messages import Message, Option
@@ -75,14 +75,12 @@ class Categories:
         return mixed(self.read(batch))
 
     def names(self, batch: Batch, keys: Keys, known: Keys | None = None) -> dict[int, Hashable]:
-        """The value behind each of the batch's `keys`, but for the `known` ones, which are sorted."""
-        distinct = np.unique(keys)
-        if known is not None and len(known):
-            distinct = distinct[known.take(np.searchsorted(known, distinct), mode="clip") != distinct]
+        """The value behind each of the batch's `keys`, but for those `known`, sorted as int64."""
+        new = np.arange(len(keys)) if known is None else np.flatnonzero(search(known, keys) & 1 == 0)
+        distinct, firsts = np.unique(keys[new], return_index=True)
         if not isinstance(self.keys, str) or not len(distinct):
             return {key: self.values[key] for key in distinct.tolist()}
-        found, places = np.unique(keys, return_index=True)
-        values = batch.take(places[np.searchsorted(found, distinct)]).values([self.keys])[self.keys]
+        values = batch.take(new[firsts]).values([self.keys])[self.keys]
         kind = batch.layout.kinds[self.keys]
         return {key: _name(value, kind) for key, value in zip(distinct.tolist(), values, strict=True)}
 

@@ -1,16 +1,15 @@
 """`Reader`: from a batch of any kind to `Rows`."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from amlfast.engine.protocol import Reading
 from amlfast.errors import DataError
-from amlfast.scan.batch import FIXED_WIDTH, Batch, Places, split_texts, time_readings
-from amlfast.scan.keys import ACCOUNT, GroupKey, roles
-from amlfast.schemas.layout import export_name
+from amlfast.scan.batch import Batch, Wanted, split_texts, time_readings
+from amlfast.scan.keys import ACCOUNT, GroupKey, key_readings, roles
+from amlfast.schemas.layout import Layout, export_name
 from amlfast.scoring.inputs.answers import Vocabulary, apply_threshold, read_scores
 from amlfast.scoring.inputs.currencies import Currencies
 from amlfast.scoring.inputs.divisions import Calendar, Categories, Period, hashed
@@ -29,29 +28,6 @@ class HoldsScores(DataError):
     """The column of an undecided judge holds numbers that are no answers."""
 
     judge = 0
-
-
-class _Prefetched(Batch):
-    """A batch of which some columns were read at once. Each reading cuts all rows into cells anew."""
-
-    def __init__(self, batch: Batch, wanted: list[tuple[str, Reading]]) -> None:
-        self.layout, self.ids, self.verdicts = batch.layout, batch.ids, batch.verdicts
-        self._batch, self._read = batch, dict(zip(wanted, batch.columns(wanted), strict=True))
-
-    @property
-    def is_ascii(self) -> bool:
-        return self._batch.is_ascii
-
-    def columns(self, wanted: Sequence[tuple[str, Reading]]) -> list[bytes]:
-        if all(each in self._read for each in wanted):
-            return [self._read[each] for each in wanted]
-        return self._batch.columns(wanted)
-
-    def values(self, keys: Iterable[str] | None = None) -> dict[str, list[Any]]:
-        return self._batch.values(keys)
-
-    def take(self, places: Places) -> Any:
-        return self._batch.take(places)
 
 
 @dataclass(frozen=True)
@@ -139,18 +115,16 @@ class Reader:
                 keys += [each.keys] if isinstance(each, Categories) else each.columns
         return [key for key in (*keys, self.amount) if isinstance(key, str)]
 
-    def prefetched(self, batch: Batch) -> Batch:
-        """The same rows, with the columns that `read` will ask for."""
+    def wanted(self, layout: Layout) -> Wanted:
+        """The columns that `read` will ask for."""
         keys = [judge.answers for judge in self.judges if isinstance(judge.answers, str)]
         for each in (self.groups, self.clusters, self.sender if self.daily else None):
             if isinstance(each, GroupKey):
                 keys += each.columns
             elif each and isinstance(each.keys, str):
                 keys.append(each.keys)
-        wanted = [(key, FIXED_WIDTH.get(batch.layout.kinds[key], "text")) for key in keys]
-        wanted += [(judge.scores, "number") for judge in self.judges if isinstance(judge.scores, str)]
-        wanted += time_readings(batch.layout) if self.calendar else []
-        return _Prefetched(batch, list(dict.fromkeys(wanted))) if len(wanted) > 1 else batch
+        scores: Wanted = [(judge.scores, "number") for judge in self.judges if isinstance(judge.scores, str)]
+        return [*key_readings(layout, keys), *scores, *(time_readings(layout) if self.calendar else ())]
 
     def read(self, batch: Batch) -> Rows:
         """What is needed of every row."""

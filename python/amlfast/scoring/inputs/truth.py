@@ -10,11 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from amlfast import limits
 from amlfast.engine.plan import POSITIVE as SUSPICIOUS
 from amlfast.engine.plan import UNLABELLED
-from amlfast.engine.protocol import Draw, Reading
-from amlfast.errors import DataError, OptionError, SourceError
+from amlfast.engine.protocol import Reading
+from amlfast.errors import DataError, OptionError
 from amlfast.options import ReadOptions
 from amlfast.reports.masking import Mask, public, undeclared
 from amlfast.sampling.sample import LABELS, Sample
@@ -22,7 +21,6 @@ from amlfast.scan.batch import Batch, Places, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import find_column
 from amlfast.scan.reducer import ForEach, Reducer, Summary, Total
-from amlfast.scan.result import ScanResult
 from amlfast.scan.table import Table
 from amlfast.schemas.binding import matching_preset
 from amlfast.schemas.cards import without_cards
@@ -44,7 +42,6 @@ from amlfast.wording import counted, listed, quoted
 # What amlfast adds to a row that gives its label away.
 _TELLING = {"label", "typology", "scheme"}
 _BATCH_ROWS = 1 << 16
-_FEW_POSITIVES = 250_000
 _NO_LAYOUT = Layout.of_values({})
 
 
@@ -179,7 +176,7 @@ class Truth(abc.ABC):
 class Scanned(Truth):
     """Every row of a source. Only values that come from elsewhere are held for each row."""
 
-    # If any, the only columns that `run` and `few_positives` must give.
+    # If any, the only columns that `run` must give.
     reads: Sequence[str] = ()
 
     def __init__(self, dataset: Dataset, index: Any = None) -> None:
@@ -198,20 +195,6 @@ class Scanned(Truth):
 
     def run(self, reducer: Reducer[Summary]) -> Summary | None:
         return self.dataset.run(reducer, reads=self.reads).summary
-
-    def few_positives(self) -> list[Batch]:
-        """All positives, in order, from a pass as quick as a sample's. Empty if they are not few."""
-        try:
-            found: ScanResult[None] = self.dataset.run(
-                draw=Draw(0, (0, _FEW_POSITIVES, 0), limits.SAMPLE_BYTES, balanced=False), reads=self.reads
-            )
-        except SourceError as error:
-            if error.kind != "large_sample":
-                raise
-            return []
-        if found.population.positives > _FEW_POSITIVES:
-            return []
-        return list(found.drawn.batches)
 
     @property
     def names(self) -> list[str]:

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.scoring.inputs.rows import FLAGGED, UNANSWERED, Floats, Integers, Rows
+from amlfast.engine.numeric import search
+from amlfast.scoring.inputs.rows import FLAGGED, UNANSWERED, Flags, Floats, Integers, Rows
 from amlfast.scoring.statistics.bootstrap import UNITS
 from amlfast.scoring.statistics.clusters import units_of
-from amlfast.scoring.statistics.levels import Levels, overall_levels, search
+from amlfast.scoring.statistics.levels import Levels, overall_levels
 
 ALL = "all"
 RELIABILITY_BINS = 10
+_BELOW_ONE = 1 - 1e-12
 # With more slices than this, each gets coarser tables.
 _MANY_SLICES, _FEWER_UNITS = 50, 64
 _CUTS, _FEWER_CUTS = 32, 16
@@ -32,27 +34,32 @@ class Histogram:
 
     def __init__(self, size: int, cells: Integers, weights: Floats | None = None) -> None:
         self._size, self._kind = size, np.uint32 if weights is None else np.float64
-        self._listed: tuple[Integers, Floats | np.uint32] | None = None
+        self._listed: tuple[Integers, Floats | None] | None = None
         self._totals: NDArray[Any] | None = None
         if weights is None and size <= len(cells):
             self._totals = np.bincount(cells, minlength=size).astype(self._kind)
         else:
-            self._listed = cells, np.uint32(1) if weights is None else weights
+            self._listed = cells, weights
 
     @property
     def totals(self) -> NDArray[Any]:
         if self._totals is None:
             self._totals = np.zeros(self._size, self._kind)
         if self._listed:
-            np.add.at(self._totals, *self._listed)
-            self._listed = None
+            listed, self._listed = self._listed, None
+            self._add_listed(*listed)
         return self._totals
 
     def add(self, other: "Histogram") -> None:
         if other._listed:
-            np.add.at(self.totals, *other._listed)
+            self._add_listed(*other._listed)
         else:
             self._totals = self.totals + other.totals
+
+    def _add_listed(self, cells: Integers, weights: Floats | None) -> None:
+        # An array that was unpickled has a copy of its type, for which `at` is twenty times slower.
+        added = np.uint32(1) if weights is None else weights.view(np.float64)
+        np.add.at(self.totals.view(self._kind), cells, added)
 
 
 class TableName(NamedTuple):
@@ -62,6 +69,34 @@ class TableName(NamedTuple):
 
 
 Tables = dict[TableName, Histogram]
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Rows of one class, with no more of each than the tables need. The last three are as in `Rows`."""
+
+    label: bool
+    units: NDArray[np.uint8]
+    # As `answer_cells` gives them. If no judge gave answers, one stands for all.
+    answers: NDArray[Any]
+    scores: Mapping[int, Floats]
+    groups: NDArray[Any] | None
+    periods: NDArray[Any] | None
+
+    @classmethod
+    def of(cls, rows: Rows, chosen: Flags, label: bool, judges: int) -> "Entries":
+        answers = answer_cells(rows, judges)
+        return cls(
+            label,
+            units_of(rows).astype(np.uint8)[chosen],
+            answers[chosen] if rows.answers else answers[:1],
+            {judge: scores[chosen] for judge, scores in rows.scores.items()},
+            None if rows.groups is None else rows.groups[chosen],
+            None if rows.periods is None else rows.periods[chosen],
+        )
+
+    def __len__(self) -> int:
+        return len(self.units)
 
 
 class Division:
@@ -81,10 +116,10 @@ class Division:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def slices_of(self, rows: Rows) -> Integers:
+    def slices_of(self, rows: Rows | Entries) -> Integers:
         if self.name == ALL:
             return np.zeros(len(rows), np.int64)
-        return search(self.keys, getattr(rows, self.name))
+        return search(self.keys, getattr(rows, self.name)) >> 1
 
 
 @dataclass(frozen=True)
@@ -112,13 +147,13 @@ class TableCounter:
             frozenset(probable),
         )
 
-    def summarise(self, rows: Rows) -> Tables:
-        units, answers = units_of(rows), answer_cells(rows, self.judges)
+    def summarise(self, rows: Entries) -> Tables:
+        units, answers = rows.units.astype(np.int64), rows.answers
         overall = {
             judge: overall_levels(levels.values, rows.scores[judge])
             for judge, levels in self.divisions[ALL].levels.items()
         }
-        errors = {judge: squared_errors(rows, judge) for judge in self.probable}
+        errors = {judge: squared_errors(rows.scores[judge], rows.label) for judge in self.probable}
         tables: Tables = {}
         for name, division in self.divisions.items():
             slices, size = division.slices_of(rows), len(division) * division.units
@@ -154,14 +189,16 @@ def answer_cells(rows: Rows, judges: int) -> NDArray[Any]:
     return cells
 
 
-def squared_errors(rows: Rows, judge: int) -> Floats:
+def squared_errors(scores: Floats, labels: Flags | bool) -> Floats:
     """0 for a row with no score."""
-    errors: Floats = np.fmax((rows.scores[judge] - rows.labels) ** 2, 0)
+    errors: Floats = np.fmax((scores - labels) ** 2, 0)
     return errors
 
 
 def tenths_of(scores: Floats) -> Integers:
-    tenths: Integers = (scores.clip(0, 1 - 1e-12) * RELIABILITY_BINS).astype(np.int64)
+    if len(scores) and scores.min() >= 0 and scores.max() <= _BELOW_ONE:
+        return (scores * RELIABILITY_BINS).astype(np.int64)
+    tenths: Integers = (scores.clip(0, _BELOW_ONE) * RELIABILITY_BINS).astype(np.int64)
     tenths[_outside(scores)] = RELIABILITY_BINS
     return tenths
 

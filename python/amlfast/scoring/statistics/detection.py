@@ -149,10 +149,10 @@ class DailyCounter:
 
     @classmethod
     def of(cls, k: int, positives: Rows) -> "DailyCounter":
-        return cls(k, _reduced(positives))
+        return cls(k, daily_rows(positives))
 
     def summarise(self, rows: Rows) -> Candidates:
-        return Candidates([_reduced(rows)], np.zeros(0, np.int64), np.zeros(0), len(rows))
+        return Candidates([rows], np.zeros(0, np.int64), np.zeros(0), len(rows))
 
     def merge(self, kept: Candidates, later: Candidates) -> Candidates:
         for part in later.parts:
@@ -212,7 +212,8 @@ def top_k(k: int, precisions: Floats, bootstrap: Bootstrap) -> TopK:
     return TopK(k, len(precisions), _share(Counts(table, 1.0), bootstrap))
 
 
-def _reduced(rows: Rows) -> Rows:
+def daily_rows(rows: Rows) -> Rows:
+    """With only what a `DailyCounter` takes."""
     return Rows(
         rows.labels, rows.positions, scores={0: rows.scores[0]}, senders=_parties(rows), days=rows.days
     )

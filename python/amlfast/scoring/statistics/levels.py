@@ -8,25 +8,11 @@ The bootstrap gets bins, which are laid out alike but at only some of those scor
 at both ends of the ranking, where single rows matter most.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast import engine
-from amlfast.engine.numeric import from_ordinals, ordinals
+from amlfast.engine.numeric import from_ordinals, ordinals, search
 from amlfast.scoring.inputs.rows import Floats, Integers
-
-
-def search(values: NDArray[Any], wanted: NDArray[Any]) -> Integers:
-    """For each of `wanted`, how many of `values` are less. All are int64, and `values` are sorted."""
-    return np.frombuffer(engine.search(values.tobytes(), wanted.tobytes()), np.int64)
-
-
-def _levels(values: Integers, wanted: Integers) -> Integers:
-    places = search(values, wanted)
-    levels: Integers = 2 * places + (values.take(places) == wanted)
-    return levels
 
 
 def _descending(scores: Floats) -> Integers:
@@ -36,7 +22,7 @@ def _descending(scores: Floats) -> Integers:
 
 def overall_levels(values: Integers, scores: Floats) -> Integers:
     """Among all positives, whose `Levels.values` are given."""
-    return _levels(values, _descending(scores))
+    return search(values, _descending(scores))
 
 
 class Levels:
@@ -60,7 +46,7 @@ class Levels:
 
     def within_slices(self, overall: Integers, slices: Integers) -> Integers:
         """From each row's level among all positives, its level among those of its slice."""
-        return overall if self._count == 1 else _levels(self._keys, slices * self._stride + overall)
+        return overall if self._count == 1 else search(self._keys, slices * self._stride + overall)
 
     def scores(self, number: int) -> Floats:
         """The distinct scores of one slice's positives, highest first."""

@@ -107,7 +107,10 @@ class WeightedTotals(Totals):
             plain,
             answers=answers.reshape(len(answers), 3, 3 ** (judges - 1)),
             bins=bins,
-            errors={judge: lines.sums(squared_errors(lines.rows, judge)) for judge in self.probable},
+            errors={
+                judge: lines.sums(squared_errors(lines.rows.scores[judge], lines.rows.labels))
+                for judge in self.probable
+            },
             strata=lines.strata,
         )
 

@@ -5,7 +5,7 @@
 //! is written once and compiled for each instruction set.
 
 mod bands;
-mod bits;
+pub mod bits;
 mod blanks;
 pub mod columns;
 mod deposit;
@@ -16,7 +16,7 @@ mod rules;
 mod shape;
 mod short;
 mod signing;
-mod sorting;
+pub mod sorting;
 mod spellings;
 #[cfg(test)]
 mod tests;
@@ -25,7 +25,7 @@ mod watch;
 use fearless_simd::{Level, Simd, dispatch};
 
 use self::bits::Positions;
-use self::columns::Window;
+use self::columns::{Reader, Window};
 use self::deposit::Pattern;
 use self::grammar::Grammar;
 use self::grid::Grid;
@@ -55,6 +55,9 @@ pub struct Lane<'a> {
     /// Whether no label tells rows from blank lines and repeats of the header.
     needs_blank_check: bool,
     window: usize,
+    /// Where the last window starts in its piece, and whether each of its rows has a field for each column.
+    base: usize,
+    aligned: bool,
     grid: Grid,
     grammar: Grammar,
     spellings: Spellings,
@@ -81,6 +84,8 @@ impl<'a> Lane<'a> {
             groups: rules::groups(plan),
             first_column: Pattern::new(width, |index| index == 0),
             window: WINDOW,
+            base: 0,
+            aligned: false,
             grid: Grid::default(),
             grammar: Grammar::default(),
             spellings: Spellings::default(),
@@ -96,6 +101,19 @@ impl<'a> Lane<'a> {
         dispatch!(self.level, simd => self.advance_with(simd, &data[piece.end..], piece))
     }
 
+    /// Appends to the columns of `piece` the cells of the last window's valid rows, from `first_row` on.
+    pub fn read(&mut self, reader: &mut Reader, data: &[u8], first_row: usize, piece: &mut Piece) {
+        let is_valid = |verdict: u8| verdict <= Verdict::Unlabelled as u8;
+        let (verdicts, starts) = (&piece.verdicts[first_row..], &piece.starts[first_row..]);
+        let data = &data[self.base..];
+        if verdicts.len() == self.rows.list().len() && is_valid(verdicts.iter().fold(0, |a, &b| a.max(b))) {
+            return reader.read(data, &self.grid, self.rows.list(), self.aligned, &mut piece.columns);
+        }
+        let valid = starts.iter().zip(verdicts).filter(|&(_, &verdict)| is_valid(verdict));
+        let rows: Vec<_> = valid.map(|(start, _)| start - self.base as u32).collect();
+        reader.read(data, &self.grid, &rows, false, &mut piece.columns);
+    }
+
     #[inline(always)]
     fn advance_with<S: Simd>(&mut self, simd: S, data: &[u8], piece: &mut Piece) -> bool {
         // No record that fits a window is past the limit.
@@ -108,19 +126,21 @@ impl<'a> Lane<'a> {
         }
         self.rows.find(simd, &self.grid.rows, self.rows.list().len());
         piece.is_ascii &= self.grid.sorted.is_ascii;
+        piece.has_returns |= self.grid.sorted.has_returns;
         let (first_row, base) = (piece.verdicts.len(), piece.end as u32);
         piece.starts.extend(self.rows.list().iter().map(|start| base + start));
         let verdict = if self.plan.label.is_some() { Verdict::Negative } else { self.plan.verdict };
         piece.verdicts.resize(piece.starts.len(), verdict as u8);
+        (self.base, self.aligned) = (piece.end, false);
         piece.end += self.grid.len;
         piece.lines += self.grid.lines;
         if !self.rows.list().is_empty() {
-            let aligned = self.prove(simd, data, &mut piece.verdicts[first_row..]);
+            self.aligned = self.prove(simd, data, &mut piece.verdicts[first_row..]);
             if self.needs_blank_check {
                 blanks::doubt(self.plan, data, self.rows.list(), &mut piece.verdicts[first_row..]);
             }
             self.pass_over_unwatched(simd, data, &mut piece.verdicts[first_row..]);
-            if aligned && !self.plan.hints.is_empty() {
+            if self.aligned && !self.plan.hints.is_empty() {
                 piece.signatures.resize(piece.verdicts.len(), UNSIGNED);
                 let (verdicts, signatures) =
                     (&piece.verdicts[first_row..], &mut piece.signatures[first_row..]);

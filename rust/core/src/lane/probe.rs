@@ -10,20 +10,12 @@ use fearless_simd::Simd;
 use super::grid::Grid;
 use super::shape::{LONGEST, Shape};
 use crate::check::{self, Value};
+use crate::hash::LOW_BYTES;
 use crate::moment::Form;
 use crate::plan::{Column, Kind, Moment, Plan};
 use crate::record;
 
 const MEMO_BITS: u32 = 9;
-/// For each length of field, what a key keeps of 16 bytes: the field and the byte that ends it.
-const KEY_MASKS: [u128; 16] = {
-    let (mut masks, mut len) = ([0; 16], 0);
-    while len < 16 {
-        masks[len] = u128::MAX >> (8 * (15 - len));
-        len += 1;
-    }
-    masks
-};
 
 type Memo = [(u128, Option<Value>); 1 << MEMO_BITS];
 
@@ -98,7 +90,8 @@ impl<'a> Probe<'a> {
     #[inline(always)]
     pub fn one(&mut self, data: &[u8], grid: &Grid, start: usize) -> (usize, Option<Value>) {
         let (data, len, plan, column) = (&data[start..], grid.field_len(start), self.plan, self.column);
-        let (Some(bytes), Some(mask)) = (data.first_chunk(), KEY_MASKS.get(len)) else {
+        // A key is the field and the byte that ends it.
+        let (Some(bytes), Some(mask)) = (data.first_chunk(), LOW_BYTES.get(len + 1)) else {
             return (len, ask(&data[..len], column, plan));
         };
         let key = u128::from_le_bytes(*bytes) & mask;

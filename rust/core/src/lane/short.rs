@@ -2,12 +2,22 @@
 //!
 //! Like the lane, this only accepts: a cell that it is unsure of is left to the scalar reader.
 
+use std::hint::select_unpredictable;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x32, u16x16, u32x8, u64x4};
+
 use crate::hash::{ODD, mix};
+use crate::keys::STOP;
 
 pub const CELLS: usize = 32;
+/// Texts are copied so many bytes at a time: a fixed size is much faster than a call to `memcpy`.
+pub const STRIDE: usize = 32;
 /// The NaN that stands for a missing number. No other number, and in practice no hash, has these bits.
 pub const UNSURE: u64 = f64::NAN.to_bits();
 
+/// A float holds each power of ten exactly up to the 22nd.
+const LONGEST_NUMBER: usize = 23;
 const ONES: u64 = 0x0101_0101_0101_0101;
 const TOPS: u64 = 0x80 * ONES;
 const TENS: [f64; 32] = {
@@ -58,58 +68,61 @@ pub fn hashes(data: &[u8], [starts, lens]: &Spans) -> [u64; CELLS] {
     found
 }
 
-/// The bits of what `number::parse` gives for digits with at most a minus sign and a decimal mark.
+/// Copies the cells to `room`, each followed by `STOP`, unless one is long, quoted or padded. Returns the length.
 #[inline(always)]
-pub fn numbers(data: &[u8], spans: &Spans, decimal: u8) -> [u64; CELLS] {
-    match spans[1].iter().fold(0, |most, &len| len.max(most)) {
-        0..=8 => numbers_of::<1>(data, spans, decimal),
-        9..=16 => numbers_of::<2>(data, spans, decimal),
-        _ => numbers_of::<3>(data, spans, decimal),
+pub fn texts(data: &[u8], starts: &[u32], lens: &[u32], room: &mut [u8]) -> Option<usize> {
+    let mut at = 0;
+    for (&start, &len) in starts.iter().zip(lens) {
+        let (bytes, len) = (data.get(start as usize..start as usize + STRIDE)?, len as usize);
+        if len >= STRIDE || (len > 0) & (bytes[0].min(bytes[len.wrapping_sub(1) % STRIDE]) <= b'"') {
+            return None;
+        }
+        let slot = &mut room[at..at + STRIDE];
+        slot.copy_from_slice(bytes);
+        slot[len] = STOP;
+        at += len + 1;
     }
+    Some(at)
 }
 
+/// Ones in the last `count` places.
 #[inline(always)]
-fn numbers_of<const WORDS: usize>(data: &[u8], [starts, lens]: &Spans, decimal: u8) -> [u64; CELLS] {
-    // The words that end with each cell, the last one first. Zero bytes are no number.
-    let (mut words, mut firsts) = ([[0u64; CELLS]; WORDS], [0u32; CELLS]);
+fn last<S: Simd>(simd: S, count: usize) -> u8x32<S> {
+    const RAMP: [[u8; 32]; 2] = [[0; 32], [u8::MAX; 32]];
+    u8x32::from_slice(simd, &RAMP.as_flattened()[count % 32..][..32])
+}
+
+/// The bits of what `number::parse` gives for digits with at most a minus sign and a decimal mark.
+#[inline(always)]
+pub fn numbers<S: Simd>(simd: S, data: &[u8], [starts, lens]: &Spans, decimal: u8) -> [u64; CELLS] {
+    // For each cell: four numbers of eight digits, and what they are to be divided by.
+    let (mut eights, mut scales) = ([[0u64; 4]; CELLS], [f64::NAN; CELLS]);
+    let weights = u32x8::load_array(simd, [10_000, 1, 10_000, 1, 10_000, 1, 10_000, 1]);
     for at in 0..CELLS {
-        let end = starts[at] as usize + lens[at] as usize;
-        if let Some(bytes) = data.get(end.wrapping_sub(8 * WORDS)..end) {
-            for (word, bytes) in words.iter_mut().zip(bytes.as_chunks().0.iter().rev()) {
-                word[at] = u64::from_le_bytes(*bytes);
-            }
-            firsts[at] = data[starts[at] as usize].into();
-        }
+        let (end, len) = (starts[at] as usize + lens[at] as usize, lens[at] as usize);
+        let (Some(bytes), 1..=LONGEST_NUMBER) = (data.get(end.wrapping_sub(33)..end), len) else { continue };
+        let sign = usize::from(bytes[33 - len] == b'-');
+        let (own, earlier) = (u8x32::from_slice(simd, &bytes[1..]), u8x32::from_slice(simd, &bytes[..32]));
+        let after_mark = (own.simd_eq(decimal).to_bitmask() as u32 | 1).leading_zeros() as usize;
+        let has_mark = usize::from(after_mark < len - sign);
+        // The bytes before the mark move along by one, to close its gap.
+        let stay = last(simd, after_mark);
+        let digits = ((own & stay | earlier & !stay) - b'0') & last(simd, len - sign - has_mark);
+        let sure = (len > sign + has_mark) & digits.min(9).simd_eq(digits).all_true();
+        let pairs = (digits.bitcast::<u16x16<S>>() * (10 << 8 | 1)) >> 8;
+        let fours = (pairs.bitcast::<u32x8<S>>() * (100 << 16 | 1)) >> 16;
+        let halves = (fours * weights).bitcast::<u64x4<S>>();
+        ((halves + (halves << 32)) >> 32).store_array(&mut eights[at]);
+        let scale = TENS[after_mark * has_mark % 32].to_bits() | (sign as u64) << 63;
+        scales[at] = f64::from_bits(select_unpredictable(sure, scale, UNSURE));
     }
     let mut found = [0; CELLS];
     for at in 0..CELLS {
-        let sign = u64::from(firsts[at] == b'-'.into());
-        let len = i64::from(lens[at]) - sign as i64;
-        let digits: [u64; WORDS] = std::array::from_fn(
-            #[inline(always)]
-            |word| (words[word][at] ^ (0x30 * ONES)) & !low_bytes(8 * (word as i64 + 1) - len),
-        );
-        let (mut value, mut odd, mut passed, mut before_mark) = (0u64, 0, 0u64, 0);
-        for word in 0..WORDS {
-            let (own, earlier) = (digits[word], if word + 1 < WORDS { digits[word + 1] } else { 0 });
-            let mark = equal(own, decimal ^ 0x30);
-            let others = (((own & !TOPS) + 0x76 * ONES) | own) & TOPS;
-            odd |= (others ^ mark) | (mark & (mark.wrapping_sub(1) | passed));
-            // The bytes up to the mark move along by one, to close its gap.
-            let moved = if mark == 0 { passed } else { (mark << 1).wrapping_sub(1) };
-            passed = if moved == 0 { 0 } else { u64::MAX };
-            before_mark += u64::from(moved.count_ones());
-            let closed = own & !moved | (own << 8 | earlier >> 56) & moved;
-            let pairs = (closed.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
-            let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
-            let eight = (fours & 0xFFFF) * 10_000 + (fours >> 32);
-            value = value.wrapping_add(eight.wrapping_mul([1, 100_000_000, 10u64.pow(16)][word]));
-        }
+        let [_, high, middle, low] = eights[at].map(|eight| f64::from(eight as i32));
         // Digits that fit a float exactly, divided by a power of ten that does too, round correctly.
-        let places = (8 * WORDS as u64 - before_mark / 8) & passed;
-        let number = value as i64 as f64 / TENS[places as usize % 32];
-        let sure = (odd == 0) & (len > (passed & 1) as i64) & (len <= 19) & (value <= 1 << 53);
-        found[at] = if sure { number.to_bits() | sign << 63 } else { UNSURE };
+        let value = (high * 1e8 + middle) * 1e8 + low;
+        let number = value / scales[at];
+        found[at] = if (value < (1u64 << 53) as f64) & !number.is_nan() { number.to_bits() } else { UNSURE };
     }
     found
 }

@@ -4,10 +4,8 @@ use fearless_simd::Simd;
 
 use super::DOUBT;
 use super::bands::{Bands, UNPLACED};
-use super::bits::Positions;
-use super::columns::{Fields, Reading, Window};
+use super::columns::{Fields, Reading, Source, Window};
 use super::deposit::Pattern;
-use super::probe::Probe;
 use crate::hash::hash;
 use crate::plan::{Hint, Plan};
 use crate::strata::{UNSIGNED, coarse_cells, sign};
@@ -18,7 +16,7 @@ const OTHER_TEXT: u64 = 1;
 struct Hinted<'a> {
     hint: &'a Hint,
     pattern: Pattern,
-    probe: Probe<'a>,
+    source: Source<'a>,
     bands: Option<Bands>,
     /// The hashes of the hint's texts.
     listed: Vec<u64>,
@@ -27,8 +25,6 @@ struct Hinted<'a> {
 #[derive(Default)]
 pub struct Signer<'a> {
     columns: Vec<Hinted<'a>>,
-    markers: Vec<u64>,
-    found: Positions,
     fields: Fields,
     arrays: [Vec<u8>; 2],
     bands: Vec<u64>,
@@ -40,7 +36,7 @@ impl<'a> Signer<'a> {
         let hinted = |hint: &'a Hint| Hinted {
             hint,
             pattern: Pattern::new(plan.columns.len() + plan.trailing, |index| index == hint.column),
-            probe: Probe::new(plan, &plan.columns[hint.column]),
+            source: Source::new(plan, hint.column),
             bands: Bands::new(hint, plan).filter(|_| hint.reading == Reading::Number),
             listed: hint.texts.iter().map(|text| hash(text.as_bytes(), text.len())).collect(),
         };
@@ -50,18 +46,11 @@ impl<'a> Signer<'a> {
     /// Signs the rows that are not in doubt, unless some row lacks a field. `signatures` come `UNSIGNED`.
     #[inline(always)]
     pub(super) fn sign<S: Simd>(&mut self, simd: S, window: Window, verdicts: &[u8], signatures: &mut [u64]) {
-        let (Self { columns, markers, found, fields, arrays, bands, unplaced }, grid) = (self, window.grid);
-        for Hinted { hint, pattern, probe, bands: placer, listed } in columns {
-            grid.select(simd, pattern, markers);
-            found.find(simd, markers, verdicts.len());
-            if found.list().len() != verdicts.len() {
+        let (Self { columns, fields, arrays, bands, unplaced }, grid) = (self, window.grid);
+        for Hinted { hint, pattern, source, bands: placer, listed } in columns {
+            fields.pick(simd, grid, pattern, verdicts.len());
+            if fields.starts.len() != verdicts.len() {
                 return signatures.fill(UNSIGNED);
-            }
-            fields.starts.clear();
-            fields.starts.extend_from_slice(found.list());
-            fields.lens.resize(verdicts.len(), 0);
-            for (len, &start) in fields.lens.iter_mut().zip(found.list()) {
-                *len = grid.field_len(start as usize) as u32;
             }
             if let Some(placer) = placer {
                 place(placer, window, fields, bands, unplaced);
@@ -72,7 +61,7 @@ impl<'a> Signer<'a> {
                     hint,
                     arrays,
                     #[inline(always)]
-                    |reading, array| fields.read(simd, window, (hint.column, reading), probe, array),
+                    |reading, array| fields.read(simd, window, reading, source, array),
                 );
             }
             let cells = cells.iter().map(|&cell| u64::from_ne_bytes(cell));

@@ -1,11 +1,12 @@
 //! Turns any bytes into a plan and a file, and checks that every kernel and block size gives what
 //! the scalar checker gives in one block. The tests and the fuzz target both use it.
 
-use std::sync::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use amlfast_core::{
-    Column, Draw, Error, Findings, Input, Kernel, Kind, Moment, Plan, Position, Rejected, Reservoirs, Scan,
-    Verdict,
+    Batch, Batcher, Column, Draw, Error, Findings, Hint, Input, Kernel, Kind, Moment, Plan, Position,
+    Reading, Rejected, Reservoirs, Scan, Stratifier, Verdict, Wanted, columns,
 };
 
 /// The bytes that choose the plan.
@@ -84,6 +85,8 @@ pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
         _ => find(Kind::DateTime).into_iter().take(1).collect(),
     };
     let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+    let hint =
+        Hint { column: columns.len() / 2, reading: Reading::Written, edges: Vec::new(), texts: Vec::new() };
     Plan {
         delimiter: b",;\t|,,.-"[usize::from(dialect & 7)],
         trailing: usize::from(extras & 3 == 3),
@@ -104,7 +107,7 @@ pub fn plan(bytes: &[u8; PLAN_BYTES]) -> Plan {
         until: None,
         watch: Vec::new(),
         watched: Vec::new(),
-        hints: Vec::new(),
+        hints: Vec::from_iter((extras & 3 == 1).then_some(hint)),
         header: b"a,b".to_vec(),
         max_record: if extras >= 224 { 150 } else { 1 << 20 },
         columns,
@@ -117,11 +120,45 @@ pub fn expand(bytes: &[u8]) -> Vec<u8> {
     bytes.iter().flat_map(|byte| token(byte).unwrap_or(std::slice::from_ref(byte))).copied().collect()
 }
 
+/// Checks the columns that come with each batch against those that are read from its records.
+fn batcher(plan: &Plan, batches: Arc<Mutex<BTreeMap<u64, String>>>) -> Batcher {
+    let readings = |(index, column): (usize, &Column)| match column.kind {
+        Kind::Number | Kind::Integer => [(index, Reading::Number), (index, Reading::Code)],
+        Kind::Date | Kind::Time | Kind::DateTime => [(index, Reading::Moment), (index, Reading::Text)],
+        _ => [(index, Reading::Text), (index, Reading::Hash)],
+    };
+    let all = plan.columns.iter().enumerate().flat_map(readings);
+    let count = if plan.thousands { usize::MAX } else { 1 + usize::from(plan.dayfirst.is_some()) };
+    let wanted =
+        Wanted { plan: plan.clone(), columns: all.rev().step_by(1 + plan.trailing).take(count).collect() };
+    let own = wanted.clone();
+    let sink = move |batch: Batch| {
+        assert_eq!(batch.columns, columns(&own.plan, &batch.data, batch.ids.len(), &own.columns));
+        assert!(batch.maybe_non_ascii || batch.data.is_ascii());
+        let seen = format!("{} {:?} {:?}", batch.data.escape_ascii(), batch.ends, batch.ids);
+        batches.lock().unwrap().insert(batch.number, seen);
+        Ok(())
+    };
+    Batcher::new(37, 3000, wanted, Arc::new(sink))
+}
+
+/// Puts a row in a stratum by the length of its hinted cell.
+fn stratifier(plan: &Plan) -> Option<Stratifier> {
+    let (wanted, plan) = ([(plan.hints.first()?.column, Reading::Text)], plan.clone());
+    let assign = move |batch: &Batch| {
+        let texts = columns(&plan, &batch.data, batch.ids.len(), &wanted).remove(0);
+        Ok(texts.split_inclusive(|&byte| byte == 0xFF).map(|text| text.len() as u16 % 3).collect())
+    };
+    Some(Stratifier::new(Box::new(assign), false))
+}
+
 /// All that a caller can see of a scan, as text.
 pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, threads: usize) -> String {
     let reservoirs =
         Some(Reservoirs::new(Draw { seed: 7, capacity: [3, 2, 0], max_bytes: 1 << 30, ..Draw::default() }));
-    let findings = Findings { examples: usize::MAX, reservoirs, ..Findings::default() };
+    let batches = Arc::new(Mutex::new(BTreeMap::new()));
+    let (batcher, stratifier) = (Some(batcher(plan, batches.clone())), stratifier(plan));
+    let findings = Findings { examples: usize::MAX, reservoirs, batcher, stratifier, ..Findings::default() };
     let mut scan = Scan { threads, block_size, kernel, findings };
     let mut chunks = data.chunks(block_size);
     let mut fill = |buffer: &mut Vec<u8>| {
@@ -138,7 +175,8 @@ pub fn outcome(plan: &Plan, data: &[u8], kernel: Kernel, block_size: usize, thre
         Ok(end) => {
             let Findings { counts, causes, reservoirs, .. } = scan.findings;
             let winners = reservoirs.unwrap().finish();
-            format!("{end:?} {counts:?} {causes:?} {:?} {winners:?}", rejects.lock().unwrap())
+            let (rejects, batches) = (rejects.lock().unwrap(), batches.lock().unwrap());
+            format!("{end:?} {counts:?} {causes:?} {rejects:?} {winners:?} {batches:?}")
         }
         Err(Error::Fault { fault, line }) => format!("{fault:?} on line {line}"),
         Err(other) => panic!("{other:?}"),
