@@ -15,6 +15,8 @@ from amlfast.splitting.parts import PartFile
 
 # The rows that wait to become row groups take at most this, over all parts.
 _HELD_BYTES = 48 << 20
+# A column of many values soon gives up its dictionary, which would be slower to write and larger.
+_DICTIONARY_BYTES = 1 << 17
 
 
 class ParquetPart(PartFile):
@@ -28,7 +30,13 @@ class ParquetPart(PartFile):
         # An index of pandas means nothing across shards.
         self._indexes = range(len(columns.names) if len(source.shards) == 1 else columns.width)
         self._schema = pa.schema((columns.names[at][0], _written(columns.types[at])) for at in self._indexes)
-        self._writer = pq.ParquetWriter(self, self._schema, compression="zstd", write_page_checksum=True)
+        self._writer = pq.ParquetWriter(
+            self,
+            self._schema,
+            compression="zstd",
+            write_page_checksum=True,
+            dictionary_pagesize_limit=_DICTIONARY_BYTES,
+        )
         self._held: list[pa.RecordBatch] = []
         self._group_bytes = _HELD_BYTES // max(parts, 3)
         self._room = self._group_bytes

@@ -20,7 +20,7 @@ import pytest
 
 import amlfast
 from amlfast.options import ReadOptions
-from amlfast.scan.arrow import columns, row_groups, runs
+from amlfast.scan.arrow import columns, parquet_dataset, row_groups, runs
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.reducer import ForEach
 from amlfast.schemas.layout import Needs
@@ -175,6 +175,7 @@ def test_hive_folders_are_columns_and_may_hold_the_label(tmp_path):
 
 def test_small_files_share_batches_and_keep_their_own_row_numbers(tmp_path, monkeypatch):
     monkeypatch.setattr(runs, "_RUN_FILES", 3)
+    monkeypatch.setattr(parquet_dataset, "_KEPT_FOOTER_BYTES", 4000)
     for day, count in enumerate([40, 0, 100, 100, 100, 0, 100]):
         amounts = [None if at in (0, 99) and day in (2, 3) else 1.0 for at in range(count)]
         # Together, the files have more categories than the codes of one can tell apart.
@@ -212,6 +213,12 @@ def test_a_second_pass_checks_again_only_if_rows_were_rejected(last, again, tmp_
     first, second = ({dataset.layout.title(index) for index in batch.arrays} for batch in seen)
     assert (first, second) == ({"amount", "y", "note"}, {"y", "note"} | again)
     assert seen[0].ids == seen[1].ids
+
+
+def test_a_head_that_is_read_in_turns_is_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(row_groups, "_HEAD_COLUMNS", 1)
+    table = rows(at=[{"x": 1, "z": "a"}] * ROWS, kind=pa.array(["a", "b"] * 30).dictionary_encode())
+    assert everything(saved(tmp_path / "a.parquet", table, row_group_size=7)) == everything(table)
 
 
 def test_shards_may_differ_in_order_and_width_of_columns(tmp_path):
@@ -380,11 +387,11 @@ def test_scoring_decodes_only_the_columns_that_it_needs(tmp_path, monkeypatch):
     table = rows(risk=[at % 7 / 7 for at in range(ROWS)], team=["a", "b", "c"] * 20, unused=[1] * ROWS)
     path, decoded, arrays = saved(tmp_path / "a.parquet", table), set(), columns.Columns.arrays
 
-    def watched(self, shard, batch):
+    def watched(self, shard, batch, indexes=None):
         # The head is decoded whole, to settle the layout.
         if shard.path and len(batch) < ROWS:
             decoded.update(batch.schema.names)
-        return arrays(self, shard, batch)
+        return arrays(self, shard, batch, indexes)
 
     monkeypatch.setattr(row_groups, "batch_rows", lambda width: 16)
     monkeypatch.setattr(columns.Columns, "arrays", watched)

@@ -26,8 +26,11 @@ _MOSTLY_DISTINCT, _FIRST_ROWS = 0.8, 4096
 
 def taken(arrays: Arrays, places: Places) -> dict[int, pa.Array]:
     """A copy of some rows, which keeps no dictionary alive."""
-    rows = pa.array(np.asarray(places, np.int64))
-    return {index: cells.decoded(array.take(rows)) for index, array in arrays.items()}
+    if not arrays:
+        return {}
+    whole = pa.RecordBatch.from_arrays(list(arrays.values()), [""] * len(arrays))
+    found = whole.take(pa.array(np.asarray(places, np.int64)))
+    return dict(zip(arrays, map(cells.decoded, found.columns), strict=True))
 
 
 def joined(parts: Sequence[Arrays]) -> dict[int, pa.Array]:

@@ -161,8 +161,10 @@ def _float_texts(array: pa.Array) -> pa.Array:
     """A whole number has all its digits and no point, since pandas keeps ids with gaps as floats."""
     values = np.asarray(array).astype(np.float64, copy=False)
     whole = (np.trunc(values) == values) & (np.abs(values) < LARGEST_EXACT)
-    integers = pa.array(np.where(whole, values, 0).astype(np.int64), mask=~whole).cast(pa.string())
     others = pa.array(np.asarray(array), mask=whole | np.isnan(values)).cast(pa.string())
+    if not whole.any():
+        return others
+    integers = pa.array(np.where(whole, values, 0).astype(np.int64), mask=~whole).cast(pa.string())
     return pc.coalesce(integers, others)
 
 

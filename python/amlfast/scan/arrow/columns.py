@@ -2,9 +2,10 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from amlfast import limits
@@ -65,13 +66,14 @@ class Columns:
         self._indexes = {name: index for index, name in enumerate(self.names)}
         self._first = shard.shown
 
-    def arrays(self, shard: Shard, batch: pa.RecordBatch) -> dict[int, pa.Array]:
-        """The columns of `batch` by their indexes, with those of the shard's folders."""
+    def arrays(
+        self, shard: Shard, batch: pa.RecordBatch, indexes: Collection[int] | None = None
+    ) -> dict[int, pa.Array]:
+        """The columns of `batch` by their indexes, and those of the shard's folders: all, or `indexes`."""
         found = {
-            (name, 0): pa.DictionaryArray.from_arrays(
-                pa.repeat(pa.scalar(0, pa.int32()), len(batch)), [value]
-            )
+            (name, 0): _repeated(value, len(batch))
             for name, value in shard.partition
+            if indexes is None or self._indexes.get((name, 0)) in indexes
         }
         found |= zip(numbered(batch.schema.names), batch.columns, strict=True)
         return {self._indexes[name]: _usable(array) for name, array in found.items() if name in self._indexes}
@@ -134,6 +136,10 @@ def _column(declared: Column | None, stored: pa.DataType) -> Column:
         return cells.undeclared_column(stored)
     # A format is for dates that are stored as text.
     return replace(declared, pattern="") if cells.kind_of(stored) in cells.MOMENTS else declared
+
+
+def _repeated(text: str, rows: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([text], pa.string()), safe=False)
 
 
 def _usable(array: pa.Array) -> pa.Array:

@@ -20,6 +20,7 @@ import numpy as np
 import pyarrow as pa
 from isal.isal_zlib import crc32_combine
 
+from amlfast import engine
 from amlfast.engine.numeric import Array
 from amlfast.options import ReadOptions
 from amlfast.scan.arrow.batch import Arrays
@@ -27,7 +28,7 @@ from amlfast.scan.arrow.checks import declared_columns, needs_times
 from amlfast.scan.arrow.columns import head_rows
 from amlfast.scan.arrow.dataset import ArrowDataset, Outcome, Tally, Work
 from amlfast.scan.arrow.footers import RangeIndex, Storage, schema_of
-from amlfast.scan.arrow.row_groups import RowGroups, opened
+from amlfast.scan.arrow.row_groups import RowGroups, head_of, opened
 from amlfast.scan.arrow.runs import Run, parts_of, runs_of
 from amlfast.scan.arrow.winners import Held
 from amlfast.scan.dataset import Pass
@@ -47,7 +48,8 @@ _KEPT_BYTES = 20 << 20
 # A task reads as many of the winners' columns as have so many cells in a row group. Each holds its
 # dictionary and a page meanwhile.
 _PICK_CELLS = 1 << 21
-_KEPT_FOOTERS = 16
+# Footers are kept for the winners until they add up to this, as stored. Parsed, they take ten times as much.
+_KEPT_FOOTER_BYTES = 2 << 20
 
 
 class ParquetDataset(ArrowDataset):
@@ -59,11 +61,12 @@ class ParquetDataset(ArrowDataset):
             self._seekable = functools.cache(lambda index: self._made_seekable(shards[index]))
             with opened(self._seekable(0)) as file:
                 schema, range_index = schema_of(file), RangeIndex.of(file)
-                rows = file.iter_batches(
-                    head_rows(len(schema)), range(file.num_row_groups), use_threads=False
+                head = head_of(
+                    self._seekable(0),
+                    file,
+                    head_rows(len(schema)),
+                    options.threads or engine.default_threads(),
                 )
-                head = next(rows, None) or pa.RecordBatch.from_pylist([], file.schema_arrow)
-                head.validate(full=True)
             if range_index:
                 head = range_index.added_to(head)
             super().__init__(shards, options, needs, schema, head)
@@ -101,6 +104,7 @@ class ParquetDataset(ArrowDataset):
 
     def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
         contents, runs, done = [(0, 0)] * len(self.shards), [], 0
+        footer_sizes: dict[int, int] = {}
         with contextlib.ExitStack() as stack:
             executor = stack.enter_context(connected(self.options.executor)) if self._on_workers else None
             coming: Iterator[Run] = runs_of(self._parts(stack, tally.befores))
@@ -119,9 +123,7 @@ class ParquetDataset(ArrowDataset):
                         contents[part.index] = (part.size, crc32_combine(before, crc32, len(part.span)))
                         job.progress.update(done := done + len(part.span))
                     if checksums:
-                        # The footers of many files would add up.
-                        keeps_footers = len(self.shards) <= _KEPT_FOOTERS and not executor
-                        runs.append(step.run if keeps_footers else step.run.without_footers())
+                        runs.append(_lightened(step.run, footer_sizes))
             self._complete(executor, tally.winners.finish(), runs, work.reads)
         return contents
 
@@ -160,6 +162,15 @@ class ParquetDataset(ArrowDataset):
                         index: array.slice(start, len(held.ids)) for index, array in arrays.items()
                     }
                     start += len(held.ids)
+
+
+def _lightened(run: Run, footer_sizes: dict[int, int]) -> Run:
+    """Without its footers, once those of several shards take too much. `footer_sizes` goes by shard."""
+    sizes = {part.index: part.footer.serialized_size for part in run.parts if part.known_footer is not None}
+    if len(footer_sizes | sizes) > 1 and sum((footer_sizes | sizes).values()) > _KEPT_FOOTER_BYTES:
+        return run.without_footers()
+    footer_sizes |= sizes
+    return run
 
 
 def _columns_to_check(run: Run, work: Work) -> set[int]:

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, groupby
 from typing import IO, Self
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from amlfast.scan.arrow.batch import Arrays, joined, taken
 from amlfast.scan.arrow.columns import batch_rows
 from amlfast.scan.arrow.footers import RangeIndex, Storage
 from amlfast.scan.arrow.pages import Excerpt
+from amlfast.scan.executors import on_threads
 from amlfast.sources.content import changed, open_content
 from amlfast.sources.shards import Shard
 from amlfast.wording import printable
@@ -25,6 +27,7 @@ BATCH_BYTES = 8 << 20
 _BUFFER_BYTES = 1 << 16
 # A smaller column chunk is decoded sooner than its pages are found.
 _PAGED_BYTES = 2 << 20
+_HEAD_COLUMNS, _HEAD_TURNS = 16, 16
 _TOO_FEW_ROWS = "a row group does not hold as many rows as the footer says"
 
 
@@ -63,6 +66,27 @@ def _reader(
         arrow_extensions_enabled=True,
     )
     return reader
+
+
+def head_of(shard: Shard, file: pq.ParquetReader, rows: int, threads: int) -> pa.RecordBatch:
+    """The first rows, from a few columns at a time, since each holds its dictionary and a page meanwhile."""
+    footer, names = file.metadata, [path[0] for path in file.column_paths]
+    columns = [list(leaves) for _, leaves in groupby(range(len(names)), names.__getitem__)]
+    step = max(len(columns) // _HEAD_TURNS, _HEAD_COLUMNS)
+
+    def read(start: int) -> pa.RecordBatch | None:
+        leaves = list(chain.from_iterable(columns[start : start + step]))
+        with opened(shard, footer) as own:
+            return next(own.iter_batches(rows, range(footer.num_row_groups), leaves, False), None)
+
+    starts = range(0, len(columns), step)
+    parts = [part for _, part in on_threads(read, starts, min(threads, len(starts)) or 1) if part is not None]
+    if not parts:
+        return pa.RecordBatch.from_pylist([], file.schema_arrow)
+    shortest = min(map(len, parts))
+    arrays = [array[:shortest] for part in parts for array in part.columns]
+    require_valid(shard, arrays)
+    return pa.RecordBatch.from_arrays(arrays, schema=file.schema_arrow)
 
 
 def damaged(shard: Shard, reason: str) -> SourceError:
@@ -143,15 +167,15 @@ class RowGroups:
             for batch in file.iter_batches(most, self.numbers, leaves, use_threads):
                 require_valid(self.shard, batch.columns)
                 if len(batch):
-                    yield self._arrays(batch, done), len(batch)
+                    yield self._arrays(batch, indexes, done), len(batch)
                 done += len(batch)
         if done != self.rows:
             raise damaged(self.shard, _TOO_FEW_ROWS)
 
-    def _arrays(self, batch: pa.RecordBatch, first_place: int) -> Arrays:
+    def _arrays(self, batch: pa.RecordBatch, indexes: Collection[int] | None, first_place: int) -> Arrays:
         if self.range_index:
             batch = self.range_index.after(first_place).added_to(batch)
-        return self.storage.columns.arrays(self.shard, batch)
+        return self.storage.columns.arrays(self.shard, batch, indexes)
 
     def rows_at(self, places: Array, indexes: Collection[int]) -> Arrays:
         """Some columns of the rows at `places`, which are in order."""
@@ -194,7 +218,7 @@ class RowGroups:
         count = math.ceil(needed / _batch_rows([self.footer.row_group(number)], leaves, long=True))
         for batch in file.iter_batches(math.ceil(needed / count), [number], leaves, False):
             if here := places.searchsorted(len(batch)):
-                arrays = self._arrays(batch, start)
+                arrays = self._arrays(batch, indexes, start)
                 parts.append(taken({index: arrays[index] for index in indexes}, places[:here]))
             places, start = places[here:] - len(batch), start + len(batch)
             if not len(places):
