@@ -216,7 +216,7 @@ def test_times_far_from_1970_keep_their_microseconds(profiled, backend):
 def test_any_floats_give_a_report_without_nan(tmp_path_factory, pairs):
     path = tmp_path_factory.mktemp("floats") / "rows.csv"
     frame = pd.DataFrame(pairs, columns=["a", "b"], dtype=float)
-    frame.assign(label=frame.index % 2).to_csv(path)
+    frame.assign(label=frame.index % 2).to_csv(path, index=False)
     found = amlfast.profile(path)
     figures = json.loads(found.to_json(identifiers=True))["columns"]["a"]["all"]
     assert figures["maximum"] == (frame.a.max() if frame.a.count() else None)

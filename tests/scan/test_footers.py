@@ -44,11 +44,15 @@ def check(request, tmp_path, monkeypatch):
         shops(1) + b"Total,450.0,1",
         shops(0) + b"Summe,450.0,0\n",
         shops(1) + b",450.0,1\n",
+        shops(1) + b"NULL,450.0,1\n",
+        shops(1, 3000) + b"Total,4500000.0,1\n",
+        shops(1, 3000) + b",4500000.0,1\n",
+        CLEAN + b"Report total (USD),,,1234.5,1\n\nEnd of report\n",
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_totals_that_pass_as_a_row_are_refused(check, content):
-    with pytest.raises(amlfast.SourceError, match="last line seems to hold totals"):
+    with pytest.raises(amlfast.SourceError, match="last row seems to hold totals"):
         check(content)
 
 
@@ -58,13 +62,24 @@ def test_totals_that_pass_as_a_row_are_refused(check, content):
         (CLEAN + b"00120,2022-10-07 00:00:00,Total,12.5,1\n", 121),
         (shops(5) + b"Total,12.5,0\n", 31),
         (shops(5) + b",12.5,0\n", 31),
+        (shops(0) + b"Total,12.5,0\n", 31),
+        (shops(0) + b",,0\n", 31),
+        (shops(0) + b",99999.5,0\n", 31),
+        (shops(1, 3000) + b",9999.5,1\n", 3001),
         (shops(1) + b"Total Wine,12.5,1\n", 31),
+        (b"a,b,label\n1.5,2.5,0\n1.5,2.5,1\n,5.0,0\n,,1\n", 4),
         (shops(1) + b"Total,12.5,1\nShop 30,1.5,0\n", 32),
     ],
-    ids=range(5),
+    ids=range(10),
 )
 def test_a_real_last_row_is_kept(check, content, rows):
     assert check(content).rows == rows
+
+
+@pytest.mark.parametrize("footer", [b"Total,450.0,", b",450.0,", b"TRAILER,30,"])
+def test_a_footer_is_no_normal_row_where_blank_labels_are(footer):
+    with pytest.raises(amlfast.SourceError, match="last row seems to hold totals"):
+        amlfast.check(stream(shops(5) + footer + b"\n"), negative_label="")
 
 
 def test_totals_that_fail_a_check_are_named():
@@ -100,6 +115,13 @@ def test_a_count_that_may_take_in_the_header_and_itself_is_told_once(check, stat
 def test_each_shard_has_its_own_count_which_takes_in_rejected_rows():
     first, second = shops(5) + b"(30 rows)\n", shops(5, 40) + b"bad\n(41 rows)\n"
     assert amlfast.check([stream(first), stream(second)]).population.rows == 70
+
+
+def test_a_count_among_other_last_lines(check):
+    lines = "Total,,,1234.5,30\n\n{} rows selected.\n\nSQL> spool off\n"
+    assert check(CLEAN + lines.format(120).encode()).rows == 120
+    with pytest.raises(amlfast.SourceError, match="says 200 rows"):
+        check(CLEAN + lines.format(200).encode())
 
 
 def test_a_count_after_more_than_the_head(check):

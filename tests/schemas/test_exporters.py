@@ -93,7 +93,7 @@ def test_a_preset_rejects_a_bare_date_and_its_draft_reads_it():
 @pytest.mark.parametrize("zero", [" $-   ", " $ -   ", " -   €"])
 def test_an_accounting_dash_is_zero(zero):
     def table(text):
-        return rewritten(CLEAN, [AMOUNT], lambda amount: text if amount < "4" else f" ${amount} ")
+        return rewritten(CLEAN, [AMOUNT], lambda amount: text if amount < "4" else f" $  {amount} ")
 
     assert rows(stream(table(zero)), amount="amount") == rows(stream(table("0")), amount="amount")
     assert rows(stream(table(zero)), schema=amlfast.schema(stream(table(zero)))) == rows(

@@ -41,6 +41,11 @@ def on_cell(reason: str, value: str, column: Column, plan: Plan) -> Message:
         return Message("The allowed values are {choices}.", choices=listed(column.choices))
     if reason in ("number", "integer", "time") and value in MISSING_WORDS:
         return Message("To read it as a missing value, draft a schema with `amlfast schema`, and pass that.")
+    if reason in ("number", "integer") and value == "-":
+        return Message(
+            'If a dash means zero, save the column as plain numbers. If it means no value, add "-" to the '
+            """field's "missingValues" in a schema."""
+        )
     if reason == "ambiguous":
         return Message('Say which mark is decimal, with {decimal:"."} or {decimal:","}.')
     if reason == "number":
@@ -92,14 +97,16 @@ def _on_date(value: str, column: Column, plan: Plan) -> Message:
             'To read a bare date as midnight, give the field "format": "any" in a schema. `amlfast schema` '
             "drafts one so."
         )
-    candidates = _reading(value.translate(_ALL_ONES), None)
+    # Any date of a known form is real with ones for its digits.
+    ones = value.translate(_ALL_ONES)
+    candidates = _reading(ones, None)
     patterns = _reading(value, candidates) or (("%s",) if re.fullmatch(r"\d{9,10}", value) else ())
     if patterns:
         options = (Message("{option}", option=Option("date_format", f'"{each}"')) for each in patterns[:2])
         return Message("If the dates are written so, pass {options}.", options=Message.join(" or ", options))
     if re.fullmatch(r"\d{5}([.,]\d+)?", value):
         return Message("A spreadsheet's serial numbers are not read as dates. Save the column as dates.")
-    if candidates or re.match(r"\d+([-/.])\d+\1\d", value):
+    if candidates or mostly_read(Column("datetime"), [Plan(dayfirst=True)], [ones]):
         return Message()
     return Message("For another form of date, pass its strptime pattern as {date_format}.")
 

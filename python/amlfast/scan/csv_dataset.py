@@ -180,8 +180,8 @@ class CsvDataset(Dataset):
                     chunks, on_rejects = content.after(len(prefix)), job.log.listener(shard.name, layout)
                     plan, before = plan_for(layout, shard), list(scan.counts)
                     end, _, crc, causes = scan.read(plan, chunks, content.file, start, True, on_rejects, tick)
-                    footer = None if self.first else find_footer(content.tail(end), plan)
-                check_footer(footer, shard, before, scan.counts)
+                    if not self.first:
+                        check_footer(find_footer(content.tail(end), plan), shard, before, scan.counts)
                 job.log.count(causes, layout)
                 done += size or end
                 yield ShardEnd(end, crc, sum(scan.counts))

@@ -1,103 +1,128 @@
-"""A shard's last line, where it is about the rows and not one of them: a count, or totals.
+"""A shard's last lines, where they are about the rows and not among them: a count, or totals.
 
 The engine skips a count without reading it, and cannot tell totals that pass their checks from a row.
-Both are judged here, once the shard's rows have been counted.
+Both are judged here, from the end of the shard's content.
 """
 
+import contextlib
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from amlfast.engine import grammar
-from amlfast.engine.plan import NEGATIVE, POSITIVE, Plan
+from amlfast.engine.plan import REJECTED, Column, Plan
 from amlfast.errors import AmlfastWarning, SourceError, warn
 from amlfast.messages import Message, Place
+from amlfast.schemas.guessing import MISSING_WORDS
+from amlfast.sources.content import TAIL_BYTES
 from amlfast.sources.shards import Shard
 from amlfast.wording import counted
 
 _CAPTION = re.compile(
-    r"(grand |sub-? ?)?(total|totals|totale|totaal|sum|summe|suma|gesamt|gesamtergebnis|all|合计|合計)\W*",
-    re.IGNORECASE,
+    r".*\b(sub)?totals?\b.*|(totale|totaal|sum|summe|suma|gesamt\w*|all|合计|合計)\W*", re.IGNORECASE
 )
-_ROWS_COMPARED = 50
+_FOOTER_LINES = 8
+# With fewer terms, a number may equal their sum, or exceed it, by chance.
+_TERMS_TO_EQUAL, _TERMS_TO_EXCEED = 3, 100
 # Some exporters count the header too, and the footer itself.
 _OTHER_LINES = 2
 
 
-class Count(NamedTuple):
-    rows: int
-
-
-class Totals(NamedTuple):
-    """A last row that passed its checks, and holds only numbers, blanks and perhaps a caption."""
-
-    verdict: int | None
-    has_caption: bool
-    # Whether no row just above it has its numbers, text and blanks in the same places.
-    stands_out: bool
-
-
-Footer = Count | Totals
+class Footer(NamedTuple):
+    # The count of rows that it states.
+    rows: int | None = None
+    # Whether the last line that passed its checks is no row.
+    has_totals: bool = False
 
 
 def has_caption(cells: Sequence[str]) -> bool:
-    """Whether the first cell with any text is a word such as `Total`."""
-    return bool(_CAPTION.fullmatch(next(filter(None, cells), "")))
+    """Whether the first cell with a value is like `Total`."""
+    return bool(_CAPTION.fullmatch(next(filter(_has_value, cells), "")))
 
 
-def find_footer(tail: bytes, plan: Plan) -> Footer | None:
-    """`tail` is the end of a shard's content, and `plan` the engine's."""
-    text = tail.rstrip(f" \t\r\n{plan.delimiter}".encode())
-    start = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
-    if text.startswith((b"Completion time: ", b'"Completion time: '), start):
-        return find_footer(text[:start], plan)
-    record = b"".join(tail[start:].splitlines()[:1]).decode(errors="replace")
-    cells, stated = _cells(record, plan), grammar.stated_rows(record)
-    if stated is None and not (has_caption(cells) or cells[:1] == [""]):
-        return None
-    try:
-        verdict = grammar.Checker(plan).verdict(record)
-    except (grammar.Rejection, grammar.Swallowing):
-        return None
-    if verdict is None:
-        return None if stated is None else Count(stated)
-    if (kinds := _kinds(cells)).count("text") > has_caption(cells):
-        return None
-    above = tail[:start].splitlines()[-_ROWS_COMPARED:]
-    usual = [_kinds(_cells(line.decode(errors="replace"), plan)) for line in above]
-    return Totals(None if plan.label is None else verdict, has_caption(cells), kinds not in usual)
+def find_footer(tail: bytes, plan: Plan) -> Footer:
+    """Look at the lines from the last valid row on. `tail` ends a shard, and `plan` is the engine's."""
+    stated, is_whole = None, len(tail) < TAIL_BYTES
+    for _ in range(_FOOTER_LINES):
+        tail = tail.rstrip(b"\r\n")
+        start = tail.rfind(b"\n") + 1
+        start = max(start, tail.rfind(b"\r", start) + 1)
+        tail, record = tail[:start], tail[start:].decode(errors="replace")
+        cells, count = _cells(record, plan), grammar.stated_rows(record)
+        is_captioned = count is not None or has_caption(cells)
+        if not record or (len(cells) >= len(plan.columns) and _has_value(cells[0]) and not is_captioned):
+            break
+        try:
+            verdict = grammar.Checker(plan).verdict(record)
+        except (grammar.Rejection, grammar.Swallowing):
+            continue
+        if verdict is not None:
+            rows = (_cells(line.decode(errors="replace"), plan) for line in tail.splitlines())
+            # The first is the header, or was cut.
+            above = [row for row in rows if len(row) >= len(plan.columns)][1:]
+            return Footer(stated, _is_totals(cells, is_captioned, above, is_whole))
+        stated = count if stated is None else stated
+    return Footer(stated)
+
+
+def _is_totals(cells: Sequence[str], is_captioned: bool, above: list[list[str]], is_whole: bool) -> bool:
+    """Totals have two of three signs. Any one may be chance, as with a merchant named Total."""
+    columns = list(zip(cells, zip(*above, strict=False), strict=False))
+    stands_out = list(map(_kind, cells)).count("text") <= is_captioned and any(
+        _kind(cell) not in map(_kind, column) for cell, column in columns
+    )
+    if is_captioned == stands_out:
+        return is_captioned
+    return any(_adds_up(cell, column, is_whole) for cell, column in columns)
+
+
+def _adds_up(cell: str, column: Sequence[str], is_whole: bool) -> bool:
+    """Whether `cell` is the sum of a whole column, or more than that of its end."""
+    for mark in ".,":
+        read = grammar.number_reader(Column("number", symbols=True), mark, True)
+        with contextlib.suppress(grammar.Invalid):
+            total = read(cell)
+            terms = [term for term in map(read, filter(_has_value, column)) if term]
+            if is_whole:
+                found = len(terms) >= _TERMS_TO_EQUAL and math.isclose(total, sum(terms), rel_tol=1e-4)
+            else:
+                found = len(terms) >= _TERMS_TO_EXCEED and abs(total) >= sum(map(abs, terms))
+            if found:
+                return True
+    return False
 
 
 def _cells(record: str, plan: Plan) -> list[str]:
     return grammar.split_cells(record, plan.delimiter, escape=plan.escape) or []
 
 
-def _kinds(cells: Sequence[str]) -> list[str]:
-    def kind(text: str) -> str:
-        is_number = any(grammar.number_pattern(mark, True, True).fullmatch(text) for mark in ".,")
-        return "number" if is_number else "text"
-
-    return [kind(text) if text else "blank" for text in cells]
+def _has_value(cell: str) -> bool:
+    return bool(cell.strip("-")) and cell not in MISSING_WORDS
 
 
-def check_footer(footer: Footer | None, shard: Shard, before: Sequence[int], after: Sequence[int]) -> None:
+def _kind(cell: str) -> str:
+    if not _has_value(cell):
+        return "blank"
+    is_number = any(grammar.number_pattern(mark, True, True).fullmatch(cell) for mark in ".,")
+    return "number" if is_number else "text"
+
+
+def check_footer(footer: Footer, shard: Shard, before: Sequence[int], after: Sequence[int]) -> None:
     """`before` and `after` are the scan's counts by verdict, at the shard's start and at its end."""
-    if isinstance(footer, Count):
-        _check_count(footer.rows, sum(after) - sum(before), shard)
-    elif footer:
-        positives_above = after[POSITIVE] - before[POSITIVE] - (footer.verdict == POSITIVE)
-        adds_up = footer.verdict in (NEGATIVE, POSITIVE) and footer.verdict == positives_above
-        # Any one sign may be chance, as with a merchant named Total.
-        if sum((footer.has_caption, footer.stands_out, adds_up)) > 1:
-            raise shard.error(
-                "totals",
-                "{place}: the last line seems to hold totals, and would count as a row. Delete it, and any "
-                "subtotals. If it is a real row, move it up.",
-            )
+    if footer.has_totals:
+        raise shard.error(
+            "totals",
+            "{place}: the last row seems to hold totals, which must not count as a row. Delete it, and any "
+            "subtotals. If it is a real row, move it up.",
+        )
+    if footer.rows is not None:
+        _check_count(footer.rows, sum(after) - sum(before), after[REJECTED] - before[REJECTED], shard)
 
 
-def _check_count(stated: int, rows: int, shard: Shard) -> None:
-    if stated == rows:
+def _check_count(stated: int, rows: int, rejected: int, shard: Shard) -> None:
+    # A rejected line, such as a prompt or a line of units, may be no row.
+    if rows - rejected <= stated <= rows:
         return
     problem = Message(
         "{place}: its footer says {stated}, but it holds {rows:,}.",

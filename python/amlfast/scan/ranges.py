@@ -97,7 +97,7 @@ class Cluster:
             for task, outcome in stack.enter_context(contextlib.closing(_joined(executor, tasks))):
                 rows, before = sum(scan.counts), starts.setdefault(task.index, list(scan.counts))
                 _replay(scan, outcome, job.numbering, task.shard)
-                if outcome.span.start < outcome.span.stop:
+                if outcome.footer and outcome.span.start < outcome.span.stop:
                     check_footer(outcome.footer, task.shard, before, scan.counts)
                 rejected = [(row_id + rows, *rest) for row_id, *rest in outcome.rejected]
                 job.log.listener(task.shard.name, task.layout)(rejected)  # type: ignore[arg-type]

@@ -208,19 +208,26 @@ def _explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
     plan, value = layout.plan, record.decode()
     texts = split_cells(value, plan.delimiter, escape=plan.escape)
     _refuse_other_header(texts or [], layout, Place(file, line))
-    if index is not None:
-        text = texts[index] if texts else ""
-        row = explain_cell(layout, file, index + len(layout.folders), text, reason)
-        if has_caption(texts or []):
-            row = replace(row, advice=Message("If this is a line of totals, it is no row. Delete it."))
-        return replace(row, line=line, id=row_id)
-    problem, width = _PROBLEMS[reason], len(plan.columns) - len(layout.folders)
+    if index is None:
+        row = _explain_record(layout, file, value, texts, reason)
+    else:
+        row = explain_cell(layout, file, index + len(layout.folders), texts[index] if texts else "", reason)
+    if has_caption(texts or []):
+        row = replace(row, advice=Message.join(" ", ["If this is a line of totals, delete it.", row.advice]))
+    return replace(row, line=line, id=row_id)
+
+
+def _explain_record(
+    layout: Layout, file: str, record: str, texts: list[str] | None, reason: str
+) -> RejectedRow:
+    """The failure of a record that cannot be cut into its columns, with no line or id."""
+    problem, width = _PROBLEMS[reason], len(layout.plan.columns) - len(layout.folders)
     if texts and len(texts) == width:
         problem = "lacks the trailing separator of other rows, and may have lost a cell"
     elif texts:
         problem = f"has {counted(len(texts), 'field')}, not {width:,}"
-    way_out = on_row(value, len(texts) - width if texts else None, plan)
-    return RejectedRow(file, line, row_id, None, value[:_VALUE_CHARACTERS], reason, problem, way_out)
+    way_out = on_row(record, len(texts) - width if texts else None, layout.plan)
+    return RejectedRow(file, 0, 0, None, record[:_VALUE_CHARACTERS], reason, problem, way_out)
 
 
 def _refuse_other_header(texts: list[str], layout: Layout, place: Place) -> None:

@@ -12,6 +12,7 @@ from amlfast.schemas.date_patterns import kind_of
 MISSING_WORDS = (
     "NA",
     "N/A",
+    "n/a",
     "#N/A",
     "NaN",
     "nan",

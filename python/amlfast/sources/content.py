@@ -24,7 +24,7 @@ from amlfast.wording import printable
 
 # Small enough to stay in a core's cache between being read and being checked.
 BLOCK_BYTES = 256 << 10
-_TAIL_BYTES = 32 << 10
+TAIL_BYTES = 32 << 10
 
 # Bytes that do not decode become bytes that are not UTF-8, whose line the engine then reports.
 codecs.register_error("amlfast.mark", lambda error: ("\udcff", error.end))
@@ -62,12 +62,12 @@ class Content:
         """All bytes from `offset`, which is within those peeked at."""
         starts = range(offset, len(self._peeked), BLOCK_BYTES)
         for chunk in chain((self._peeked[start : start + BLOCK_BYTES] for start in starts), self.chunks):
-            self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+            self._tail = (self._tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
             yield chunk
 
     def tail(self, size: int) -> bytes:
         """The last bytes, once a scan has reached the end of the content and so knows its `size`."""
-        start = max(size - _TAIL_BYTES, 0)
+        start = max(size - TAIL_BYTES, 0)
         if size == len(self._peeked):
             return self._peeked[start:]
         # Threads that read a file, and workers that read a range, do not go through `after`.

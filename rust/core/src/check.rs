@@ -139,9 +139,8 @@ pub fn without_zero_fraction<'a>(text: &'a [u8], column: &Column, plan: &Plan) -
 /// Whether `row` is what an exporter prints after the rows: a count, as in `(60 rows affected)` or
 /// `TRAILER,60`, or the time at which SQL Server's query ended.
 fn is_footer(row: &[u8]) -> bool {
-    const NOUNS: [&str; 6] = ["row", "rows", "record", "records", "rowcount", "trailer"];
-    const OTHERS: [&str; 9] =
-        ["s", "affected", "selected", "returned", "exported", "total", "count", "number", "of"];
+    const NOUNS: [&str; 8] = ["row", "rows", "record", "records", "rowcount", "count", "trailer", "trl"];
+    const OTHERS: [&str; 8] = ["s", "affected", "selected", "returned", "exported", "total", "number", "of"];
     let among = |word: &[u8], known: &[&str]| known.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()));
     let (mut numbers, mut has_noun) = (0, false);
     let is_gap = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !record::is_newline(*byte);

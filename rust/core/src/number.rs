@@ -85,7 +85,7 @@ fn any_number(text: &[u8], column: &Column, plan: &Plan) -> Option<f64> {
     let mut opened = column.symbols && reader.skip(b"(");
     let mut signed = opened || reader.sign();
     if column.symbols && reader.skip_any(&SYMBOLS) {
-        reader.skip(b" ");
+        while reader.skip(b" ") {}
         if !signed {
             opened = reader.skip(b"(");
             signed = opened || reader.sign();

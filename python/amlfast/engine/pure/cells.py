@@ -77,7 +77,7 @@ def number_pattern(decimal: str, thousands: bool, symbols: bool) -> re.Pattern[s
     body = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
     if not symbols:
         return re.compile(f"[-+]?{body}", re.ASCII)
-    before, amount = f"(?:{SYMBOL} ?)", f"{body}(?:[ \u00a0]?{SYMBOL})?"
+    before, amount = f"(?:{SYMBOL} *)", f"{body}(?:[ \u00a0]?{SYMBOL})?"
     signed = f"(?:[-+]?{before}?|{before}[-+]){amount}"
     bracketed = rf"(?:\({before}?|{before}\(){amount}\)"
     return re.compile(f"{signed}|{bracketed}|{before}?{amount}-|{_ACCOUNTING_ZERO.pattern}", re.ASCII)

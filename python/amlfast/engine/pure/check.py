@@ -9,8 +9,8 @@ from amlfast.engine.pure import cells
 from amlfast.engine.pure.records import PADDING, split_cells
 
 # A footer that counts the rows has one number, one of these nouns, and no words but those and the others.
-_NOUNS = {"row", "rows", "record", "records", "rowcount", "trailer"}
-_OTHERS = {"s", "affected", "selected", "returned", "exported", "total", "count", "number", "of"}
+_NOUNS = {"row", "rows", "record", "records", "rowcount", "count", "trailer", "trl"}
+_OTHERS = {"s", "affected", "selected", "returned", "exported", "total", "number", "of"}
 _WORD = re.compile(r"(?:[0-9A-Za-z\r\n]|[^\x00-\x7f])+")
 _COUNT = re.compile(r"[0-9]{1,18}")
 
