@@ -67,10 +67,11 @@ def test_totals_that_pass_as_a_row_are_refused(check, content):
         (shops(0) + b",99999.5,0\n", 31),
         (shops(1, 3000) + b",9999.5,1\n", 3001),
         (shops(1) + b"Total Wine,12.5,1\n", 31),
+        (b"a,b,c,d,e,label\n" + b"1,1,1,1,1,0\n" * 3 + b",3,1,1,1,0\n", 4),
         (b"a,b,label\n1.5,2.5,0\n1.5,2.5,1\n,5.0,0\n,,1\n", 4),
         (shops(1) + b"Total,12.5,1\nShop 30,1.5,0\n", 32),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_real_last_row_is_kept(check, content, rows):
     assert check(content).rows == rows

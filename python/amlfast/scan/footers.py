@@ -69,12 +69,15 @@ def find_footer(tail: bytes, plan: Plan) -> Footer:
 def _is_totals(cells: Sequence[str], is_captioned: bool, above: list[list[str]], is_whole: bool) -> bool:
     """Totals have two of three signs. Any one may be chance, as with a merchant named Total."""
     columns = list(zip(cells, zip(*above, strict=False), strict=False))
-    stands_out = list(map(_kind, cells)).count("text") <= is_captioned and any(
+    kinds = list(map(_kind, cells))
+    stands_out = kinds.count("text") <= is_captioned and any(
         _kind(cell) not in map(_kind, column) for cell, column in columns
     )
     if is_captioned == stands_out:
         return is_captioned
-    return any(_adds_up(cell, column, is_whole) for cell, column in columns)
+    sums = sum(_adds_up(cell, column, is_whole) for cell, column in columns)
+    # Among the many numbers of a real row, one may add up by chance.
+    return sums >= (1 if is_captioned else max(1, kinds.count("number") // 2))
 
 
 def _adds_up(cell: str, column: Sequence[str], is_whole: bool) -> bool:
