@@ -49,8 +49,25 @@ def test_an_unquoted_comma_is_rejected_though_the_last_cell_is_empty(every, endi
 
 
 def test_among_trailing_separators_a_short_row_is_rejected():
-    data = b"a,is_fraud,chip,note\n" + b"x,0,1,hi,\n" * 30 + b"0,1,hi,\n"
-    assert classes(data) == (0, 30, 0, 1)
+    data = b"a,is_fraud,chip,note\n" + b"x,0,1,hi,\n" * 60 + b"0,1,hi,\n"
+    assert classes(data) == (0, 60, 0, 1)
+
+
+def test_an_unquoted_comma_in_nearly_every_row_is_no_trailing_separator():
+    data = shifted(1).replace(b"Smith, Jones", b"Acme", 2)
+    assert refusal(data).kind == "row_width"
+    assert classes(data.replace(b"Smith, Jones", b'"Smith, Jones"')) == (7, 63, 0, 0)
+
+
+def test_pandas_counts_its_unnamed_index_from_zero():
+    data = "chip,is_fraud,note\n" + "".join(f"{n},web,{int(n < 4)},\n" for n in range(20))
+    assert refusal(data.encode()).kind == "row_width"
+    assert classes(data.replace("web", "{}").format(*"abcdefghijklmnopqrst").encode()) == (4, 16, 0, 0)
+
+
+def test_a_counter_is_no_row_name_where_the_last_name_may_be_missing():
+    rows = "".join(f"{n},{int(n < 4)},{n % 2}\n" for n in range(1, 21))
+    assert refusal(f"n,is_fraud\n{rows}".encode()).kind == "row_width"
 
 
 @pytest.mark.parametrize("number", ["{}", '"{}"'])
@@ -136,6 +153,12 @@ def test_backslash_escapes(form, tmp_path):
     assert outcome(tmp_path / "in.csv") == outcome(stream(AWKWARD))
     parts = amlfast.split(tmp_path / "in.csv", tmp_path / "parts", by="stratified")
     assert amlfast.check([part.path for part in parts.parts.values()]).population.rows == 120
+
+
+@pytest.mark.parametrize("payee", ["Smith, Jones", "Mill Lane\nLeeds", "Smith, Jones\nLeeds"])
+def test_mysqls_escapes_in_every_row(payee):
+    table = rewritten(CLEAN, [PAYEE], lambda _: payee)
+    assert outcome(stream(dump(table, escapechar="\\", quoting=csv.QUOTE_NONE))) == outcome(stream(table))
 
 
 def test_a_path_that_ends_in_a_backslash_is_no_escape():

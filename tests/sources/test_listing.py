@@ -118,8 +118,17 @@ def test_shards_of_any_one_ending_beside_notes(shards, source):
         "load.py",
         "X_Patterns.txt",
     ]
-    make(*(f"data/{name}" for name in shards + notes))
+    make(*(f"data/{name}" for name in shards))
+    for name in notes:
+        Path("data", name).write_text("No rows, only notes.\n")
     assert found(source) == [f"data/{name}" for name in shards]
+
+
+def test_a_shard_with_the_ending_of_a_note_is_not_lost():
+    make("data/a.csv", "data/b.log")
+    for source in ("data", "data/*"):
+        assert '"b.log"' in refusal(source, "mixed_shards")
+    assert amlfast.check(["data/a.csv", "data/b.log"]).population.rows == 4
 
 
 @pytest.mark.parametrize("other", ["b.txt", "part-00000", "a.csv.bak", "b.parquet"])

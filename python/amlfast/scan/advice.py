@@ -46,7 +46,7 @@ def on_cell(reason: str, value: str, column: Column, plan: Plan) -> Message:
             'If a dash means zero, save the column as plain numbers. If it means no value, add "-" to the '
             """field's "missingValues" in a schema."""
         )
-    if reason == "ambiguous":
+    if reason == "ambiguous" or (reason == "number" and grammar.ambiguous_mark(value) and not plan.thousands):
         return Message('Say which mark is decimal, with {decimal:"."} or {decimal:","}.')
     if reason == "number":
         return _on_number(value, column, plan)

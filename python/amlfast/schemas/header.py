@@ -150,6 +150,10 @@ def find_header(
         if not (line_break := _LINE_BREAK.search(head, start)):
             break
         start = line_break.end()
+    # Escapes or row names make rows wider than their header. The first then seems to start a table.
+    if fallback and fallback[0] == PLAUSIBLE and _has_words_over_figures(fallback[1], head):
+        is_right_below = first_table and first_table[0] == fallback[1].line
+        first_table = None if is_right_below else first_table
     if found := first_table or fallback:
         return found[1]
     if head.removeprefix(codecs.BOM_UTF8).strip():

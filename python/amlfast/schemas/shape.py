@@ -26,7 +26,9 @@ def settle_escape(header: Header, head: bytes, where: str) -> str:
     if b"\\" not in head or not any(f"\\{char}".encode() in head for char in f'"\n{header.delimiter}'):
         return ""
     plain = (row for row in islice(header.rows(head), ROWS_COMPARED) if "\\" not in "".join(row))
-    usual = [width for width, _ in Counter(map(len, plain)).most_common(1)]
+    # A shorter line may be what follows an escaped line break.
+    lengths = Counter(len(row) for row in plain if len(row) >= used(header.names))
+    usual = [width for width, _ in lengths.most_common(1)]
     widths = {len(header.names), *usual}
     if not usual and header.starts_with_quote(head):
         # R's row names, where every row has an escape and so no plain one shows the width.
@@ -88,38 +90,47 @@ def refuse_headless(header: Header, rows: Sequence[list[str]], labels: Collectio
 def with_row_names(
     header: Header, head: bytes, rows: Sequence[list[str]], labels: Collection[int], where: str
 ) -> Header:
-    """`header`, with an empty first name if each row starts with a number that R wrote without a name."""
+    """`header`, with an empty first name if each row starts with a number that has no name, as in R."""
     names = header.names
     longer = [row for row in rows if len(row) == len(names) + 1]
     if len(longer) * 10 < len(rows) * 9 or not longer or not names[0] or not names[-1]:
         return header
     firsts = [row[0] for row in longer]
     is_quoted = header.starts_with_quote(head)
-    counts_rows = firsts == [row[0] for at, row in enumerate(rows, 1) if row[0] == str(at)]
-    if not (counts_rows or (is_quoted and all(map(str.isdigit, firsts)) and len(set(firsts)) == len(firsts))):
-        return header
+    # R counts from 1, and pandas from 0.
+    start = int(rows[0][0] != "0")
+    counts_rows = firsts == [row[0] for at, row in enumerate(rows, start) if row[0] == str(at)]
+    is_numbered = counts_rows or (
+        is_quoted and all(map(str.isdigit, firsts)) and len({*firsts}) == len(firsts)
+    )
     flags = [at for at, name in enumerate(names) if at in labels or words_of(name)[:1] in (["is"], ["has"])]
 
-    def fits(shift: int) -> bool:
-        return all(_is_flag([row[at + shift] for row in longer]) for at in flags)
+    def values(shift: int) -> list[list[str]]:
+        return [[row[at + shift] for row in longer] for at in flags]
 
-    if not fits(1):
+    if not all(map(_is_flag, values(1))):
         return header
-    if any(row[-1] for row in longer):
-        if not (is_quoted or flags) or (not is_quoted and _has_cents(longer)):
-            return header
-    elif not flags:
-        return header
-    elif fits(0):
+    may_be_trailing = sum(bool(row[-1]) for row in longer) * 10 <= len(longer)
+    alike = all({*own} ^ {*moved} <= {"0", "1"} for own, moved in zip(values(0), values(1), strict=True))
+    if is_numbered:
+        is_in_doubt = may_be_trailing or (alike and not is_quoted)
+    else:
+        # A row as wide as the header may be the only one whose cells have not shifted.
+        is_in_doubt = may_be_trailing and alike and any(len(row) == len(names) for row in rows)
+    if is_in_doubt and flags and all(map(_is_flag, values(0))):
         raise SourceError(
             Message(
-                "{place}: each row has one more field than the header, and it could be the first or the "
-                "last. If the rows start with R's row names, put a separator at the start of the header. If "
-                "they end with a separator, put one at its end.",
+                "{place}: its rows have one more field than the header, and it is unclear which. If they "
+                "start with R's row names, put a separator at the start of the header. If the last field "
+                "is extra, put one at its end. If a cell holds a separator, put quotes around that cell.",
                 place=Place(where, header.line - 1),
             ),
             kind="row_width",
         )
+    if not is_numbered or not (flags or (is_quoted and not may_be_trailing)):
+        return header
+    if not (is_quoted or may_be_trailing) and _has_cents(longer):
+        return header
     return replace(header, names=("", *names), text=header.delimiter + header.text)
 
 

@@ -19,6 +19,7 @@ from amlfast.wording import listed
 
 WILDCARD = re.compile(r"[*?\[]")
 _MANIFEST, _MANIFEST_BYTES = "manifest.json", 64 << 20
+_HEADER_BYTES = 4096
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 
 
@@ -97,7 +98,7 @@ def list_folder(tree: Tree, folder: str, shown: str) -> list[Entry]:
         message = Message("The folder {place} holds no .csv or other table. Pass a glob.", place=Place(shown))
         raise SourceError(message, kind="not_found")
     _refuse_hidden_tables(files, shown)
-    _refuse_mixed_endings(files, shown)
+    _refuse_mixed_endings([*files, *_with_a_notes_ending(tree, files[0], seen)], shown)
     _refuse_split_among_others(tree, files, seen, shown)
     _refuse_versioned_table(tree, folder, files, shown)
     return files
@@ -112,6 +113,8 @@ def list_glob(tree: Tree, glob: str, shown: str) -> list[Entry]:
     matches = [file for file in seen if _selects(pattern, file.steps)]
     # `out/*` does not mean `_SUCCESS`, but `notes.*` means what it says.
     files = [file for file in matches if names.may_hold_rows(file.steps[-1])] or matches
+    if files and (doubtful := _with_a_notes_ending(tree, files[0], sorted({*matches} - {*files}))):
+        _refuse_mixed_endings([*files, *doubtful], shown)
     if any(names.ending(file.steps[-1]) == names.PARQUET for file in files):
         _refuse_mixed_endings(files, shown)
     _refuse_split_among_others(tree, files, seen, shown)
@@ -174,6 +177,22 @@ def _refuse_hidden_tables(files: Sequence[Entry], shown: str) -> None:
             hidden=_examples(hidden),
         )
         raise SourceError(message, kind="hidden_shards")
+
+
+def _with_a_notes_ending(tree: Tree, shard: Entry, seen: Sequence[Entry]) -> list[Entry]:
+    """Files such as `march.log` that have the header of `shard`. One of each ending is looked at."""
+    visible = (file for file in seen if not any(map(names.is_hidden, file.steps)))
+    others = (file for file in visible if not (names.is_table(file.steps) or names.is_note(file.steps[-1])))
+    notes = {names.ending(file.steps[-1]): file for file in others}
+
+    def first_line(file: Entry) -> list[bytes]:
+        try:
+            return tree.read(file.path, _HEADER_BYTES).splitlines()[:1]
+        except SourceError:
+            return []
+
+    header = first_line(shard) if notes else []
+    return [note for note in notes.values() if any(header) and first_line(note) == header]
 
 
 def _refuse_mixed_endings(files: Sequence[Entry], shown: str) -> None:

@@ -47,7 +47,12 @@ def may_hold_rows(name: str) -> bool:
     # A marker such as `_DONE` has neither an ending nor the number of a part.
     if name.startswith(".") or (is_hidden(name) and not found and not re.search("[0-9]", name)):
         return False
-    return not (_NOTE_ENDINGS.fullmatch(found) or _NOTE_NAMES.fullmatch(name.lower().lstrip("_")))
+    return not (_NOTE_ENDINGS.fullmatch(found) or is_note(name))
+
+
+def is_note(name: str) -> bool:
+    """Whether a file is one by its name, like `README`, whatever its ending."""
+    return bool(_NOTE_NAMES.fullmatch(name.lower().lstrip("_")))
 
 
 def may_hold_tables(folder: str) -> bool:
