@@ -326,3 +326,9 @@ def test_roles_need_no_schema_and_a_manifest_keeps_them(tmp_path):
     last = amlfast.verify(tmp_path / "out.json")[drawn.ids.index(20)]
     assert (last["AT"], last["SUM"]) == ("2022-09-20T10:00:00", 19.5)
     assert drawn.schema["entities"]["receiver"] == {"key": ["TERMINAL_ID"], "kind": "terminal"}
+
+
+def test_a_pattern_reads_gmt_as_strptime_does():
+    pattern = "%a, %d %b %Y %H:%M:%S"
+    drawn = outcome(stream(with_dates(f"{pattern} GMT")), time="booked", date_format=f"{pattern} %Z")
+    assert drawn[0] == outcome(stream(CLEAN), time="booked")[0]

@@ -246,7 +246,7 @@ impl Reader<'_> {
     }
 
     fn zone(&mut self) -> Option<i64> {
-        if self.word(b"z") || self.word(b"utc") {
+        if self.word(b"z") || self.word(b"utc") || self.word(b"gmt") {
             return Some(0);
         }
         let sign = if self.word(b"-") { -1 } else { self.word(b"+").then_some(1)? };

@@ -21,7 +21,7 @@ _SHORT_MONTHS = [name[:3] for name in _MONTHS]
 _ORACLE_PIVOT, _STRPTIME_PIVOT = 50, 69
 
 _SHORT_MONTH = f"(?P<name>(?i:{'|'.join(_SHORT_MONTHS)}))"
-_ZONE = r"(?: ?(?:(?i:z|utc)|(?P<sign>[-+])(?P<zH>[01]\d|2[0-3])(?::?(?P<zM>[0-5]\d)|(?![:\d]))))"
+_ZONE = r"(?: ?(?:(?i:z|utc|gmt)|(?P<sign>[-+])(?P<zH>[01]\d|2[0-3])(?::?(?P<zM>[0-5]\d)|(?![:\d]))))"
 _FIGURES = [
     r"(?P<Y>\d{4})(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)",
     r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<Y>\d{4})",
