@@ -131,6 +131,14 @@ def gather(data: Records, ends: bytes, rows: bytes, ending: bytes) -> bytes:
     return cast(bytes, _core("keys").gather(data, ends, rows, ending))
 
 
+def spell_texts(data: bytes, ends: bytes) -> bytes:
+    return cast(bytes, _core("keys").spell_texts(data, ends))
+
+
+def spell_integers(values: bytes) -> bytes:
+    return cast(bytes, _core("keys").spell_integers(values))
+
+
 def mulberry32(seed: int) -> Callable[[], float]:
     """A function whose calls give floats in [0, 1), equal to those of JavaScript's mulberry32.
 

@@ -32,7 +32,7 @@ pub use batch::{Batch, Batcher};
 pub use check::{Reason, Verdict};
 pub use error::{Error, Fault, HostError};
 pub use findings::{Findings, RejectSink, Rejected, Trace};
-pub use gather::gather;
+pub use gather::{gather, spell_integers, spell_texts};
 pub use kernel::Kernel;
 pub use keys::{Cells, KeyIndex, hash_keys, pack_keys};
 pub use lane::columns::{Reading, Wanted, columns};

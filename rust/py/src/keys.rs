@@ -34,6 +34,16 @@ pub fn gather(py: Python, data: Data, ends: &[u8], rows: &[u8], ending: &[u8]) -
 }
 
 #[pyfunction]
+pub fn spell_texts(py: Python, data: &[u8], ends: &[u8]) -> PyResult<Vec<u8>> {
+    detached(py, || Ok(amlfast_core::spell_texts(data, ends)))
+}
+
+#[pyfunction]
+pub fn spell_integers(py: Python, values: &[u8]) -> PyResult<Vec<u8>> {
+    detached(py, || Ok(amlfast_core::spell_integers(values)))
+}
+
+#[pyfunction]
 pub fn search(py: Python, values: &[u8], wanted: &[u8]) -> PyResult<Vec<u8>> {
     detached(py, || Ok(amlfast_core::search(values, wanted)))
 }

@@ -1,5 +1,6 @@
 """A column gives the same bytes in each reading, however it is stored, as the engine makes of its text."""
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import amlfast
 from amlfast import engine
 from amlfast.engine.plan import Column, Plan
+from amlfast.engine.pure import keys
 from amlfast.scan.arrow import batch, cells
 
 TEXTS = ["010", "10.0", "7.50", " a\t", "", "NA", 'say "x", y', "two\nlines", "é", None]
@@ -33,10 +35,20 @@ def test_readings_are_those_of_the_engine(monkeypatch, column, values, readings,
     unused = pa.array(["2022-02-30" if stored == pa.string() else -1], stored)
     longer = pa.concat_arrays([unused, array])
     records = cells.content(cells.records([cells.texts(array, column, plan)]))
-    for reading in readings:
-        [wanted] = engine.columns(plan, records, len(array), [(0, reading)])
-        for form in (array, longer[1:], longer.dictionary_encode()[1:]):
-            assert batch._Column(form, column, plan).read(reading) == wanted
+    wanted = {reading: engine.columns(plan, records, len(array), [(0, reading)])[0] for reading in readings}
+    for form in (array, longer[1:], longer.dictionary_encode()[1:]):
+        assert batch.read(form, column, plan, readings) == wanted
+
+
+@given(
+    st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 10**8)), st.lists(st.text(" \ta", max_size=20))
+)
+def test_the_core_spells_as_the_twin_does(numbers, texts):
+    edges = [10**power + step for power in range(10) for step in (-1, 0)]
+    values = np.array([*numbers, *edges], np.int64).tobytes()
+    assert engine.spell_integers(values) == keys.spell_integers(values)
+    data, ends = "".join(texts).encode(), np.cumsum([*map(len, texts)]).astype(np.uint32).tobytes()
+    assert engine.spell_texts(data, ends) == keys.spell_texts(data, ends)
 
 
 def test_banks_that_are_categories_of_text_make_the_same_accounts(tmp_path):

@@ -4,6 +4,7 @@ import struct
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from amlfast.engine.protocol import BUCKETS, STOP, UNKNOWN, KeyColumn, Reading
 from amlfast.engine.pure.columns import hash_bytes
@@ -79,3 +80,14 @@ def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:
     """The records of a batch at the uint32 places `rows`, each followed by `ending`."""
     bounds = [0, *memoryview(ends).cast("I")]
     return b"".join(data[bounds[row] : bounds[row + 1] - 1] + ending for row in memoryview(rows).cast("I"))
+
+
+def spell_texts(data: bytes, ends: bytes) -> bytes:
+    """The reading "text" of the cells that end at the uint32 offsets `ends`."""
+    bounds = [0, *memoryview(ends).cast("I")]
+    return b"".join(data[start:end].strip(b" \t") + STOP for start, end in pairwise(bounds))
+
+
+def spell_integers(values: bytes) -> bytes:
+    """The reading "text" of some int64."""
+    return b"".join(b"%d" % value + STOP for value in memoryview(values).cast("q"))

@@ -53,7 +53,7 @@ class ArrowBatch(Batch):
     verdicts: bytes
 
     @functools.cached_property
-    def is_ascii(self) -> bool:
+    def is_ascii(self) -> bool:  # type: ignore[override]
         return all(map(cells.is_ascii, self.arrays.values()))
 
     def take(self, places: Places) -> Self:
@@ -65,13 +65,11 @@ class ArrowBatch(Batch):
         return decoded_values(self, keys)
 
     def columns(self, wanted: Sequence[tuple[str, Reading]]) -> list[bytes]:
-        plan, exports = self.layout.plan, self.layout.exports
-
-        @functools.cache
-        def column(index: int) -> _Column:
-            return _Column(self.arrays[index], plan.columns[index], plan)
-
-        return [column(exports[key]).read(reading) for key, reading in wanted]
+        plan, exports, readings = self.layout.plan, self.layout.exports, dict[int, list[Reading]]()
+        for key, reading in wanted:
+            readings.setdefault(exports[key], []).append(reading)
+        found = {at: read(self.arrays[at], plan.columns[at], plan, own) for at, own in readings.items()}
+        return [found[exports[key]][reading] for key, reading in wanted]
 
     def as_csv(self) -> CsvBatch:
         plan = self.layout.plan
@@ -81,58 +79,64 @@ class ArrowBatch(Batch):
         return CsvBatch(self.layout, cells.content(records), ends, self.ids, self.verdicts)
 
 
-@dataclass
-class _Column:
-    """One column of valid cells, in any reading."""
+def read(array: pa.Array, column: Column, plan: Plan, readings: Sequence[Reading]) -> dict[Reading, bytes]:
+    """Some readings of one column of valid cells."""
+    found = {reading: _read_typed(array, column, plan, reading) for reading in readings}
+    if not (others := [reading for reading, data in found.items() if not data and len(array)]):
+        return found
+    if dictionary := _dictionary(array):
+        return found | _read_by_value(*dictionary, column, plan, others)
+    texts = cells.texts(array, column, plan)
+    if "text" in others and not (column.zero_fraction and plan.decimal.encode() in cells.content(texts)):
+        ends = cells.ends(texts)
+        found["text"] = engine.spell_texts(cells.content(texts), (ends[1:] - ends[0]).tobytes())
+        others.remove("text")
+    if others:
+        records = b"".join([b'"', cells.separated(cells.escaped(texts), b'"\n"'), b'"\n'])
+        data = engine.columns(
+            cells.plan_of(plan, [column]), records, len(array), [(0, each) for each in others]
+        )
+        found |= zip(others, data, strict=True)
+    return found
 
-    array: pa.Array
-    column: Column
-    plan: Plan
 
-    def read(self, reading: Reading) -> bytes:
-        array, kind = self.array, cells.kind_of(self.array.type)
-        if not len(array):
-            return b""
-        if cells.holds_values(array.type, self.column, self.plan):
-            if reading == "number" and kind in cells.NUMERIC:
-                numbers = cells.numbers(cells.decoded(array))
-                infinite = np.isinf(numbers)
-                return (np.where(infinite, np.nan, numbers) if infinite.any() else numbers).tobytes()
-            if reading == "moment" and kind in cells.MOMENTS:
-                return cells.moments(cells.decoded(array)).tobytes()
-        if self._dictionary:
-            return self._by_value(reading, *self._dictionary)
-        if reading == "text" and not self._may_drop_fraction():
-            return b"".join([cells.separated(trimmed(self._texts), STOP), STOP])
-        records = b"".join([b'"', cells.separated(cells.escaped(self._texts), b'"\n"'), b'"\n'])
-        return engine.columns(cells.plan_of(self.plan, [self.column]), records, len(array), [(0, reading)])[0]
+def _read_typed(array: pa.Array, column: Column, plan: Plan, reading: Reading) -> bytes:
+    """Empty if the reading has to go through the column's text."""
+    stored = array.type
+    if reading == "text" and pa.types.is_signed_integer(stored) and not array.null_count:
+        return engine.spell_integers(np.asarray(array, np.int64).tobytes())
+    if reading in ("number", "moment") and len(array) and cells.holds_values(stored, column, plan):
+        if reading == "number" and cells.kind_of(stored) in cells.NUMERIC:
+            numbers = cells.numbers(cells.decoded(array))
+            infinite = np.isinf(numbers)
+            return (np.where(infinite, np.nan, numbers) if infinite.any() else numbers).tobytes()
+        if reading == "moment" and cells.kind_of(stored) in cells.MOMENTS:
+            return cells.moments(cells.decoded(array)).tobytes()
+    return b""
 
-    @functools.cached_property
-    def _texts(self) -> pa.Array:
-        return cells.texts(self.array, self.column, self.plan)
 
-    def _may_drop_fraction(self) -> bool:
-        return self.column.zero_fraction and self.plan.decimal.encode() in cells.content(self._texts)
+def _dictionary(array: pa.Array) -> tuple[pa.Array, Array] | None:
+    """As `cells.dictionary`, if there are fewer values than rows."""
+    may_repeat = pa.types.is_integer(array.type) and len(array) > 2 * _FIRST_ROWS
+    if may_repeat and len(array[:_FIRST_ROWS].unique()) < _MOSTLY_DISTINCT * _FIRST_ROWS:
+        array = array.dictionary_encode()
+    is_shorter = pa.types.is_dictionary(array.type) and len(array.dictionary) < len(array)
+    return cells.dictionary(array) if is_shorter else None
 
-    @functools.cached_property
-    def _dictionary(self) -> tuple[pa.Array, Array] | None:
-        """As `cells.dictionary`, if there are fewer values than rows."""
-        array = self.array
-        may_repeat = pa.types.is_integer(array.type) and len(array) > 2 * _FIRST_ROWS
-        if may_repeat and len(array[:_FIRST_ROWS].unique()) < _MOSTLY_DISTINCT * _FIRST_ROWS:
-            array = array.dictionary_encode()
-        is_shorter = pa.types.is_dictionary(array.type) and len(array.dictionary) < len(array)
-        return cells.dictionary(array) if is_shorter else None
 
-    def _by_value(self, reading: Reading, values: pa.Array, places: Array) -> bytes:
-        """Reads each value once."""
-        if reading == "moment":
-            # A value that no row uses may not be valid, which only this reading minds.
-            is_used = np.zeros(len(values), bool)
-            is_used[places] = True
-            values, places = values.filter(is_used), (is_used.cumsum() - 1).take(places)
-        read = _Column(values, self.column, self.plan).read(reading)
+def _read_by_value(
+    values: pa.Array, places: Array, column: Column, plan: Plan, readings: Sequence[Reading]
+) -> dict[Reading, bytes]:
+    if "moment" in readings:
+        # A value that no row uses may not be valid, which only this reading minds.
+        is_used = np.zeros(len(values), bool)
+        is_used[places] = True
+        values, places = values.filter(is_used), (is_used.cumsum() - 1).take(places)
+
+    def spread(reading: Reading, data: bytes) -> bytes:
         if reading != "text":
-            return np.frombuffer(read, np.int64).take(places).tobytes()
-        ends = np.flatnonzero(np.frombuffer(read, np.uint8) == STOP[0]).astype(np.uint32) + np.uint32(1)
-        return engine.gather(read, ends.tobytes(), places.astype(np.uint32).tobytes(), STOP)
+            return np.frombuffer(data, np.int64).take(places).tobytes()
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == STOP[0]).astype(np.uint32) + np.uint32(1)
+        return engine.gather(data, ends.tobytes(), places.astype(np.uint32).tobytes(), STOP)
+
+    return {reading: spread(reading, data) for reading, data in read(values, column, plan, readings).items()}

@@ -150,6 +150,8 @@ def _classes(array: pa.Array, column: Column, plan: Plan) -> Array:
 
 
 def _doubtful(array: pa.Array, column: Column, plan: Plan) -> Array:
+    if column.kind == "digits" and cells.is_string(array.type) and _is_all_digits(cells.characters(array)):
+        column = replace(column, kind="text")
     if _takes_anything(column):
         return np.zeros(len(array), bool)
     if pa.types.is_dictionary(array.type):
@@ -171,6 +173,10 @@ def _doubtful(array: pa.Array, column: Column, plan: Plan) -> Array:
             return _doubtful_numbers(array, column)
     rejected: Array = _cell_verdicts(array, column, plan) == REJECTED
     return rejected
+
+
+def _is_all_digits(characters: Array) -> bool:
+    return bool((characters - ord("0") < 10).all())
 
 
 def _blank(array: pa.Array) -> Array:
