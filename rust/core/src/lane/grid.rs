@@ -229,8 +229,7 @@ impl Grid {
             doubt(row as usize - 1..row as usize);
         }
 
-        self.depositor.prepare(simd, &self.starts);
-        self.depositor.deposit(simd, first, &self.phases, &self.starts, &mut self.scratch);
+        self.depositor.prepare(simd, first, &self.phases, [&self.starts, &self.rows], &mut self.scratch);
         if self.scratch == self.rows {
             return;
         }

@@ -84,3 +84,22 @@ fn without_a_label_only_blank_rows_and_the_header_raise_doubt() {
     let rows = ["a,c\n", "a,b\n", ",x\n", "\"\", \n", "\"x\",\n"];
     assert!(doubts_under(&plan, &rows).iter().all(|&count| count == 200));
 }
+
+#[test]
+fn every_width_tells_its_columns_apart_and_finds_uneven_rows() {
+    for width in 2..70 {
+        let kinds: Vec<_> =
+            (0..width).map(|at| if at % 3 == 1 { Kind::Text } else { Kind::Number }).collect();
+        let row = |bad: usize, cells: usize| {
+            let cell =
+                |at: usize| if at % 3 == 1 || at == bad { "x".repeat(at % 5 * 17 + 1) } else { "1".into() };
+            (0..cells).map(|at| cell(at) + ",").collect::<String>() + "0\n"
+        };
+        let (columns, good) = (required(&kinds), row(width, width));
+        let bad = row((width - 1) / 3 * 3, width);
+        assert!(doubts(&columns, b',', &[&good, &bad]).iter().all(|&count| count == 250), "{width}");
+        for uneven in [row(width + 1, width - 1), row(width + 1, width + 1)] {
+            assert!(doubts(&columns, b',', &[&uneven]).iter().all(|&count| count == 500), "{width}");
+        }
+    }
+}
