@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import amlfast
+from amlfast import engine
 from amlfast.engine.pure import keys as twin
 from specimens import (
     FROM_ACCOUNT,
@@ -111,6 +112,17 @@ def test_both_engines_hash_and_pack_alike(rows):
     columns = [("text", texts), ("hash", words), ("code", texts)]
     assert _native.hash_keys(columns, len(rows)) == twin.hash_keys(columns, len(rows))
     assert _native.pack_keys(columns, words) == twin.pack_keys(columns, words)
+
+
+@pytest.mark.parametrize(
+    "form", ["{}", "{:08}", "{:015}", "{}-00000000", "https://shop.test/{}/and/a/long/tail"]
+)
+def test_serial_keys_spread_over_the_buckets(backend, form):
+    """Only one bucket is held at a time, so a crowded one would cost memory."""
+    rows = 20 * 256
+    texts = b"".join(form.format(row).encode() + twin.STOP for row in range(rows))
+    sizes = list(map(len, engine.pack_keys([("text", texts)], b"\1" * 8 * rows)))
+    assert max(sizes) < 3 * sum(sizes) / len(sizes)
 
 
 def test_a_copy_is_found_however_it_was_saved(backend):

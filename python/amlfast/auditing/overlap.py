@@ -52,15 +52,16 @@ class Keys:
             self._excess += size
         if self._excess >= _WAITING_BYTES:
             for index, stored in enumerate(self._stored):
-                stored.append(self.scratch.put(self._joined(index)))
+                stored.append(self.scratch.put(b"".join(self._held(index))))
             self._batches, self._excess = [], 0
 
-    def _joined(self, index: int) -> bytes:
-        return b"".join([buckets[index] for buckets in self._batches])
+    def _held(self, index: int) -> list[bytes]:
+        return [buckets[index] for buckets in self._batches]
 
-    def bucket(self, index: int) -> Iterator[bytes]:
-        yield from map(self.scratch.get, self._stored[index])
-        yield self._joined(index)
+    def bucket(self, index: int) -> Iterator[list[bytes]]:
+        """As much of it at a time as is in memory at once."""
+        yield from ([self.scratch.get(kept)] for kept in self._stored[index])
+        yield self._held(index)
 
     @property
     def in_memory(self) -> bool:
@@ -107,8 +108,8 @@ def _marks(last_id: int, scratch: Scratch) -> Array:
 
 def _numbered(index: "engine.KeyIndex", keys: Keys, bucket: int, *, learn: bool) -> Iterator[list[Array]]:
     """The tags and numbers of a bucket's keys, part by part."""
-    for data in keys.bucket(bucket):
-        yield [np.frombuffer(each, np.int64) for each in index.number(data, learn)]
+    for parts in keys.bucket(bucket):
+        yield [np.frombuffer(each, np.int64) for each in index.number(parts, learn)]
 
 
 def overlap(
@@ -137,10 +138,9 @@ def overlap(
             test_marks[shared >> 1] = True
             flagged += int((shared & 1).sum())
         first_train, first_test = first_train[is_shared], first_test[is_shared]
-        examples = [
-            Match(*divmod(int(first_test[at]), 2), int(first_train[at]) >> 1)
-            for at in np.argsort(first_test)[:EXAMPLES]
-        ]
+        firsts = np.argsort(first_test)[:EXAMPLES]
+        pairs = zip(first_test[firsts].tolist(), first_train[firsts].tolist(), strict=True)
+        examples = [Match(test_tag >> 1, test_tag & 1, train_tag >> 1) for test_tag, train_tag in pairs]
         return len(first_test), flagged, examples
 
     pool = ThreadPoolExecutor(min(threads, _MOST_THREADS))
@@ -158,7 +158,7 @@ def repeated(keys: Keys) -> int:
     total = 0
     for bucket in range(BUCKETS):
         index = engine.new_key_index()
-        numbers = b"".join(index.number(data, True)[1] for data in keys.bucket(bucket))
+        numbers = b"".join(index.number(parts, True)[1] for parts in keys.bucket(bucket))
         counts = np.bincount(np.frombuffer(numbers, np.int64))
         total += int(counts[counts > 1].sum())
     return total

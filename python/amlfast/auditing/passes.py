@@ -11,9 +11,9 @@ from amlfast.auditing.overlap import EXAMPLES, Keys, packed
 from amlfast.auditing.spellings import group_keys, row_key
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import POSITIVE
-from amlfast.scan.batch import Batch, Row
+from amlfast.scan.batch import Batch, Row, time_readings
 from amlfast.scan.dataset import Dataset
-from amlfast.scan.keys import ACCOUNT, GroupKey, Key, roles
+from amlfast.scan.keys import ACCOUNT, GroupKey, Key, key_readings, roles
 from amlfast.scan.reducer import ForEach, Item
 from amlfast.scan.scratch import Kept, Scratch
 from amlfast.scan.table import Table
@@ -83,7 +83,10 @@ class SideKeys:
         self._times: list[tuple[Kept, Kept]] = []
 
     def read(self, dataset: Dataset, request: KeyRequest) -> None:
-        dataset.run(ForEach(functools.partial(_read_keys, request, dataset.name), self._add))
+        layout = dataset.layout
+        keys = [name for key in (request.key, roles(layout).get(ACCOUNT)) if key for name in key.columns]
+        wanted = [*key_readings(layout, keys), *time_readings(layout)]
+        dataset.run(ForEach(functools.partial(_read_keys, request, dataset.name), self._add, wanted))
         require_rows(dataset)
 
     def _add(self, found: _BatchKeys) -> None:

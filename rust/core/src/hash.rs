@@ -26,17 +26,22 @@ pub fn word(bytes: &[u8], len: usize) -> u64 {
     }
 }
 
-/// The hash of the first `len` bytes of `bytes`. It is faster if more bytes follow them.
+/// As `word`, for up to sixteen bytes. Two words always, so that the usual cell takes no branch.
 #[inline(always)]
-pub fn hash(bytes: &[u8], len: usize) -> u64 {
-    // Two words always, so that the usual cell takes no branch.
-    let [first, second] = match bytes.first_chunk() {
+pub fn words(bytes: &[u8], len: usize) -> [u64; 2] {
+    match bytes.first_chunk() {
         Some(both) => {
             let both = u128::from_le_bytes(*both) & LOW_BYTES[len.min(16)];
             [both as u64, (both >> 64) as u64]
         }
         None => [word(bytes, len.min(8)), word(&bytes[len.min(8)..], len.saturating_sub(8))],
-    };
+    }
+}
+
+/// The hash of the first `len` bytes of `bytes`. It is faster if more bytes follow them.
+#[inline(always)]
+pub fn hash(bytes: &[u8], len: usize) -> u64 {
+    let [first, second] = words(bytes, len);
     let mut state = mix(mix(first.wrapping_add((len as u64).wrapping_mul(ODD))) ^ second);
     if len > 16 {
         // The words go to two states in turn, so that neither waits for the other's multiplications.

@@ -6,11 +6,16 @@ use fearless_simd::{Level, Simd, dispatch};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use crate::hash::{hash, leading_zeros, word};
+use crate::hash::{ODD, hash, leading_zeros, word, words};
 use crate::lane::bits::Positions;
 use crate::lane::sorting::equal_to;
 
 const BUCKETS: usize = 256;
+/// The bytes of a packed key's tag and length.
+const HEAD: usize = 12;
+/// Keys are packed so many rows at a time, and short cells are copied as so many bytes.
+const RUN: usize = 64;
+const STRIDE: usize = 16;
 /// Texts are searched for their stops so many bytes at a time.
 const PART: usize = 4096;
 /// The number of a key that is not in an index.
@@ -112,26 +117,61 @@ fn add_hashes<S: Simd>(simd: S, cells: Cells, states: &mut [[u8; 8]]) {
     }
 }
 
+/// Works a cell into a state whose top byte picks a bucket. That needs far less than a good hash.
+#[inline(always)]
+fn spread(state: u64, bytes: &[u8], len: usize) -> u64 {
+    let cell = if len > 16 {
+        hash(bytes, len)
+    } else {
+        let [first, second] = words(bytes, len);
+        first.wrapping_add(second.wrapping_mul(ODD))
+    };
+    (state.rotate_left(23) ^ cell).wrapping_mul(ODD)
+}
+
 /// Each row's tag and key, in the bucket that its key decides. A row whose tag is zero is left out.
 pub fn pack_keys(columns: &[Cells], tags: &[u8]) -> Vec<Vec<u8>> {
     let size = |(Cells::Words(all) | Cells::Texts(all) | Cells::Codes(all)): &Cells| all.len();
-    let expected = (columns.iter().map(size).sum::<usize>() + tags.len() / 8 * 12) / BUCKETS;
-    let mut buckets: Vec<_> = (0..BUCKETS).map(|_| Vec::with_capacity(expected * 5 / 4 + 64)).collect();
-    let (mut columns, mut cells) = (columns.to_vec(), vec![(&[][..], 0); columns.len()]);
-    for tag in tags.as_chunks::<8>().0 {
-        let (mut state, mut total) = (0, 0);
-        for (column, cell) in columns.iter_mut().zip(&mut cells) {
-            *cell = column.next();
-            (state, total) = (chain(state, hash(cell.0, cell.1)), total + cell.1);
+    let tags = tags.as_chunks::<8>().0;
+    let wanted = tags.iter().filter(|&tag| *tag != [0; 8]).count();
+    let each = columns.iter().map(size).sum::<usize>() / tags.len().max(1) + HEAD + 1;
+    // Each bucket's room, and how much of it is used.
+    let mut buckets = vec![(vec![0; each * wanted / BUCKETS * 5 / 4 + 2 * STRIDE], 0); BUCKETS];
+    let (mut columns, mut runs) = (columns.to_vec(), vec![[(&[][..], 0); RUN]; columns.len()]);
+    // Column by column, and then row by row, so that no step waits for the one before.
+    for tags in tags.chunks(RUN) {
+        let mut keys = [(0, 0); RUN];
+        for (column, run) in columns.iter_mut().zip(&mut runs) {
+            let mut rest = *column;
+            for (cell, (state, total)) in run.iter_mut().zip(&mut keys).take(tags.len()) {
+                *cell = rest.next();
+                (*state, *total) = (spread(*state, cell.0, cell.1), *total + cell.1);
+            }
+            *column = rest;
         }
-        if *tag != [0; 8] {
-            let bucket = &mut buckets[(state >> 56) as usize];
-            bucket.extend_from_slice(tag);
-            bucket.extend_from_slice(&(total as u32).to_le_bytes());
-            cells.iter().for_each(|&(cell, len)| append(bucket, cell, len));
+        for (row, (tag, &(state, total))) in tags.iter().zip(&keys).enumerate() {
+            if *tag == [0; 8] {
+                continue;
+            }
+            let (room, used) = &mut buckets[(state >> 56) as usize];
+            let start = std::mem::replace(used, *used + HEAD + total);
+            if room.len() < *used + STRIDE {
+                room.resize(2 * *used + STRIDE, 0);
+            }
+            let (head, mut room) = room[start..].split_at_mut(HEAD);
+            head[..8].copy_from_slice(tag);
+            head[8..].copy_from_slice(&(total as u32).to_le_bytes());
+            for (cell, len) in runs.iter().map(|run| run[row]) {
+                match cell.first_chunk::<STRIDE>() {
+                    Some(chunk) if len <= STRIDE => room[..STRIDE].copy_from_slice(chunk),
+                    _ => room[..len].copy_from_slice(&cell[..len]),
+                }
+                room = &mut room[len..];
+            }
         }
     }
-    buckets
+    buckets.iter_mut().for_each(|(room, used)| room.truncate(*used));
+    buckets.into_iter().map(|(room, _)| room).collect()
 }
 
 /// Numbers distinct keys from zero. Keys are compared whole, so no hash decides a result.
@@ -154,31 +194,40 @@ impl KeyIndex {
     }
 
     /// The tag and the number of each packed key, as the bytes of two arrays.
-    pub fn number(&mut self, mut packed: &[u8], learn: bool) -> (Vec<u8>, Vec<u8>) {
-        // No key is shorter than its tag, its length and one byte.
-        let most = packed.len() / 13 * 8;
+    pub fn number(&mut self, parts: &[&[u8]], learn: bool) -> (Vec<u8>, Vec<u8>) {
+        let most = parts.iter().map(|part| part.len()).sum::<usize>() / (HEAD + 1) * 8;
         let (mut tags, mut numbers) = (Vec::with_capacity(most), Vec::with_capacity(most));
-        while let Some((tag, rest)) = packed.split_first_chunk::<8>() {
-            let (len, rest) = (word(rest, 4) as usize, &rest[4..]);
-            let (key, hash, keys) = (&rest[..len], hash(rest, len), &self.keys);
-            let same =
-                |known: &Known| known.hash == hash && keys[known.start..][..known.len as usize] == *key;
-            let number = if learn {
-                let new = Known { hash, start: keys.len(), len: len as u32, number: self.table.len() as u32 };
-                match self.table.entry(hash, same, |known| known.hash) {
-                    Entry::Occupied(entry) => entry.get().number.into(),
-                    Entry::Vacant(entry) => {
-                        append(&mut self.keys, rest, len);
-                        entry.insert(new).get().number.into()
-                    }
-                }
-            } else {
-                self.table.find(hash, same).map_or(UNKNOWN, |known| known.number.into())
-            };
-            tags.extend_from_slice(tag);
-            numbers.extend_from_slice(&number.to_ne_bytes());
-            packed = &rest[len..];
+        for mut packed in parts.iter().copied() {
+            while let Some((tag, rest)) = packed.split_first_chunk::<8>() {
+                let (len, rest) = (word(rest, 4) as usize, &rest[4..]);
+                tags.extend_from_slice(tag);
+                numbers.extend_from_slice(&self.number_of(rest, len, learn).to_ne_bytes());
+                packed = &rest[len..];
+            }
         }
         (tags, numbers)
+    }
+
+    /// Of the key `bytes[..len]`.
+    #[inline(always)]
+    fn number_of(&mut self, bytes: &[u8], len: usize, learn: bool) -> i64 {
+        let (hash, keys) = (hash(bytes, len), &self.keys);
+        let same = |known: &Known| {
+            let own = &keys[known.start..];
+            known.hash == hash
+                && known.len as usize == len
+                && if len <= 16 { words(own, len) == words(bytes, len) } else { own[..len] == bytes[..len] }
+        };
+        if !learn {
+            return self.table.find(hash, same).map_or(UNKNOWN, |known| known.number.into());
+        }
+        let new = Known { hash, start: keys.len(), len: len as u32, number: self.table.len() as u32 };
+        match self.table.entry(hash, same, |known| known.hash) {
+            Entry::Occupied(entry) => entry.get().number.into(),
+            Entry::Vacant(entry) => {
+                append(&mut self.keys, bytes, len);
+                entry.insert(new).get().number.into()
+            }
+        }
     }
 }

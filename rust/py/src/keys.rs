@@ -62,7 +62,8 @@ impl KeyIndex {
         self.0.count()
     }
 
-    fn number(&mut self, py: Python, packed: &[u8], learn: bool) -> PyResult<(Vec<u8>, Vec<u8>)> {
-        detached(py, || Ok(self.0.number(packed, learn)))
+    fn number(&mut self, py: Python, parts: Vec<PyBackedBytes>, learn: bool) -> PyResult<(Vec<u8>, Vec<u8>)> {
+        let parts: Vec<_> = parts.iter().map(|part| &part[..]).collect();
+        detached(py, || Ok(self.0.number(&parts, learn)))
     }
 }

@@ -6,14 +6,14 @@ from array import array
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from amlfast.engine.protocol import BUCKETS, STOP, UNKNOWN, KeyColumn, Reading
+from amlfast.engine.protocol import BUCKETS, ODD, STOP, UNKNOWN, KeyColumn, Reading
 from amlfast.engine.pure.columns import hash_bytes
 
 _HEAD = struct.Struct("<8sI")
 
 
-def _keys(columns: Sequence[KeyColumn]) -> Iterator[tuple[int, bytes]]:
-    """Each row's hash and key."""
+def _keys(columns: Sequence[KeyColumn]) -> Iterator[tuple[bytes, ...]]:
+    """Each row's cells."""
 
     def cut(reading: Reading, data: bytes) -> list[bytes]:
         if reading not in ("text", "code"):
@@ -21,24 +21,38 @@ def _keys(columns: Sequence[KeyColumn]) -> Iterator[tuple[int, bytes]]:
         texts = data.split(STOP)[:-1]
         return [((text.lstrip(b"0") or text[-1:]) if reading == "code" else text) + STOP for text in texts]
 
-    for cells in zip(*(cut(*column) for column in columns), strict=True):
-        state = 0
-        for cell in cells:
-            state = ((state << 23 | state >> 41) * 5 + hash_bytes(cell)) % 2**64
-        yield state, b"".join(cells)
+    return zip(*(cut(*column) for column in columns), strict=True)
+
+
+def _hash(cells: Sequence[bytes]) -> int:
+    state = 0
+    for cell in cells:
+        state = ((state << 23 | state >> 41) * 5 + hash_bytes(cell)) % 2**64
+    return state
+
+
+def _bucket(cells: Sequence[bytes]) -> int:
+    """Spreading keys evenly needs far less than a good hash."""
+    state = 0
+    for cell in cells:
+        second, first = divmod(int.from_bytes(cell[:16], "little"), 2**64)
+        value = hash_bytes(cell) if len(cell) > 16 else first + second * ODD
+        state = ((state << 23 | state >> 41) ^ value) * ODD % 2**64
+    return state >> 56
 
 
 def hash_keys(columns: Sequence[KeyColumn], rows: int) -> bytes:
     """A uint64 for each row, equal where the keys are."""
-    return array("Q", (state for state, _ in _keys(columns))).tobytes()
+    return array("Q", map(_hash, _keys(columns))).tobytes()
 
 
 def pack_keys(columns: Sequence[KeyColumn], tags: bytes) -> list[bytes]:
     """Each row's uint64 tag and key, in the bucket that its key decides. A tag of zero leaves it out."""
     buckets = [bytearray() for _ in range(BUCKETS)]
-    for tag, (state, key) in zip(memoryview(tags).cast("Q"), _keys(columns), strict=True):
+    for tag, cells in zip(memoryview(tags).cast("Q"), _keys(columns), strict=True):
         if tag:
-            buckets[state >> 56] += _HEAD.pack(tag.to_bytes(8, sys.byteorder), len(key)) + key
+            key = b"".join(cells)
+            buckets[_bucket(cells)] += _HEAD.pack(tag.to_bytes(8, sys.byteorder), len(key)) + key
     return list(map(bytes, buckets))
 
 
@@ -51,9 +65,9 @@ class KeyIndex:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def number(self, packed: bytes, learn: bool) -> tuple[bytes, bytes]:
+    def number(self, parts: Sequence[bytes], learn: bool) -> tuple[bytes, bytes]:
         """The tag of each packed key, and its number as an int64: UNKNOWN if it is new and not learnt."""
-        tags, numbers, end = bytearray(), array("q"), 0
+        packed, tags, numbers, end = b"".join(parts), bytearray(), array("q"), 0
         while end < len(packed):
             tag, length = _HEAD.unpack_from(packed, end)
             end += _HEAD.size + length
