@@ -253,7 +253,9 @@ impl Fields {
                 0,
                 #[inline(always)]
                 |spans| short::hashes(data, spans),
-                hash,
+                #[inline(always)]
+                #[expect(clippy::redundant_closure, reason = "a function would be called, and not inlined")]
+                |text, len| hash(text, len),
             ),
             Reading::Code => cells.fill(
                 array,
@@ -385,12 +387,16 @@ impl Cells<'_> {
                 values.filter(|&found| found != UNSURE).collect()
             }),
         };
-        let is_bare = !(self.grid.quoted || self.grid.has_escapes);
+        let is_bare = |starts: &[u32]| {
+            let is_quote = |found, &start: &u32| found | (self.data[start as usize] == b'"');
+            !(self.grid.has_escapes || self.grid.quoted && starts.iter().fold(false, is_quote))
+        };
         for rows in self.filled[..count].chunks(CELLS) {
             let mut spans = [[0; CELLS]; 2];
             // Neighbouring cells with no quote or escape are taken, and put back, all at once.
             let run = rows[0] as usize..rows[0] as usize + CELLS;
-            let is_run = is_bare && rows.get(CELLS - 1).is_some_and(|&last| last as usize + 1 == run.end);
+            let is_run = rows.get(CELLS - 1).is_some_and(|&last| last as usize + 1 == run.end)
+                && is_bare(&self.starts[run.clone()]);
             if is_run {
                 spans[0].copy_from_slice(&self.starts[run.clone()]);
                 spans[1].copy_from_slice(&self.lens[run.clone()]);
