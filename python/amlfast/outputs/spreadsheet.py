@@ -1,6 +1,7 @@
 """CSV in which text stays text when a spreadsheet opens it."""
 
 import json
+import math
 import re
 from collections.abc import Iterable
 
@@ -11,6 +12,8 @@ _FORMULA = re.compile("[\t\r\n]|[\\s\0]*[-+=@\uff0d\uff0b\uff1d\uff20]")
 def _cell(value: object) -> str:
     if value is None:
         return ""
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return repr(value)
     if isinstance(value, int | float):
         return json.dumps(value)
     text = value if isinstance(value, str) else json.dumps(value)

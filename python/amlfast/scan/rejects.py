@@ -3,10 +3,11 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from amlfast.engine.grammar import split_cells
+from amlfast.engine.plan import Column
 from amlfast.engine.protocol import Cause, Rejected
 from amlfast.errors import SourceError
 from amlfast.messages import Message, Place
@@ -21,6 +22,7 @@ from amlfast.wording import counted, printable, quoted
 
 _EXAMPLES, _ROWS_SHOWN, _CAUSES_SHOWN = 100, 10, 20
 _VALUE_CHARACTERS = 200
+_NO_ADVICE = Message()
 _PROBLEMS = {
     "field_count": "has the wrong number of fields",
     "quote": "has a quote that is not closed, or has text after it",
@@ -172,8 +174,9 @@ class RejectLog:
 
         def on_rejects(rows: Iterable[Rejected]) -> None:
             for rejected in rows:
-                row = _explain(rejected, layout, file)
-                self.add(row if unit == row.unit else replace(row, unit=unit), rejected[-1])
+                # Advice takes far longer than the rest, and is shown only for the examples.
+                advised = len(self.examples) < _EXAMPLES
+                self.add(_explain(rejected, layout, file, unit, advised), rejected[-1])
 
         return on_rejects
 
@@ -202,43 +205,52 @@ def describe_cause(reason: str, column: str | None) -> str:
     return f"{'the row' if column is None else quoted(column)} {_PROBLEMS.get(reason, printable(reason))}"
 
 
-def _explain(rejected: Rejected, layout: Layout, file: str) -> RejectedRow:
+def _explain(rejected: Rejected, layout: Layout, file: str, unit: str, advised: bool) -> RejectedRow:
     """The engine counts columns without those of a shard's folders."""
     row_id, line, index, reason, record = rejected
-    plan, value = layout.plan, record.decode()
-    texts = split_cells(value, plan.delimiter, escape=plan.escape)
-    _refuse_other_header(texts or [], layout, Place(file, line))
+    plan, text, advice = layout.plan, record.decode(), _NO_ADVICE
+    texts = split_cells(text, plan.delimiter, escape=plan.escape) or []
+    _refuse_other_header(texts, layout, file, line)
     if index is None:
-        row = _explain_record(layout, file, value, texts, reason)
+        width = len(plan.columns) - len(layout.folders)
+        title, value, problem = None, text[:_VALUE_CHARACTERS], _record_problem(reason, len(texts), width)
+        if advised:
+            advice = on_row(text, len(texts) - width if texts else None, plan)
     else:
-        row = explain_cell(layout, file, index + len(layout.folders), texts[index] if texts else "", reason)
-    if has_caption(texts or []):
-        row = replace(row, advice=Message.join(" ", ["If this is a line of totals, delete it.", row.advice]))
-    return replace(row, line=line, id=row_id)
+        column, title = plan.columns[index + len(layout.folders)], layout.title(index + len(layout.folders))
+        value, problem = texts[index][:_VALUE_CHARACTERS] if texts else "", _cell_problem(reason, column)
+        if advised:
+            advice = on_cell(reason, value, column, plan)
+    if advised and has_caption(texts):
+        advice = Message.join(" ", ["If this is a line of totals, delete it.", advice])
+    return RejectedRow(file, line, row_id, title, value, reason, problem, advice, unit)
 
 
-def _explain_record(
-    layout: Layout, file: str, record: str, texts: list[str] | None, reason: str
-) -> RejectedRow:
-    """The failure of a record that cannot be cut into its columns, with no line or id."""
-    problem, width = _PROBLEMS[reason], len(layout.plan.columns) - len(layout.folders)
-    if texts and len(texts) == width:
-        problem = "lacks the trailing separator of other rows, and may have lost a cell"
-    elif texts:
-        problem = f"has {counted(len(texts), 'field')}, not {width:,}"
-    way_out = on_row(record, len(texts) - width if texts else None, layout.plan)
-    return RejectedRow(file, 0, 0, None, record[:_VALUE_CHARACTERS], reason, problem, way_out)
+def _record_problem(reason: str, fields: int, width: int) -> str:
+    """Of a record that cannot be cut into its columns. It has no fields if it cannot be cut at all."""
+    if fields == width:
+        return "lacks the trailing separator of other rows, and may have lost a cell"
+    return f"has {counted(fields, 'field')}, not {width:,}" if fields else _PROBLEMS[reason]
 
 
-def _refuse_other_header(texts: list[str], layout: Layout, place: Place) -> None:
+def _cell_problem(reason: str, column: Column) -> str:
+    if reason not in ("minimum", "maximum"):
+        return _PROBLEMS[reason]
+    bound = getattr(column, reason)
+    return f"{_PROBLEMS[reason]} of {bound if isinstance(bound, int) else format(bound, '.15g')}"
+
+
+def _refuse_other_header(texts: list[str], layout: Layout, file: str, line: int) -> None:
     """Where files were joined, the rows below such a line would pass with their cells swapped."""
     names = layout.header.names[len(layout.folders) :]
+    if folded(next(filter(None, texts), "")) not in map(folded, names):
+        return
     if same_names(texts, names) and list(map(folded, filter(None, texts))) != [folded(n) for n in names if n]:
         raise SourceError(
             Message(
                 "{place}: a second header has the columns in another order. Save the rows from here on as "
                 "another file, and pass both.",
-                place=place,
+                place=Place(file, line),
             ),
             kind="second_header",
         )
@@ -246,9 +258,6 @@ def _refuse_other_header(texts: list[str], layout: Layout, place: Place) -> None
 
 def explain_cell(layout: Layout, file: str, index: int, text: str, reason: str) -> RejectedRow:
     """A cell's failure, with no line or id."""
-    column, value, problem = layout.plan.columns[index], text[:_VALUE_CHARACTERS], _PROBLEMS[reason]
-    if reason in ("minimum", "maximum"):
-        bound = getattr(column, reason)
-        problem += f" of {bound}" if isinstance(bound, int) else f" of {bound:.15g}"
-    way_out = on_cell(reason, value, column, layout.plan)
+    column, value = layout.plan.columns[index], text[:_VALUE_CHARACTERS]
+    problem, way_out = _cell_problem(reason, column), on_cell(reason, value, column, layout.plan)
     return RejectedRow(file, 0, 0, layout.title(index), value, reason, problem, way_out)
