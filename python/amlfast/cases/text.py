@@ -46,7 +46,8 @@ class CaseWriter:
         self._entities = {entity.role: entity for entity in entities}
         self._sides = {role: list(map(export_name, each.key)) for role, each in self._entities.items()}
         # The columns that are shown as they are.
-        self._others = [key for key in keys if key not in {*layout.time_keys, *entity_keys(layout)}]
+        with_roles = {*layout.time_keys, *entity_keys(layout)}
+        self._others = [key for key in keys if key not in with_roles]
 
     def text(self, row: Row) -> str:
         judged, earlier = self._payments(row)

@@ -61,9 +61,8 @@ def _read(file: Path, shown: str) -> tuple[Sample, Manifest]:
         )
     verdicts, ids = bytes(map(LABELS.index, columns["label"])), array("Q", columns["id"]).tobytes()
     table = Table(columns, Layout.of_values(manifest.columns, manifest.schema), verdicts, ids)
-    added = {
-        key: columns[key].__getitem__ for key in columns if key not in ("id", *manifest.columns, "label")
-    }
+    own = {"id", *manifest.columns, "label"}
+    added = {key: columns[key].__getitem__ for key in columns if key not in own}
     return Sample(
         Rows(Drawn([table]), added), manifest, [file.resolve(), manifest_path(file.resolve())]
     ), manifest

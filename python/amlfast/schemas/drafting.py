@@ -1,7 +1,9 @@
 """Drafting a schema's document from the first rows of a source, and loosening it where it rejects rows."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 from amlfast.engine.grammar import word
@@ -32,10 +34,9 @@ def draft(names: Sequence[str], rows: list[list[str]], options: ReadOptions, whe
     known = given_schema(options) or (None if options.schema is False else matching_preset(names))
     if known:
         return _copy(choose_schema(names, rows, known, options, where))
+    uses = Counter(names)
     columns = {
-        name: [row[index] for row in rows]
-        for index, name in enumerate(names)
-        if name and names.count(name) == 1
+        name: [row[index] for row in rows] for index, name in enumerate(names) if name and uses[name] == 1
     }
     # The option gives its columns the types that it gives them with no draft.
     time = set(map(folded, [options.time] if isinstance(options.time, str) else options.time or ()))
@@ -104,13 +105,13 @@ def _revealing(schema: Schema, columns: dict[str, list[str]]) -> list[str]:
     if not schema.label:
         return []
     classes = {text: verdict for verdict in (NEGATIVE, POSITIVE) for text in schema.labels[verdict]}
-    labels = {
-        row: classes[word(text)] for row, text in enumerate(columns[schema.label]) if word(text) in classes
-    }
+    known = {text: classes.get(word(text)) for text in set(columns[schema.label])}
+    labelled = [known[text] is not None for text in columns[schema.label]]
+    labels = [label for text in columns[schema.label] if (label := known[text]) is not None]
     return [
         name
         for name, texts in columns.items()
-        if name != schema.label and reveals([texts[row] for row in labels], list(labels.values()))
+        if name != schema.label and reveals(list(compress(texts, labelled)), labels)
     ]
 
 

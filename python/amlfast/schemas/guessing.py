@@ -32,6 +32,8 @@ _PLAIN_PATTERNS = (
     *("%b %d %Y", "%b %d %Y %I:%M%p", "%b %d %Y %I:%M:%S:%f%p"),
 )
 _HAS_TIME = re.compile(r":| \d\d?\.\d\d|\d{10}")
+# A number that is too short for a date such as 20220901, or a text with no digit.
+_NO_MOMENT = re.compile(r"-?\d{0,7}(?:[.,]\d+)?|\D*")
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "dt", "ts", "epoch", "unixtime", "at", "on"}
 # One cell in so many may be dirt.
 _DIRT = 50
@@ -67,6 +69,9 @@ def moment_type(texts: Sequence[str], name: str | None = None) -> dict[str, Any]
 
     Plain numbers such as 20220901 may as well be ids. With a `name`, they count only if it says so.
     """
+    # Most columns are settled here, by more such cells than dirt can explain.
+    if all(map(_NO_MOMENT.fullmatch, texts[: len(texts) // _DIRT + 1])):
+        return None
     if (
         name is not None
         and not is_named_as_time(name)

@@ -6,8 +6,10 @@ in which `reveals` looks for such a rule. It does without numpy, as `sample` mus
 
 import math
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import compress, repeat
+from typing import Any, NamedTuple, Self
 
 # A rule all but equals the label if its recall, less twice its false alarm rate, reaches this.
 _NEARLY_THE_LABEL = 0.87
@@ -43,83 +45,88 @@ def reveals(values: Sequence[Hashable], labels: Sequence[int]) -> bool:
     """Whether some of the values, a range of them or their wording give away the label, which is 0 or 1."""
     if len(set(labels)) < 2:
         return False
-    return (
-        _values_reveal(values, labels)
-        or any(_flags_reveal(flags, labels) for flags in _by_range(values, labels, _gains(labels)))
-        or wording_reveals(values, labels)
-    )
+    tally = _Tally.of(values, labels)
+    return tally.values_reveal() or tally.grouped(_number).range_reveals() or tally.wording_reveals()
 
 
 def wording_reveals(values: Sequence[Hashable], labels: Sequence[int]) -> bool:
     """Whether texts give away the label by their first word, or by what is left without their digits."""
-    words = [_WORD.findall(value) if isinstance(value, str) else [] for value in values]
-    if len(set(labels)) < 2 or not any(words):
+    return len(set(labels)) > 1 and _Tally.of(values, labels).wording_reveals()
+
+
+class _Tally(NamedTuple):
+    """The rows of each value, and the suspicious ones among them."""
+
+    rows: dict[Any, int]
+    found: dict[Any, int]
+    positives: int
+    negatives: int
+
+    @classmethod
+    def of(cls, values: Sequence[Hashable], labels: Sequence[int]) -> Self:
+        positives = sum(labels)
+        return cls(Counter(values), Counter(compress(values, labels)), positives, len(labels) - positives)
+
+    def grouped(self, group_of: Callable[[Any], Hashable]) -> Self:
+        rows, found = defaultdict[Any, int](int), defaultdict[Any, int](int)
+        for value, count in self.rows.items():
+            rows[group := group_of(value)] += count
+            if value in self.found:
+                found[group] += self.found[value]
+        return self._replace(rows=rows, found=found)
+
+    def gains(self, values: Iterable[Hashable]) -> list[float]:
+        """What flagging each of these values adds to a rule's closeness."""
+        alarm, hit = _closeness(0, 1 / self.negatives), _closeness(1 / self.positives, 0)
+        rows, found = self.rows, self.found
+        return [(rows[each] - (hits := found.get(each, 0))) * alarm + hits * hit for each in values]
+
+    def flagging_reveals(self, values: Sequence[Hashable], choices: float = 0) -> bool:
+        """`choices` is the logarithm of the number of rules that this one was picked from."""
+        positives, negatives = self.positives, self.negatives
+        found = sum(map(self.found.get, values, repeat(0)))
+        false_alarms = sum(map(self.rows.__getitem__, values)) - found
+        ways = _log_ways(positives, found) + _log_ways(negatives, false_alarms)
+        by_chance = ways - _log_ways(positives + negatives, found + false_alarms) + choices
+        return by_chance < math.log(_CHANCE) and gives_label_away(found, false_alarms, positives, negatives)
+
+    def values_reveal(self) -> bool:
+        rows = {value: count for value, count in self.rows.items() if count >= _COMMON}
+        found = {value: count for value, count in self.found.items() if value in rows}
+        if rare := self.positives + self.negatives - sum(rows.values()):
+            rows[_RARE], found[_RARE] = rare, self.positives - sum(found.values())
+        pooled = self._replace(rows=rows, found=found)
+        flagged = [value for value, gain in zip(found, pooled.gains(found), strict=True) if gain > 0]
+        # Among hundreds of merchants, a few always hold all of a few suspicious rows.
+        return pooled.flagging_reveals(flagged, max(_log_ways(len(rows), len(flagged)) - math.log(2), 0))
+
+    def wording_reveals(self) -> bool:
+        if not _WORD.search("".join([value for value in self.rows if isinstance(value, str)])):
+            return False
+        wholes = self.grouped(lambda value: tuple(_WORD.findall(value)) if isinstance(value, str) else ())
+        return wholes.grouped(lambda words: words[:1]).values_reveal() or wholes.values_reveal()
+
+    def range_reveals(self) -> bool:
+        """The best range of numbers, or the best two tails. All other cells are None, and go together."""
+        others = [None] if None in self.rows and self.gains([None])[0] > 0 else []
+        ordered = sorted(self.rows.keys() - {None})
+        gains = self.gains(ordered)
+        for sign in (1, -1):
+            best, total, start, low, high = 0.0, 0.0, 0, 0, 0
+            for at, gain in enumerate(gains):
+                if total <= 0:
+                    total, start = 0.0, at
+                total += sign * gain
+                if total > best:
+                    best, low, high = total, start, at + 1
+            flagged = ordered[low:high] if sign > 0 else ordered[:low] + ordered[high:]
+            if best and self.flagging_reveals(flagged + others):
+                return True
         return False
-    firsts, wholes = [tuple(each[:1]) for each in words], list(map(tuple, words))
-    return _values_reveal(firsts, labels) or _values_reveal(wholes, labels)
-
-
-def _gains(labels: Sequence[int]) -> list[float]:
-    """What flagging one normal row, and one suspicious row, adds to a rule's closeness."""
-    positives = sum(labels)
-    return [_closeness(0, 1 / (len(labels) - positives)), _closeness(1 / positives, 0)]
-
-
-def _flags_reveal(flags: Sequence[bool], labels: Sequence[int], choices: float = 0) -> bool:
-    """`choices` is the logarithm of the number of rules that this one was picked from."""
-    positives = sum(labels)
-    negatives = len(labels) - positives
-    found = sum(label for label, flag in zip(labels, flags, strict=True) if flag)
-    false_alarms = sum(flags) - found
-    ways = _log_ways(positives, found) + _log_ways(negatives, false_alarms)
-    by_chance = ways - _log_ways(len(labels), found + false_alarms) + choices
-    return by_chance < math.log(_CHANCE) and gives_label_away(found, false_alarms, positives, negatives)
 
 
 def _log_ways(rows: int, chosen: int) -> float:
     return math.lgamma(rows + 1) - math.lgamma(chosen + 1) - math.lgamma(rows - chosen + 1)
-
-
-def _gain_of_each(
-    values: Sequence[Hashable], labels: Sequence[int], gains: list[float]
-) -> dict[Hashable, float]:
-    """What flagging each value adds to a rule's closeness."""
-    totals = dict.fromkeys(values, 0.0)
-    for (value, label), rows in Counter(zip(values, labels, strict=True)).items():
-        totals[value] += rows * gains[label]
-    return totals
-
-
-def _values_reveal(values: Sequence[Hashable], labels: Sequence[int]) -> bool:
-    counts = Counter(values)
-    pooled = [value if counts[value] >= _COMMON else _RARE for value in values]
-    totals = _gain_of_each(pooled, labels, _gains(labels))
-    flagged = {value for value, gain in totals.items() if gain > 0}
-    # Among hundreds of merchants, a few always hold all of a few suspicious rows.
-    choices = max(_log_ways(len(totals), len(flagged)) - math.log(2), 0)
-    return _flags_reveal([value in flagged for value in pooled], labels, choices)
-
-
-def _by_range(values: Sequence[Hashable], labels: Sequence[int], gains: list[float]) -> Iterator[list[bool]]:
-    """The best range of numbers, and the best two tails. Other cells are flagged together, or not at all."""
-    known = {value: _number(value) for value in set(values)}
-    numbers = [known[value] for value in values]
-    totals = _gain_of_each(numbers, labels, gains)
-    flags_others = totals.pop(None, 0) > 0
-    ordered = sorted({number for number in known.values() if number is not None})
-    for sign in (1, -1):
-        best, total, start, ends = 0.0, 0.0, 0, (math.inf, math.inf)
-        for at, number in enumerate(ordered):
-            if total <= 0:
-                total, start = 0.0, at
-            total += sign * totals[number]
-            if total > best:
-                best, ends = total, (ordered[start], number)
-        if best:
-            inside = sign > 0
-            yield [
-                flags_others if each is None else (ends[0] <= each <= ends[1]) == inside for each in numbers
-            ]
 
 
 def _number(value: Hashable) -> float | None:

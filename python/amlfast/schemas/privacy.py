@@ -27,9 +27,10 @@ def mask_of(schema: Schema, column: str) -> Mask:
     marked = preset(schema.name).personal if schema.name in PRESETS else ()
     if any(key == export_name(name) for entity in schema.entities for name in entity.key):
         return account
-    if any(key == export_name(name) for name in (*schema.personal, *marked)):
+    names = {name for name in (key, key.removeprefix("source_")) if export_name(name) == key}
+    if any(name in schema.personal or name in marked for name in names):
         return private
-    if any(key == export_name(field.name) for field in schema.fields):
+    if names & schema.field_names:
         measures = (*schema.time, *(entity.amount for entity in schema.entities if entity.amount))
         return public if key in map(export_name, measures) else without_cards
     return undeclared

@@ -103,10 +103,14 @@ class Schema:
     def name(self) -> str | None:
         return str(self.document["name"]) if "name" in self.document else None
 
+    @functools.cached_property
+    def field_names(self) -> frozenset[str]:
+        return frozenset(field.name for field in self.fields)
+
     @property
     def features(self) -> set[str]:
         """The fields that a judge may see: all but the label and those that give it away."""
-        return {field.name for field in self.fields} - {self.label or "", *self.revealing}
+        return {*self.field_names} - {self.label or "", *self.revealing}
 
     @property
     def label_is_a_flag(self) -> bool:

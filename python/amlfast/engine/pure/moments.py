@@ -44,6 +44,8 @@ _USUAL = {
         r"(?P<s>1\d{9})(?P<f>\d{3})",
     ],
 }
+# The commonest of those, which Python reads ten times as fast.
+_ISO = re.compile(r"\d{4}([-/])\d\d\1\d\d[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d)?", re.ASCII)
 # A run of digits is taken as far as it may go, and never given back.
 DIRECTIVES = {
     "Y": r"(?P<Y>\d{4})",
@@ -87,6 +89,8 @@ def parse(
     text: str, kind: str, dayfirst: bool | None, pattern: str, bare_dates: bool
 ) -> datetime | date | time:
     """A date, a time, or both. A time with a zone becomes UTC. Raises ValueError or OverflowError."""
+    if kind == "datetime" and not pattern and _ISO.fullmatch(text):
+        return datetime.fromisoformat(text.replace("/", "-"))
     for form in _forms(kind, pattern, bare_dates):
         if match := form.fullmatch(text):
             break
