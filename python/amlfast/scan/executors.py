@@ -55,9 +55,9 @@ def in_order(
 
 
 def on_threads(
-    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int, ahead: int = 1
 ) -> Generator[tuple[Task, Result], None, None]:
-    """As `in_order`, on threads that end with it. Only a few tasks and results are in hand at once."""
+    """As `in_order`, on threads that end with it. Each has `ahead` tasks or results in hand at most."""
     if threads == 1:
         yield from ((task, work(task)) for task in tasks)
         return
@@ -66,7 +66,7 @@ def on_threads(
     try:
         for task in tasks:
             waiting.append((task, pool.submit(work, task)))
-            if len(waiting) > threads:
+            if len(waiting) > threads * ahead:
                 yield waiting[0][0], waiting.popleft()[1].result()
         while waiting:
             yield waiting[0][0], waiting.popleft()[1].result()

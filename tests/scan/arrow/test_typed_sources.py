@@ -215,6 +215,32 @@ def test_a_second_pass_checks_again_only_if_rows_were_rejected(last, again, tmp_
     assert seen[0].ids == seen[1].ids
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_huge_row_group_gives_the_same_draw(threads, tmp_path, monkeypatch):
+    amounts = [math.nan if at == 31 else at + 0.5 for at in range(ROWS)]
+    path = saved(tmp_path / "a.parquet", rows(amount=amounts, note=list(map(str, range(ROWS)))))
+
+    def drawn():
+        with pytest.warns(amlfast.RejectedRowsWarning):
+            found = amlfast.sample(path, 1, 9, schema=REQUIRED_AMOUNT, max_invalid=1, threads=threads)
+        return list(found), [row.id for row in found.rejects], found.manifest["sources"]
+
+    wanted = drawn()
+    monkeypatch.setattr(parquet_dataset, "_HUGE_ROWS", 20)
+    monkeypatch.setattr(parquet_dataset, "_WholeRun", None)
+    monkeypatch.setattr(row_groups, "batch_rows", lambda width: 4)
+    assert drawn() == wanted
+    assert wanted[1] == [32]
+
+
+def test_digits_in_text_are_checked_as_in_csv():
+    fields = [{"name": "bank", "type": "string", "constraints": {"required": True, "pattern": "[0-9]+"}}]
+    schema = {"fields": [*fields, {"name": "y"}], "label": "y", "missingValues": ["", "999"]}
+    for bad in ("", None, "999", "1a", "-1", "\u0663"):
+        table = pa.table({"bank": ["010"] * 9 + [bad], "y": [0, 1] * 5})
+        assert [row.id for row in amlfast.check(table, schema=schema).rejects] == [10]
+
+
 def test_a_head_that_is_read_in_turns_is_the_same(tmp_path, monkeypatch):
     monkeypatch.setattr(row_groups, "_HEAD_COLUMNS", 1)
     table = rows(at=[{"x": 1, "z": "a"}] * ROWS, kind=pa.array(["a", "b"] * 30).dictionary_encode())

@@ -92,7 +92,7 @@ def read(array: pa.Array, column: Column, plan: Plan, readings: Sequence[Reading
         found["text"] = engine.spell_texts(cells.content(texts), (ends[1:] - ends[0]).tobytes())
         others.remove("text")
     if others:
-        records = b"".join([b'"', cells.separated(cells.escaped(texts), b'"\n"'), b'"\n'])
+        records = cells.csv([texts])
         data = engine.columns(
             cells.plan_of(plan, [column]), records, len(array), [(0, each) for each in others]
         )

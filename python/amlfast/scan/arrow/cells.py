@@ -218,22 +218,23 @@ def is_ascii(array: pa.Array) -> bool:
     return kind_of(values.type) != "text"
 
 
-def separated(texts: pa.Array, between: bytes) -> pa.Buffer:
-    """Some `texts`, with `between` after each but the last."""
-    whole = pa.ListArray.from_arrays([0, len(texts)], texts.view(pa.binary()))
-    return pc.binary_join(whole, between)[0].as_buffer()
+def _between_quotes(columns: Sequence[pa.Array]) -> pa.Array:
+    """Each row of some `texts`, as it stands between the first and last quote of a CSV record."""
+    cells = [pc.replace_substring(each, '"', '""') if b'"' in content(each) else each for each in columns]
+    return pc.binary_join_element_wise(*cells, '","') if len(cells) > 1 else cells[0]
 
 
-def escaped(texts: pa.Array) -> pa.Array:
-    """Some `texts`, as they stand between the quotes of a CSV record."""
-    return pc.replace_substring(texts, '"', '""') if b'"' in content(texts) else texts
-
-
-def records(columns: Sequence[pa.Array], ending: str = "\n") -> pa.Array:
+def records(columns: Sequence[pa.Array]) -> pa.Array:
     """A CSV record for each row of some `texts`."""
-    cells = list(map(escaped, columns))
-    joined = pc.binary_join_element_wise(*cells, '","') if len(cells) > 1 else cells[0]
-    return pc.binary_join_element_wise('"', joined, f'"{ending}', "")
+    return pc.binary_join_element_wise('"', _between_quotes(columns), '"\n', "")
+
+
+def csv(columns: Sequence[pa.Array], ending: bytes = b"\n") -> bytes:
+    """The content of `records`, in half the time."""
+    rows = _between_quotes(columns)
+    whole = pa.ListArray.from_arrays([0, len(rows)], rows.view(pa.binary()))
+    inner = pc.binary_join(whole, b'"' + ending + b'"')[0].as_buffer()
+    return b"".join([b'"', inner, b'"', ending]) if len(rows) else b""
 
 
 def plan_of(plan: Plan, columns: Sequence[Column], label: int | None = None) -> Plan:

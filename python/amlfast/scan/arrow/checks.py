@@ -106,7 +106,7 @@ def _takes_anything(column: Column) -> bool:
 def _scan(texts: Sequence[pa.Array], plan: Plan, examples: int = 0) -> Checked:
     """What the engine makes of these cells."""
     # In a file, a rejected cell with a line break hints at an open quote, and stops the scan.
-    data = cells.content(cells.records([_on_one_line(each) for each in texts], f"{_MARK}\n"))
+    data = cells.csv([_on_one_line(each) for each in texts], f"{_MARK}\n".encode())
     scan, rejected = engine.new_scan(None, examples, 1, BLOCK_BYTES), list[Rejected]()
     scan.keep_trace()
     chunks = (data[at : at + BLOCK_BYTES] for at in range(0, len(data), BLOCK_BYTES))
@@ -138,7 +138,7 @@ def _classes(array: pa.Array, column: Column, plan: Plan) -> Array:
     is_flag = pa.types.is_boolean(array.type)
     if not array.null_count and (is_flag or pa.types.is_integer(array.type)):
         values = np.asarray(array)
-        if is_flag or (values.min() >= 0 and values.max() <= 1):
+        if values.view(f"u{values.itemsize}").max(initial=0) <= 1:
             classes = [grammar.class_of(text, plan) for text in (("false", "true") if is_flag else "01")]
             if classes == [NEGATIVE, POSITIVE]:
                 return values.astype(np.uint8)

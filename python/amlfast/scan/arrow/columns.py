@@ -99,7 +99,7 @@ class Columns:
         """The first rows are spelt as a CSV file's, so that one rule chooses the schema for both."""
         plan, indexes = Plan(decimal=options.decimal or "."), range(self.width)
         texts = [cells.texts(head[index], Column(), plan) for index in indexes]
-        spelt = Shard(shard.name, stream=io.BytesIO(cells.content(cells.records(texts))))
+        spelt = Shard(shard.name, stream=io.BytesIO(cells.csv(texts)))
         names = tuple(name for name, _ in self.names[: self.width])
         settler = Layouts(replace(options, delimiter=","), replace(needs, header=names))
         with open_content(spelt, None) as content:

@@ -27,9 +27,8 @@ class RangeIndex:
     values: range
 
     @classmethod
-    def of(cls, file: pq.ParquetReader) -> Self | None:
+    def of(cls, schema: pa.Schema, rows: int) -> Self | None:
         """Other tools copy the description along, so it counts only if it still fits the rows."""
-        schema, rows = file.schema_arrow, file.metadata.num_rows
         with contextlib.suppress(ValueError, LookupError, TypeError, OverflowError):
             [index] = schema.pandas_metadata["index_columns"]
             name, values = index["name"], range(index["start"], index["stop"], index["step"])
@@ -49,10 +48,11 @@ class RangeIndex:
         return batch.append_column(self.field, pa.array(values))
 
 
-def schema_of(file: pq.ParquetReader) -> pa.Schema:
-    """All columns, with the one that may not be stored."""
-    schema, range_index = file.schema_arrow, RangeIndex.of(file)
-    return schema.append(range_index.field) if range_index else schema
+def schema_of(file: pq.ParquetReader) -> tuple[pa.Schema, RangeIndex | None]:
+    """All columns, and the one of them that may not be stored."""
+    schema = file.schema_arrow
+    range_index = RangeIndex.of(schema, file.metadata.num_rows)
+    return schema.append(range_index.field) if range_index else schema, range_index
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 A pass that only counts or draws gives each run of row groups to a thread, as any pass on an executor gives
 it to a worker. A draw then decodes only the columns that the footer does not vouch for, and reads the rest
 of its winners' rows afterwards. A reducer's summaries may be as large as their batches, so here its batches
-are decoded in order, and only a few are in hand at once.
+are decoded in order, and only a few are in hand at once. So are those of a huge row group.
 """
 
 import bisect
@@ -27,7 +27,7 @@ from amlfast.scan.arrow.batch import Arrays
 from amlfast.scan.arrow.checks import declared_columns, needs_times
 from amlfast.scan.arrow.columns import head_rows
 from amlfast.scan.arrow.dataset import ArrowDataset, Outcome, Tally, Work
-from amlfast.scan.arrow.footers import RangeIndex, Storage, schema_of
+from amlfast.scan.arrow.footers import Storage, schema_of
 from amlfast.scan.arrow.row_groups import RowGroups, head_of, opened
 from amlfast.scan.arrow.runs import Run, parts_of, runs_of
 from amlfast.scan.arrow.winners import Held
@@ -45,6 +45,8 @@ Result = TypeVar("Result")
 
 # A run keeps the columns that it has checked for the draw, if they take no more than this.
 _KEPT_BYTES = 20 << 20
+# A row group with more rows is too much for one thread, and its verdicts too many to hold.
+_HUGE_ROWS = 1 << 21
 # A task reads as many of the winners' columns as have so many cells in a row group. Each holds its
 # dictionary and a page meanwhile.
 _PICK_CELLS = 1 << 21
@@ -60,7 +62,7 @@ class ParquetDataset(ArrowDataset):
             self._on_workers = options.executor is not None
             self._seekable = functools.cache(lambda index: self._made_seekable(shards[index]))
             with opened(self._seekable(0)) as file:
-                schema, range_index = schema_of(file), RangeIndex.of(file)
+                schema, range_index = schema_of(file)
                 head = head_of(
                     self._seekable(0),
                     file,
@@ -92,12 +94,12 @@ class ParquetDataset(ArrowDataset):
         for index, shard in enumerate(map(self._seekable, range(len(self.shards)))):
             stack.enter_context(unchanged(shard))
             with opened(shard) as file:
-                schema = schema_of(file)
+                schema, range_index = schema_of(file)
                 form = (schema, file.metadata.schema, [name for name, _ in shard.partition])
                 if form != last_form:
                     self.columns.admit(shard, schema, self.layout)
                     storage, last_form = Storage.of(file, self.columns), form
-                parts = parts_of(shard, index, file, storage, rows_before)
+                parts = parts_of(shard, index, file, storage, rows_before, range_index)
             befores.append(rows_before)
             yield from parts
             rows_before += sum(part.rows for part in parts)
@@ -110,11 +112,8 @@ class ParquetDataset(ArrowDataset):
             coming: Iterator[Run] = runs_of(self._parts(stack, tally.befores))
             if executor:
                 coming = map(Run.without_footers, coming)
-            if job.reducer and not executor:
-                steps = on_threads(_done, self._steps(coming, work), self.threads)
-            else:
-                steps = self._map(executor, _done, (_WholeRun(run, work, bool(job.draw)) for run in coming))
-            with contextlib.closing(steps):
+            tasks = (step for run in coming for step in self._steps(run, work, bool(job.draw)))
+            with contextlib.closing(self._map(executor, _done, tasks)) as steps:
                 for step, (outcomes, checksums) in steps:
                     while outcomes:
                         tally.add(outcomes.pop(0))
@@ -124,21 +123,30 @@ class ParquetDataset(ArrowDataset):
                         job.progress.update(done := done + len(part.span))
                     if checksums:
                         runs.append(_lightened(step.run, footer_sizes))
+            # The next threads would not take over the memory that the last ones freed.
+            pa.default_memory_pool().release_unused()
             self._complete(executor, tally.winners.finish(), runs, work.reads)
         return contents
 
-    def _steps(self, runs: Iterator[Run], work: Work) -> Iterator["_Step"]:
-        for run in runs:
-            rows_before = run.rows_before
-            for arrays, rows in run.batches(_columns_to_read(run, work), use_threads=self.threads > 2):
-                yield _OneBatch(run, work, arrays, rows, rows_before)
-                rows_before += rows
-            yield _Step(run, work)
+    def _steps(self, run: Run, work: Work, draws: bool) -> Iterator["_Step"]:
+        only_draws = draws and not work.reducer
+        if self._on_workers or not (work.reducer or run.group_rows > _HUGE_ROWS):
+            yield _WholeRun(run, work, only_draws)
+            return
+        indexes, rows_before = (
+            (_columns_to_check if only_draws else _columns_to_read)(run, work),
+            run.rows_before,
+        )
+        use_threads = self.threads > (2 if work.reducer else 1)
+        for arrays, rows in run.batches(indexes, long=not work.reducer, use_threads=use_threads):
+            yield _OneBatch(run, work, arrays, rows, rows_before)
+            rows_before += rows
+        yield _Step(run, work)
 
     def _map(
-        self, executor: Executor | None, work: Callable[[Task], Result], tasks: Iterable[Task]
+        self, executor: Executor | None, work: Callable[[Task], Result], tasks: Iterable[Task], ahead: int = 1
     ) -> Generator[tuple[Task, Result], None, None]:
-        return in_order(executor, work, tasks) if executor else on_threads(work, tasks, self.threads)
+        return in_order(executor, work, tasks) if executor else on_threads(work, tasks, self.threads, ahead)
 
     def _complete(
         self, executor: Executor | None, winners: Sequence[Held], runs: Sequence[Run], reads: Sequence[int]
@@ -154,7 +162,8 @@ class ParquetDataset(ArrowDataset):
             for start in range(0, len(lacking), step):
                 picks.append(_Pick(run, ids, lacking[start : start + step]))
                 groups.append(group)
-        with contextlib.closing(self._map(executor, _Pick.rows, picks)) as results:
+        # They are of very unequal lengths, and all their results are kept anyway.
+        with contextlib.closing(self._map(executor, _Pick.rows, picks, ahead=len(picks))) as results:
             for group, (_, arrays) in zip(groups, results, strict=True):
                 start = 0
                 for held in group:
@@ -215,15 +224,13 @@ class _OneBatch(_Step):
 
 @dataclass
 class _WholeRun(_Step):
-    draws: bool
+    only_draws: bool
 
     def done(self) -> tuple[list[Outcome], list[int]]:
         run, work = self.run.with_footers(), replace(self.work, reducer=copy.copy(self.work.reducer))
         total = Total(work.reducer, spills=False) if work.reducer else None
         outcomes, rows_before, kept = list[Outcome](), run.rows_before, 0
-        indexes = (
-            _columns_to_check(run, work) if self.draws and not work.reducer else _columns_to_read(run, work)
-        )
+        indexes = (_columns_to_check if self.only_draws else _columns_to_read)(run, work)
         for arrays, rows in run.batches(indexes, long=not work.reducer):
             outcome = work(arrays, rows, rows_before)
             rows_before += rows

@@ -25,8 +25,8 @@ from amlfast.wording import printable
 
 BATCH_BYTES = 8 << 20
 _BUFFER_BYTES = 1 << 16
-# A smaller column chunk is decoded sooner than its pages are found.
-_PAGED_BYTES = 2 << 20
+# A smaller column chunk is decoded sooner than its pages are found. A row costs as much as so many bytes.
+_PAGED_BYTES, _ROW_BYTES = 2 << 20, 3
 _HEAD_COLUMNS, _HEAD_TURNS = 16, 16
 _TOO_FEW_ROWS = "a row group does not hold as many rows as the footer says"
 
@@ -199,7 +199,8 @@ class RowGroups:
         """Those of the columns whose pages are worth skipping. At a URL, each header would be a request."""
         group, flat, arrays = self.footer.row_group(number), self.storage.flat, dict[int, pa.Array]()
         chunks = {index: group.column(flat[index][0]) for index in indexes if index in flat}
-        chunks = {at: chunk for at, chunk in chunks.items() if chunk.total_uncompressed_size >= _PAGED_BYTES}
+        least = _PAGED_BYTES - _ROW_BYTES * group.num_rows
+        chunks = {at: chunk for at, chunk in chunks.items() if chunk.total_uncompressed_size >= least}
         if not (chunks and self.shard.path):
             return arrays
         with open(self.shard.path, "rb", buffering=0) as stored:

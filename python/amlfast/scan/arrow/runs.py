@@ -38,7 +38,7 @@ class Run:
     @property
     def group_rows(self) -> int:
         """About the rows of its largest row groups."""
-        return max(part.rows // len(part.numbers) for part in self.parts if part.rows)
+        return max((part.rows // len(part.numbers) for part in self.parts if part.rows), default=0)
 
     def without_footers(self) -> Self:
         return type(self)([replace(part, known_footer=None) for part in self.parts])
@@ -84,10 +84,15 @@ class Run:
 
 
 def parts_of(
-    shard: Shard, index: int, file: pq.ParquetReader, storage: Storage, rows_before: int
+    shard: Shard,
+    index: int,
+    file: pq.ParquetReader,
+    storage: Storage,
+    rows_before: int,
+    range_index: RangeIndex | None,
 ) -> list[RowGroups]:
     """All row groups of a file, in at least one part."""
-    footer, range_index = file.metadata, RangeIndex.of(file)
+    footer = file.metadata
     size, total = shard.size or 0, footer.num_row_groups
     cuts, rows = [(0, 0)], 0
     for group in range(total):
