@@ -43,7 +43,9 @@ class _Values(TBase):  # type: ignore[misc]
     """In a column that is not nested, each value is a row, and a null counts as a value."""
 
     thrift_spec = _spec(count=(1, int), encoding=(2, int))
-    count = encoding = -1
+
+    def __init__(self, count: int = -1, encoding: int = -1) -> None:
+        self.count, self.encoding = count, encoding
 
 
 class _ValuesV2(_Values):
