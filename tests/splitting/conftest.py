@@ -14,6 +14,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(audit, "_MEMORY", 5000)
     monkeypatch.setattr(overlap, "_MARKS_IN_MEMORY", 400)
     monkeypatch.setattr(overlap, "_WAITING_BYTES", 20_000)
+    monkeypatch.setattr(overlap, "_RUN_BYTES", 5000)
     monkeypatch.setattr(key_counts, "_RUN", 150)
     monkeypatch.setattr(groups, "_WAITING", 300)
     monkeypatch.setattr(assignment, "_CHUNK", 256)

@@ -1,7 +1,7 @@
 """Which keys stand on both sides: exact at any size.
 
-Keys are spread over buckets in a `Scratch`, so that equal keys meet in one. Only the distinct test
-keys of one bucket are held at a time by each thread.
+Keys are spread over buckets in a `Scratch`, so that equal keys meet in one. Each thread holds only the
+distinct test keys of one bucket at a time, or of several if they are small.
 """
 
 import tempfile
@@ -21,6 +21,8 @@ from amlfast.scan.scratch import Kept, Scratch
 EXAMPLES = 10
 _WAITING_BYTES, _MOST_THREADS = 32 << 20, 4
 _MARKS_IN_MEMORY = 64 << 20
+# Small buckets are taken together, up to about so many bytes.
+_RUN_BYTES = 1 << 20
 _NO_TAG = 2**63 - 1
 
 
@@ -38,7 +40,7 @@ class Keys:
     """The keys of the training rows, or of the test rows."""
 
     def __init__(self, scratch: Scratch) -> None:
-        self.scratch = scratch
+        self.scratch, self.size = scratch, 0
         # The buckets of each batch. Once memory is full, they are joined and stored from time to time.
         self._batches: list[list[bytes]] = []
         self._excess = 0
@@ -48,28 +50,22 @@ class Keys:
         if buckets is None or not (size := sum(map(len, buckets))):
             return
         self._batches.append(buckets)
+        self.size += size
         if not self.scratch.reserve(size):
             self._excess += size
         if self._excess >= _WAITING_BYTES:
             for index, stored in enumerate(self._stored):
-                stored.append(self.scratch.put(b"".join(self._held(index))))
+                stored.append(self.scratch.put(b"".join([each[index] for each in self._batches])))
             self._batches, self._excess = [], 0
 
-    def _held(self, index: int) -> list[bytes]:
-        return [buckets[index] for buckets in self._batches]
-
-    def bucket(self, index: int) -> Iterator[list[bytes]]:
-        """As much of it at a time as is in memory at once."""
-        yield from ([self.scratch.get(kept)] for kept in self._stored[index])
-        yield self._held(index)
+    def parts(self, run: slice) -> Iterator[list[bytes]]:
+        """The keys of some buckets. Those that were never stored come at once."""
+        yield from ([self.scratch.get(kept)] for stored in self._stored[run] for kept in stored)
+        yield [part for buckets in self._batches for part in buckets[run]]
 
     @property
     def in_memory(self) -> bool:
         return not any(self._stored)
-
-    @property
-    def is_empty(self) -> bool:
-        return self.in_memory and not self._batches
 
     def clear(self) -> None:
         self._batches.clear()
@@ -106,9 +102,15 @@ def _marks(last_id: int, scratch: Scratch) -> Array:
         return np.memmap(file, bool, "w+", shape=last_id + 1)
 
 
-def _numbered(index: "engine.KeyIndex", keys: Keys, bucket: int, *, learn: bool) -> Iterator[list[Array]]:
-    """The tags and numbers of a bucket's keys, part by part."""
-    for parts in keys.bucket(bucket):
+def _runs(size: int) -> list[slice]:
+    """The buckets, which hold `size` bytes in all, in runs."""
+    step = max(_RUN_BYTES * BUCKETS // max(size, 1), 1)
+    return [slice(start, start + step) for start in range(0, BUCKETS, step)]
+
+
+def _numbered(index: "engine.KeyIndex", keys: Keys, run: slice, *, learn: bool) -> Iterator[list[Array]]:
+    """The tags and numbers of the keys in some buckets, part by part."""
+    for parts in keys.parts(run):
         yield [np.frombuffer(each, np.int64) for each in index.number(parts, learn)]
 
 
@@ -117,22 +119,22 @@ def overlap(
 ) -> Overlap:
     """This uses the keys up."""
     train_marks, test_marks = (_marks(last_id, train.scratch) for last_id in last_ids)
-    if train.is_empty:
+    if not train.size:
         return Overlap(0, train_marks, test_marks, 0, [])
 
-    def meet(bucket: int) -> tuple[int, int, list[Match]]:
+    def meet(run: slice) -> tuple[int, int, list[Match]]:
         index, learnt, flagged = engine.new_key_index(), [], 0
-        for part in _numbered(index, test, bucket, learn=True):
+        for part in _numbered(index, test, run, learn=True):
             learnt = [part]
         # The last place takes the keys whose number is UNKNOWN.
         first_train, first_test = np.full((2, len(index) + 1), _NO_TAG)
-        for tags, numbers in _numbered(index, train, bucket, learn=False):
+        for tags, numbers in _numbered(index, train, run, learn=False):
             np.minimum.at(first_train, numbers, tags)
             if mark_train:
                 train_marks[tags[numbers != UNKNOWN] >> 1] = True
         first_train[UNKNOWN] = _NO_TAG
         is_shared = first_train != _NO_TAG
-        for tags, numbers in learnt if test.in_memory else _numbered(index, test, bucket, learn=False):
+        for tags, numbers in learnt if test.in_memory else _numbered(index, test, run, learn=False):
             np.minimum.at(first_test, numbers, tags)
             shared = tags[is_shared[numbers]]
             test_marks[shared >> 1] = True
@@ -145,7 +147,7 @@ def overlap(
 
     pool = ThreadPoolExecutor(min(threads, _MOST_THREADS))
     try:
-        counts, flagged, examples = zip(*pool.map(meet, range(BUCKETS)), strict=True)
+        counts, flagged, examples = zip(*pool.map(meet, _runs(train.size + test.size)), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)
     train.clear()
@@ -156,9 +158,9 @@ def overlap(
 def repeated(keys: Keys) -> int:
     """How many rows have a key that another has too."""
     total = 0
-    for bucket in range(BUCKETS):
+    for run in _runs(keys.size):
         index = engine.new_key_index()
-        numbers = b"".join(index.number(parts, True)[1] for parts in keys.bucket(bucket))
+        numbers = b"".join(index.number(parts, True)[1] for parts in keys.parts(run))
         counts = np.bincount(np.frombuffer(numbers, np.int64))
         total += int(counts[counts > 1].sum())
     return total
