@@ -173,14 +173,17 @@ def _periods(periods: Sequence[Period]) -> Iterator[Block]:
 
 
 def _correlations(facts: Facts, by_interest: Sequence[str]) -> Iterator[Block]:
-    table, title = facts.correlations, {key: facts.columns[key].title for key in facts.correlations}
+    def title(key: str) -> str:
+        return facts.columns[key].title
+
+    table = facts.correlations
     pairs = [(a, b, r) for a, b in itertools.combinations(table, 2) if (r := table[a][b]) is not None]
     if not pairs:
         return
     strongest = sorted(pairs, key=lambda pair: -abs(pair[2]))[:_PAIRS]
     yield Table(
         ["Column", "Column", "Pearson's r"],
-        [[title[a], title[b], _correlation(r)] for a, b, r in strongest],
+        [[title(a), title(b), _correlation(r)] for a, b, r in strongest],
         caption=f"The strongest of {counted(len(pairs), 'pair')}" if len(pairs) > _PAIRS else "",
     )
     keys = [c.key for c in _in_order(facts, [key for key in by_interest if key in table][:_MATRIX])]
@@ -188,7 +191,7 @@ def _correlations(facts: Facts, by_interest: Sequence[str]) -> Iterator[Block]:
         grid = [[table[a][b] for b in keys] for a in keys]
         matrix = MatrixPlot(
             "Pearson's r",
-            [f"{shortened(title[key], 20)} ({place})" for place, key in enumerate(keys, 1)],
+            [f"{shortened(title(key), 20)} ({place})" for place, key in enumerate(keys, 1)],
             [f"({place})" for place in range(1, len(keys) + 1)],
             [[_NONE if r is None else f"{round(r, 2) + 0.0:.2f}" for r in row] for row in grid],
             [[abs(r or 0) for r in row] for row in grid],

@@ -25,7 +25,7 @@ from amlfast.profiling.findings import (
 )
 from amlfast.profiling.masking import is_personal, masked_baseline, masked_column, masked_rule
 from amlfast.profiling.periods import Period, far_off, periods_of
-from amlfast.profiling.reducer import MOST_CORRELATED, Summary, subjects
+from amlfast.profiling.reducer import Summary, subjects
 from amlfast.profiling.rules import Rule
 from amlfast.profiling.search import Search
 from amlfast.profiling.values import recurring_values, revealing_texts
@@ -41,7 +41,7 @@ _MOST_VALUES = 30
 # An identifier whose size reaches this balanced accuracy is worth a warning.
 _TELLING = 0.6
 # Every column is searched for rules. The figures of those after so many wait until they are asked for.
-_DESCRIBED = MOST_CORRELATED
+_DESCRIBED = 64
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
