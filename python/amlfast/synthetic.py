@@ -194,7 +194,9 @@ class _Maker:
             *(*self.amount(dollars, paid_in), self.currencies[paid_in]),
             *(self.formats[form], self.labels[label]),
         ]
-        return _joined(columns).tobytes().translate(None, b"\0"), int(label.sum())
+        # Unlike `bytes.translate`, a mask lets other threads run.
+        padded = _joined(columns).view(np.uint8)
+        return padded[padded != 0].tobytes(), int(label.sum())
 
     def batches(self, threads: int) -> Generator[tuple[bytes, int], None, None]:
         with ThreadPoolExecutor(threads) as pool:

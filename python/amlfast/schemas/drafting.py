@@ -1,5 +1,6 @@
 """Drafting a schema's document from the first rows of a source, and loosening it where it rejects rows."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -74,7 +75,7 @@ def draft(names: Sequence[str], rows: list[list[str]], options: ReadOptions, whe
 
 
 def _copy(schema: Schema) -> Document:
-    return dict(parse_schema(schema.document).document)
+    return dict(json.loads(json.dumps(schema.document)))
 
 
 def _field(name: str, texts: list[str]) -> Document:

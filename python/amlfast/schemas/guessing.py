@@ -34,6 +34,7 @@ _PLAIN_PATTERNS = (
 _HAS_TIME = re.compile(r":| \d\d?\.\d\d|\d{10}")
 # A number that is too short for a date such as 20220901, or a text with no digit.
 _NO_MOMENT = re.compile(r"-?\d{0,7}(?:[.,]\d+)?|\D*")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "dt", "ts", "epoch", "unixtime", "at", "on"}
 # One cell in so many may be dirt.
 _DIRT = 50
@@ -112,7 +113,7 @@ def calendar_parts(columns: Mapping[str, Sequence[str]]) -> list[str]:
 
 def number_type(texts: Sequence[str]) -> dict[str, Any] | None:
     marks = [Plan(decimal=mark, thousands=True) for mark in ".,"]
-    if mostly_read(Column("number"), marks, texts):
+    if (texts and all(map(_PLAIN_NUMBER.fullmatch, texts))) or mostly_read(Column("number"), marks, texts):
         return {"type": "number"}
     if mostly_read(Column("number", symbols=True), marks, texts):
         return {"type": "number", "bareNumber": False}
