@@ -377,6 +377,15 @@ def real_excerpts():
     yield "PaySim head", Case(excerpt("paysim/paysim_head.csv"), types, "isFraud")
 
 
+def many_columns(count):
+    def write(path):
+        numbers = np.random.default_rng(0).normal(size=(100, count)).round(4)
+        pl.DataFrame(numbers, names).with_columns(label=pl.int_range(100) % 2).write_csv(path)
+
+    names = [f"c{index}" for index in range(count)]
+    return Case(made(f"{count}-columns.csv", write), dict.fromkeys(names, pl.Float64) | {"label": pl.UInt8})
+
+
 def shards(count=2000):
     def write(folder):
         folder.mkdir()

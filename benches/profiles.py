@@ -16,7 +16,6 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import polars as pl
 
 import amlfast
@@ -97,7 +96,8 @@ def contenders(case, source, commonest=True):
 
 
 def ours(case, source=None):
-    return partial(amlfast.profile, source or case.path, progress=False, **case.options)
+    """Asking for every column has all their figures worked out, as the peer's are."""
+    return lambda: dict(amlfast.profile(source or case.path, progress=False, **case.options).columns)
 
 
 def profile():
@@ -146,21 +146,10 @@ def contests():
         case = replace(files.amlworld(), path=paths)
         return ours(case, paths[0].parent), contenders(case, paths[0].parent)
 
-    def many_columns():
-        def write(path):
-            numbers = np.random.default_rng(0).normal(size=(100, len(names))).round(4)
-            pl.DataFrame(numbers, names).with_columns(label=pl.int_range(100) % 2).write_csv(path)
-
-        names = [f"c{index}" for index in range(2000)]
-        types = dict.fromkeys(names, pl.Float64) | {"label": pl.UInt8}
-        case = files.Case(files.made("2000-columns.csv", write), types)
-        # Asking for every column has all their figures worked out, as the peer's are.
-        return lambda: dict(ours(case)().columns), contenders(case, case.path)
-
     small = partial(files.amlworld, 1_000_000)
     return {name: partial(usual, files.FORMS[name]) for name in FORMS} | {
         "2,000 shards of 150 kB": shards,
-        "2,000 columns of 100 rows": many_columns,
+        "2,000 columns of 100 rows": partial(usual, partial(files.many_columns, 2000)),
         "1 MB": partial(usual, small),
         "1 MB, as a command": lambda: as_commands(small()),
         "300 MB, as a command": lambda: as_commands(files.amlworld()),
