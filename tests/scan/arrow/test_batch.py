@@ -51,6 +51,15 @@ def test_the_core_spells_as_the_twin_does(numbers, texts):
     assert engine.spell_texts(data, ends) == keys.spell_texts(data, ends)
 
 
+def test_times_in_text_that_repeat_are_judged_row_by_row(monkeypatch):
+    monkeypatch.setattr(batch, "_FIRST_ROWS", 4)
+    times = ["2022-09-01 10:00"] * 200
+    times[150], times[170] = "2022-02-30 10:00", None
+    fields = [{"name": "at", "type": "datetime", "constraints": {"required": True}}, {"name": "y"}]
+    found = amlfast.check(pa.table({"at": times, "y": [0, 1] * 100}), schema={"fields": fields, "label": "y"})
+    assert [row.id for row in found.rejects] == [151, 171]
+
+
 def test_banks_that_are_categories_of_text_make_the_same_accounts(tmp_path):
     amlfast.synth(path := tmp_path / "rows.csv", 2000, base_rate=0.05)
     frame = pl.read_csv(path, infer_schema=False).with_columns(pl.col("From Bank", "To Bank").str.slice(-1))

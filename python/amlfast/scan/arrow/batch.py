@@ -20,7 +20,7 @@ from amlfast.schemas.layout import Layout
 # Columns by their indexes in a layout's plan. Those that were not read are left out.
 Arrays = Mapping[int, pa.Array]
 
-# Integers are spelt once for each value, unless more than this share of the first so many are distinct.
+# Integers, and times in text, are read once for each value, unless this share of the first so many differ.
 _MOSTLY_DISTINCT, _FIRST_ROWS = 0.8, 4096
 
 
@@ -84,7 +84,7 @@ def read(array: pa.Array, column: Column, plan: Plan, readings: Sequence[Reading
     found = {reading: _read_typed(array, column, plan, reading) for reading in readings}
     if not (others := [reading for reading, data in found.items() if not data and len(array)]):
         return found
-    if dictionary := _dictionary(array):
+    if dictionary := as_dictionary(array, column):
         return found | _read_by_value(*dictionary, column, plan, others)
     texts = cells.texts(array, column, plan)
     if "text" in others and not (column.zero_fraction and plan.decimal.encode() in cells.content(texts)):
@@ -115,9 +115,10 @@ def _read_typed(array: pa.Array, column: Column, plan: Plan, reading: Reading) -
     return b""
 
 
-def _dictionary(array: pa.Array) -> tuple[pa.Array, Array] | None:
+def as_dictionary(array: pa.Array, column: Column) -> tuple[pa.Array, Array] | None:
     """As `cells.dictionary`, if there are fewer values than rows."""
-    may_repeat = pa.types.is_integer(array.type) and len(array) > 2 * _FIRST_ROWS
+    spelt_times = column.kind in cells.MOMENTS and cells.is_string(array.type)
+    may_repeat = (spelt_times or pa.types.is_integer(array.type)) and len(array) > 2 * _FIRST_ROWS
     if may_repeat and len(array[:_FIRST_ROWS].unique()) < _MOSTLY_DISTINCT * _FIRST_ROWS:
         array = array.dictionary_encode()
     is_shorter = pa.types.is_dictionary(array.type) and len(array.dictionary) < len(array)

@@ -17,7 +17,7 @@ from amlfast.engine.numeric import Array
 from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, Column, Plan
 from amlfast.engine.protocol import NO_MOMENT, Cause, Rejected
 from amlfast.scan.arrow import cells
-from amlfast.scan.arrow.batch import Arrays, ArrowBatch, taken, trimmed
+from amlfast.scan.arrow.batch import Arrays, ArrowBatch, as_dictionary, taken, trimmed
 from amlfast.scan.keys import LARGEST_EXACT
 from amlfast.schemas.layout import Layout
 from amlfast.sources.content import BLOCK_BYTES
@@ -125,8 +125,8 @@ def _on_one_line(texts: pa.Array) -> pa.Array:
 
 def _cell_verdicts(array: pa.Array, column: Column, plan: Plan) -> Array:
     """The engine's verdict on each cell, as if it were a row."""
-    if pa.types.is_dictionary(array.type) and len(array.dictionary) < len(array):
-        values, places = cells.dictionary(array)
+    if dictionary := as_dictionary(array, column):
+        values, places = dictionary
         found: Array = _cell_verdicts(values, column, plan)[places]
         return found
     alone = cells.plan_of(plan, [column], 0 if column.kind == "label" else None)

@@ -25,8 +25,10 @@ from amlfast.wording import printable
 
 BATCH_BYTES = 8 << 20
 _BUFFER_BYTES = 1 << 16
-# A smaller column chunk is decoded sooner than its pages are found. A row costs as much as so many bytes.
-_PAGED_BYTES, _ROW_BYTES = 2 << 20, 3
+# Finding the pages of a column chunk pays if it has so many bytes for so many wanted rows, or for fewer.
+_PAGED_BYTES, _PAGED_PLACES = 2 << 20, 16
+# Decoding a row costs as much as so many more bytes.
+_ROW_BYTES = 3
 _HEAD_COLUMNS, _HEAD_TURNS = 16, 16
 _TOO_FEW_ROWS = "a row group does not hold as many rows as the footer says"
 
@@ -72,7 +74,7 @@ def head_of(shard: Shard, file: pq.ParquetReader, rows: int, threads: int) -> pa
     """The first rows, from a few columns at a time, since each holds its dictionary and a page meanwhile."""
     footer, names = file.metadata, [path[0] for path in file.column_paths]
     columns = [list(leaves) for _, leaves in groupby(range(len(names)), names.__getitem__)]
-    step = max(len(columns) // _HEAD_TURNS, _HEAD_COLUMNS)
+    step = max(len(columns) // _HEAD_TURNS, min(math.ceil(len(columns) / threads), _HEAD_COLUMNS), 1)
 
     def read(start: int) -> pa.RecordBatch | None:
         leaves = list(chain.from_iterable(columns[start : start + step]))
@@ -199,7 +201,7 @@ class RowGroups:
         """Those of the columns whose pages are worth skipping. At a URL, each header would be a request."""
         group, flat, arrays = self.footer.row_group(number), self.storage.flat, dict[int, pa.Array]()
         chunks = {index: group.column(flat[index][0]) for index in indexes if index in flat}
-        least = _PAGED_BYTES - _ROW_BYTES * group.num_rows
+        least = _PAGED_BYTES * max(len(places) / _PAGED_PLACES, 1) - _ROW_BYTES * group.num_rows
         chunks = {at: chunk for at, chunk in chunks.items() if chunk.total_uncompressed_size >= least}
         if not (chunks and self.shard.path):
             return arrays
