@@ -6,6 +6,7 @@ ROWS.csv is from `amlfast synth`, and 3 GB by default. It is saved beside itself
 """
 
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -137,12 +138,51 @@ def parquet(source=None):
     table("From a frame in memory", ["Frame", "amlfast", "Beside its zstd file"], from_frames(saved["zstd"]))
 
 
+def write_small_files(rows, folder, count=1000):
+    folder.mkdir()
+    for number, part in enumerate(pl.from_arrow(rows).iter_slices(len(rows) // count + 1)):
+        part.write_parquet(folder / f"{number:04}.parquet")
+
+
+def write_by_duckdb(rows, path, options=""):
+    import duckdb
+
+    duckdb.connect().register("payments", rows).sql(f"copy payments to '{path}' (format parquet{options})")
+
+
+WRITERS = {
+    "pandas": lambda rows, path: rows.to_pandas().to_parquet(path),
+    "Polars": lambda rows, path: pl.from_arrow(rows).write_parquet(path),
+    "DuckDB": write_by_duckdb,
+    "DuckDB, Hive folders": partial(write_by_duckdb, options=", partition_by (payment_format)"),
+    "One row group": lambda rows, path: pq.write_table(rows, path, len(rows)),
+    "1,000 files": write_small_files,
+}
+
+
+def by_writer(rows):
+    for name, write in WRITERS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            write(rows, path := Path(folder, "rows.parquet"))
+            times = race(
+                {"amlfast": partial(amlfast.sample, path, 42), "peer": partial(polars_in_two_steps, path)}
+            )
+        yield [name, f"{times['amlfast']:.2f} s", f"{times['peer'] / times['amlfast']:.2f}x"]
+
+
+def parquet_writers():
+    rows = pq.read_table(saved_as_parquet(amlworld(LARGE // 10).path)["zstd"])
+    table(
+        "A tenth of the rows, as tools save them", ["Writer", "amlfast", "Polars, two steps"], by_writer(rows)
+    )
+
+
 def parquet_scores():
     rows = wide_scores(made("wide-scores.parquet", write_wide))
     table("Scoring one column of a hundred", ["", "amlfast", "Polars and scikit-learn, AUC alone"], rows)
 
 
-BENCHES = [parquet, parquet_scores]
+BENCHES = [parquet, parquet_writers, parquet_scores]
 
 if __name__ == "__main__":
     print(machine())

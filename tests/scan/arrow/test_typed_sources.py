@@ -233,6 +233,15 @@ def test_a_huge_row_group_gives_the_same_draw(threads, tmp_path, monkeypatch):
     assert wanted[1] == [32]
 
 
+@pytest.mark.parametrize("stored_as", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("step", [1, -1])
+def test_text_may_repeat_in_one_small_file_and_not_in_the_next(stored_as, step, tmp_path):
+    notes = [["same"] * 500, list(map(str, range(500)))][::step]
+    for number, own in enumerate(notes):
+        saved(tmp_path / f"{number}.parquet", rows(500, note=pa.array(own, stored_as)))
+    assert [row["note"] for row in everything(tmp_path)] == notes[0] + notes[1]
+
+
 def test_digits_in_text_are_checked_as_in_csv():
     fields = [{"name": "bank", "type": "string", "constraints": {"required": True, "pattern": "[0-9]+"}}]
     schema = {"fields": [*fields, {"name": "y"}], "label": "y", "missingValues": ["", "999"]}

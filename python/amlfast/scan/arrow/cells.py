@@ -88,7 +88,11 @@ def decoded(array: pa.Array) -> pa.Array:
 def joined(arrays: Sequence[pa.Array]) -> pa.Array:
     """It is a dictionary if all are, with room for the values of all."""
     if not all(types.is_dictionary(array.type) for array in arrays):
-        return pa.concat_arrays(list(map(decoded, arrays)))
+        arrays = list(map(decoded, arrays))
+        # Parquet gives a dictionary of long strings as one of ordinary strings.
+        if any(types.is_large_string(array.type) for array in arrays):
+            arrays = [array.cast(pa.large_string()) for array in arrays]
+        return pa.concat_arrays(arrays)
     wide = pa.dictionary(pa.int32(), arrays[0].type.value_type)
     return pa.concat_arrays([array if array.type == wide else array.cast(wide) for array in arrays])
 
