@@ -418,6 +418,12 @@ def test_a_split_of_unlike_shards_changes_no_number(tmp_path):
     assert not list(tmp_path.glob("integers/*"))
 
 
+def test_a_list_of_frames_is_scored_as_one_table():
+    table = rows(risk=[at % 7 / 7 for at in range(ROWS)])
+    found, wanted = (amlfast.evaluate(each, scores="risk") for each in ([table[:25], table[25:]], table))
+    assert found.auc == wanted.auc
+
+
 def test_scoring_decodes_only_the_columns_that_it_needs(tmp_path, monkeypatch):
     table = rows(risk=[at % 7 / 7 for at in range(ROWS)], team=["a", "b", "c"] * 20, unused=[1] * ROWS)
     path, decoded, arrays = saved(tmp_path / "a.parquet", table), set(), columns.Columns.arrays

@@ -31,7 +31,7 @@ from amlfast.scoring.inputs.tables import (
     tabulate,
 )
 from amlfast.scoring.inputs.truth import Held, Sampled, Scanned, Truth, pandas_index
-from amlfast.sources.shards import find_shards, is_url
+from amlfast.sources.shards import find_shards, is_frame, is_url
 
 # The reading options that apply to rows in memory too.
 _FOR_ANY_ROWS = {
@@ -100,7 +100,7 @@ def _is_source(given: object) -> bool:
 
 def _is_frame_source(given: object, needs_schema: bool) -> bool:
     """A data frame is read as a file would be, unless it is a plain table of labels and answers."""
-    if is_query(given):
+    if is_query(given) or (isinstance(given, list | tuple) and given and is_frame(given[0])):
         return True
     if not hasattr(given, "columns") and not hasattr(given, "column_names"):
         return False
