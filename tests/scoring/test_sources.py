@@ -16,7 +16,7 @@ from sklearn import metrics
 
 import amlfast
 from amlfast.cli import main
-from amlfast.engine.numeric import search
+from amlfast.engine.numeric import add_at, search
 from amlfast.scan import threads
 from amlfast.scoring import passes
 from amlfast.scoring.inputs.rows import Rows
@@ -196,6 +196,18 @@ def test_the_engine_searches_as_numpy_does(values, wanted):
         search(values, wanted).tolist()
         == (2 * values.searchsorted(wanted) + np.isin(wanted, values)).tolist()
     )
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.floats(-1e9, 1e9)), max_size=30))
+def test_the_engine_adds_in_order_as_numpy_does(rows):
+    cells, weights = np.array([row[0] for row in rows], np.int64), np.array([row[1] for row in rows], float)
+    counts, sums = np.ones(5, np.uint32), np.zeros(5)
+    add_at(counts, cells)
+    add_at(sums, cells, weights)
+    assert counts.tolist() == (1 + np.bincount(cells, minlength=5)).tolist()
+    assert sums.tolist() == np.bincount(cells, weights, minlength=5).tolist()
+    with pytest.raises(IndexError):
+        add_at(counts, np.array([5]))
 
 
 def test_a_hub_does_not_make_every_interval_useless():

@@ -123,8 +123,12 @@ def pack_keys(key: Sequence[KeyColumn], tags: bytes) -> list[bytes]:
     return cast(list[bytes], _core("keys").pack_keys(key, tags))
 
 
-def search(values: bytes, wanted: bytes) -> bytes:
-    return cast(bytes, _core("keys").search(values, wanted))
+def search(values: Records, wanted: Records) -> Records:
+    return cast(Records, _core("keys").search(values, wanted))
+
+
+def add_at(totals: memoryview, cells: Records, weights: Records | None) -> None:
+    _core("keys").add_at(totals, cells, weights)
 
 
 def gather(data: Records, ends: bytes, rows: bytes, ending: bytes) -> bytes:

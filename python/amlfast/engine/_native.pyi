@@ -1,6 +1,7 @@
 from amlfast.engine.pure.census import Census as Census
 from amlfast.engine.pure.columns import columns as columns
 from amlfast.engine.pure.keys import KeyIndex as KeyIndex
+from amlfast.engine.pure.keys import add_at as add_at
 from amlfast.engine.pure.keys import gather as gather
 from amlfast.engine.pure.keys import hash_keys as hash_keys
 from amlfast.engine.pure.keys import pack_keys as pack_keys

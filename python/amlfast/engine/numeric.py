@@ -29,7 +29,16 @@ def search(values: Array, wanted: Array) -> Array:
 
     All are taken as int64, and `values` are distinct and sorted.
     """
-    return np.frombuffer(engine.search(values.tobytes(), wanted.tobytes()), np.int64)
+    return np.frombuffer(engine.search(_lent(values), _lent(wanted)), np.int64)
+
+
+def add_at(totals: Array, cells: Array, weights: Array | None = None) -> None:
+    """As `np.add.at`, of float64 weights, or of ones to uint32 totals. The cells are int64."""
+    engine.add_at(totals.data, _lent(cells), None if weights is None else _lent(weights))
+
+
+def _lent(array: Array) -> memoryview:
+    return np.ascontiguousarray(array).view(np.uint8).data.toreadonly()
 
 
 def mixed(keys: Array) -> Array:

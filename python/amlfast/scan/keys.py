@@ -59,6 +59,8 @@ class Key(NamedTuple):
     # For each column of numbers, the digits of those that a float would round. None if there is none.
     digits: list[KeyColumn | None]
     rows: int
+    # True only if no row can lack a part of its key.
+    is_required: bool = False
 
     @property
     def exact(self) -> list[KeyColumn]:
@@ -79,14 +81,15 @@ class Key(NamedTuple):
     def missing(self) -> Array:
         """Whether each row lacks a part of its key."""
         missing = np.zeros(self.rows, bool)
-        for column in self.columns:
+        for column in () if self.is_required else self.columns:
             missing |= _is_missing(column)
         return missing
 
     @classmethod
     def joined(cls, keys: Sequence["Key"]) -> "Key":
         columns = [column for key in keys for column in key.columns]
-        return cls(columns, [column for key in keys for column in key.digits], keys[0].rows)
+        digits = [column for key in keys for column in key.digits]
+        return cls(columns, digits, keys[0].rows, all(key.is_required for key in keys))
 
 
 def read_key(batch: Batch, names: Sequence[str], across_kinds: Collection[str] = ()) -> Key:
@@ -120,7 +123,8 @@ def _read_cells(
             keys[name] = Key([(reading, data)], [], rows)
         else:
             by_value = name in across_kinds or layout.kinds[name] in ("digits", "integer")
-            keys[name] = Key([("code" if by_value else "text", _normalised(batch, name, data))], [], rows)
+            column: KeyColumn = ("code" if by_value else "text", _normalised(batch, name, data))
+            keys[name] = Key([column], [], rows, layout.plan.columns[layout.exports[name]].required)
     return keys
 
 

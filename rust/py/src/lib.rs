@@ -210,7 +210,7 @@ fn kernels() -> Vec<&'static str> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::keys::{KeyIndex, gather, hash_keys, pack_keys, search, spell_integers, spell_texts};
+    use super::keys::{KeyIndex, add_at, gather, hash_keys, pack_keys, search, spell_integers, spell_texts};
     #[pymodule_export]
     use super::{Scan, census::Census, columns, kernels};
 }

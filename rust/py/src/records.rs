@@ -30,7 +30,7 @@ pub fn view(py: Python, data: Vec<u8>) -> PyResult<Bound<PyMemoryView>> {
     PyMemoryView::from(Bound::new(py, Owner(data))?.as_any())
 }
 
-/// The content of `bytes`, or of a `view`.
+/// The content of `bytes`, of a `view`, or of a read-only view of an array that the caller owns.
 pub struct Data(PyBuffer<u8>);
 
 impl FromPyObject<'_, '_> for Data {
@@ -52,8 +52,8 @@ impl Deref for Data {
     fn deref(&self) -> &[u8] {
         match self.0.len_bytes() {
             0 => &[],
-            // SAFETY: the buffer is contiguous, and lives as long as `self`. It is of `bytes` or of an
-            // `Owner`, so nothing writes to it.
+            // SAFETY: the buffer is contiguous, and lives as long as `self`. It is of `bytes`, of an
+            // `Owner`, or of an array whose owner waits for the call, so nothing writes to it.
             len => unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), len) },
         }
     }

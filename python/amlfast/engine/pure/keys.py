@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from amlfast.engine.protocol import BUCKETS, ODD, STOP, UNKNOWN, KeyColumn, Reading
+from amlfast.engine.protocol import BUCKETS, ODD, STOP, UNKNOWN, KeyColumn, Reading, Records
 from amlfast.engine.pure.columns import hash_bytes
 
 _HEAD = struct.Struct("<8sI")
@@ -79,7 +79,7 @@ class KeyIndex:
         return bytes(tags), numbers.tobytes()
 
 
-def search(values: bytes, wanted: bytes) -> bytes:
+def search(values: Records, wanted: Records) -> Records:
     """For each int64 of `wanted`: twice the count of `values` that are less, and one more if one is equal.
 
     `values` are distinct and sorted.
@@ -88,6 +88,14 @@ def search(values: bytes, wanted: bytes) -> bytes:
 
     known, keys = np.frombuffer(values, np.int64), np.frombuffer(wanted, np.int64)
     return (known.searchsorted(keys, "left") + known.searchsorted(keys, "right")).tobytes()
+
+
+def add_at(totals: memoryview, cells: Records, weights: Records | None) -> None:
+    """For each int64 of `cells` in order, add its float64 weight to that total, or else 1 to a uint32."""
+    import numpy as np
+
+    added = np.uint32(1) if weights is None else np.frombuffer(weights)
+    np.add.at(np.asarray(totals), np.frombuffer(cells, np.int64), added)
 
 
 def gather(data: bytes, ends: bytes, rows: bytes, ending: bytes) -> bytes:

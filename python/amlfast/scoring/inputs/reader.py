@@ -22,6 +22,8 @@ from amlfast.wording import quoted
 ROWS = "rows"
 _SENDERS = "senders"
 _ACCOUNTS = "senders, with suspicious rows that share an account as one"
+# So many values in a batch's first rows are likely scores, and those rows show it sooner than all do.
+_FEW_ANSWERS, _FIRST_ROWS = 16, 128
 
 
 class HoldsScores(DataError):
@@ -202,6 +204,13 @@ class Reader:
             return None if judge.answers is None else judge.answers.take(batch.row_ids - 1)
         column = Categories(judge.answers)
         keys = column.read(batch)
+        if judge.undecided and len(batch) > _FIRST_ROWS and len(np.unique(keys[:_FIRST_ROWS])) > _FEW_ANSWERS:
+            try:
+                self._answers(batch.take(range(_FIRST_ROWS)), number, scores)
+            except HoldsScores:
+                raise
+            except DataError:
+                pass  # Later rows may make sense of these.
         names = column.names(batch, keys)
         values = [None if key == NO_KEY else value for key, value in names.items()]
         try:

@@ -10,6 +10,7 @@ Weighted rows are drawn like that in each stratum, with its own phantom, and the
 """
 
 import enum
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -29,6 +30,8 @@ from amlfast.scoring.statistics.strata import UNSEEN_STRATUM, Strata
 Rng = np.random.Generator | Callable[[], float]
 
 UNITS = 256
+# The weights of more draws take too much memory to outlive a call.
+_MOST_DRAWS_KEPT = 2000
 METHODS = ("phantom", "percentile")
 _ONE_CLASS = "with rows of one class, no answer could change it"
 _COLLAPSED = (
@@ -191,7 +194,7 @@ class Bootstrap:
             phantom[-1] = counts.cluster_size * self.phantoms
             table = np.vstack([counts.table, phantom])
             table = table[table.any(axis=1)]
-            weights = table.T @ self._weights(np.ones(len(table)), stream)
+            weights = table.T @ self._unit_weights(len(table), stream)
         weights /= weights.sum(axis=0) + np.finfo(float).tiny
         return weights
 
@@ -201,7 +204,7 @@ class Bootstrap:
         by_unit = (
             None
             if counts.cluster_size is None and (strata.relative == 1).all()
-            else self._weights(np.ones(UNITS), stream)
+            else self._unit_weights(UNITS, stream)
         )
         for pool, mass in enumerate(self.pool_masses(strata, stream.of_mass)):
             lines, own = strata.lines(pool), replace(self, part=pool + 1)
@@ -236,6 +239,11 @@ class Bootstrap:
                 drawn *= strata.row_masses[pool]
             yield PoolMass(drawn[0], drawn[1])
 
+    def _unit_weights(self, units: int, stream: Stream) -> Floats:
+        """The same for every figure of some rows, so the latest are kept. They must not be changed."""
+        draw = _kept_unit_weights if self.draws <= _MOST_DRAWS_KEPT else _kept_unit_weights.__wrapped__
+        return draw(self, units, stream)
+
     def _weights(self, sizes: Floats, stream: Stream) -> Floats:
         """The summed weights of so many rows, for each size and draw."""
         rng, weights = self.generator(stream), np.zeros((len(sizes), self.draws))
@@ -269,3 +277,8 @@ class Bootstrap:
         if collapsed:
             return Estimate(value, reason=_ONE_CLASS if self.phantoms else _COLLAPSED)
         return Estimate(value, min(low, value), max(high, value), float(np.concatenate([lows, highs]).std()))
+
+
+@functools.lru_cache(maxsize=4)
+def _kept_unit_weights(bootstrap: Bootstrap, units: int, stream: Stream) -> Floats:
+    return bootstrap._weights(np.ones(units), stream)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from amlfast.engine.numeric import search
+from amlfast.engine.numeric import add_at, search
 from amlfast.scoring.inputs.rows import FLAGGED, UNANSWERED, Flags, Floats, Integers, Rows
 from amlfast.scoring.statistics.bootstrap import UNITS
 from amlfast.scoring.statistics.clusters import units_of
@@ -34,12 +34,10 @@ class Histogram:
 
     def __init__(self, size: int, cells: Integers, weights: Floats | None = None) -> None:
         self._size, self._kind = size, np.uint32 if weights is None else np.float64
-        self._listed: tuple[Integers, Floats | None] | None = None
+        self._listed: tuple[Integers, Floats | None] | None = cells, weights
         self._totals: NDArray[Any] | None = None
         if weights is None and size <= len(cells):
-            self._totals = np.bincount(cells, minlength=size).astype(self._kind)
-        else:
-            self._listed = cells, weights
+            self._totals = self.totals
 
     @property
     def totals(self) -> NDArray[Any]:
@@ -47,19 +45,14 @@ class Histogram:
             self._totals = np.zeros(self._size, self._kind)
         if self._listed:
             listed, self._listed = self._listed, None
-            self._add_listed(*listed)
+            add_at(self._totals, *listed)
         return self._totals
 
     def add(self, other: "Histogram") -> None:
         if other._listed:
-            self._add_listed(*other._listed)
+            add_at(self.totals, *other._listed)
         else:
             self._totals = self.totals + other.totals
-
-    def _add_listed(self, cells: Integers, weights: Floats | None) -> None:
-        # An array that was unpickled has a copy of its type, for which `at` is twenty times slower.
-        added = np.uint32(1) if weights is None else weights.view(np.float64)
-        np.add.at(self.totals.view(self._kind), cells, added)
 
 
 class TableName(NamedTuple):
@@ -158,16 +151,16 @@ class TableCounter:
         for name, division in self.divisions.items():
             slices, size = division.slices_of(rows), len(division) * division.units
             own_units = units if division.units == UNITS else units & (division.units - 1)
-            places = own_units if name == ALL else slices * division.units + own_units
+            places = own_units if name == ALL else _cells(slices, division.units, own_units)
             tables[TableName(name, "answers")] = Histogram(
-                size * 3**self.judges, places * 3**self.judges + answers
+                size * 3**self.judges, _cells(places, 3**self.judges, answers)
             )
             for judge, levels in division.levels.items():
                 found = levels.within_slices(overall[judge], slices)
                 tables[TableName(name, "levels", judge)] = Histogram(len(levels.bins), found)
                 tables[TableName(name, "bins", judge)] = Histogram(
                     levels.bin_starts[-1] * division.units,
-                    levels.bins.take(found) * division.units + own_units,
+                    _cells(levels.bins.take(found, mode="wrap"), division.units, own_units),
                 )
             for judge, squares in errors.items():
                 tables[TableName(name, "errors", judge)] = Histogram(size, places, squares)
@@ -179,6 +172,12 @@ class TableCounter:
         for name, histogram in tables.items():
             histogram.add(later[name])
         return tables
+
+
+def _cells(rows: Integers, width: int, columns: NDArray[Any]) -> Integers:
+    cells = rows * width
+    cells += columns
+    return cells
 
 
 def answer_cells(rows: Rows, judges: int) -> NDArray[Any]:

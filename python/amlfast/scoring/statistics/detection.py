@@ -18,7 +18,7 @@ SEVERAL_CURRENCIES = "currencies are never added together, so each has its own"
 NO_ACCOUNT_WEIGHTS = "weights say what a row stands for, but not what an account does"
 _NO_POSITIVE = "no positive row was answered"
 # Candidates are sorted out when they have grown by this many.
-_CANDIDATES_HELD = 1 << 16
+_CANDIDATES_HELD = 1 << 13
 
 
 @dataclass(frozen=True)
