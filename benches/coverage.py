@@ -63,7 +63,7 @@ def count_coverage(size, method):
         truths = [float(ratio(name, at_base_rate(recall, fpr, rate or 0.5))) for name, rate in METRICS]
         coverage.append(
             sum(
-                p * q * np.array(list(map(holds, estimates(tp, fp), truths)))
+                p * q * np.array(list(map(holds, estimates(tp, fp), truths, strict=False)))
                 for (tp, p), (fp, q) in itertools.product(outcomes(recall), outcomes(fpr))
             )
         )
@@ -93,7 +93,10 @@ def ranking(runs=1000):
         precision = 1 / (1 + negatives * stats.norm.sf(cuts) / (positives * stats.norm.sf(cuts - shift)))
         truths = auc, integrate.trapezoid(precision * stats.norm.pdf(cuts - shift), cuts)
         results = (amlfast.evaluate(labels, scores=rng.normal(shift * labels), fprs=()) for _ in range(runs))
-        hits = [list(map(holds, (each.auc, each.sample.average_precision), truths)) for each in results]
+        hits = [
+            list(map(holds, (each.auc, each.sample.average_precision), truths, strict=False))
+            for each in results
+        ]
         print(
             f"  {positives}/{negatives}, AUC {auc}:".ljust(26),
             *(f"{share:7.1%}" for share in np.mean(hits, axis=0)),

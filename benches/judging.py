@@ -101,7 +101,7 @@ async def answer(reader, writer):
             await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
             await asyncio.sleep(DELAY)
             writer.write(response.encode())
-    except (asyncio.IncompleteReadError, ConnectionError):
+    except asyncio.IncompleteReadError, ConnectionError:
         writer.close()
 
 

@@ -6,16 +6,11 @@ import gzip
 import io
 import lzma
 import random
-import sys
 import zipfile
+from compression import zstd
 from datetime import datetime, timedelta
 
 import amlfast
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 HEADER = [
     *("Timestamp", "From Bank", "Account", "To Bank", "Account", "Amount Received", "Receiving Currency"),

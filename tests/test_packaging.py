@@ -80,7 +80,7 @@ def test_an_install_runs_the_main_job(project, machines, tmp_path, machine, form
         output_of(build(project, form, tmp_path / "dist"), env=env)
         (what,) = (tmp_path / "dist").iterdir()
     if form == "wheel":
-        assert ("cp311-abi3" if machine == "rust" else "py3-none-any") in what.name
+        assert ("cp314-abi3" if machine == "rust" else "py3-none-any") in what.name
         with zipfile.ZipFile(what) as wheel:
             assert not [name for name in wheel.namelist() if name.endswith(".pyc")]
     install(what, site, env)

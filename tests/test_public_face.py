@@ -129,3 +129,10 @@ def test_the_search_finds_each_shortcoming():
 
 def test_the_search_reaches_the_types_of_attributes():
     assert {"Check", "Population", "Rejects"} <= {each.__name__ for each in PUBLIC}
+
+
+def test_every_public_signature_can_be_inspected():
+    public = [getattr(amlfast, name) for name in amlfast.__all__]
+    members = [member for each in filter(inspect.isclass, public) for _, member in inspect.getmembers(each)]
+    functions = [each for each in (*public, *members) if inspect.isfunction(each) and each.__name__[0] != "_"]
+    assert len(list(map(inspect.signature, functions))) > 50

@@ -2,12 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 from amlfast.errors import AmlfastError, OutOfMemoryError
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 CORE_FAILED = (
     "the Rust core failed, which is a bug in amlfast. Please report it. "
@@ -32,7 +28,7 @@ def explained(error: BaseException) -> AmlfastError | None:
     return None
 
 
-def guarded(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def guarded[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         try:

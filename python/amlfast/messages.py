@@ -83,7 +83,7 @@ class Message:
         self.parts: tuple[Part, ...] = tuple(_fill(template, values))
 
     @classmethod
-    def join(cls, separator: str, messages: Iterable["Message | str"]) -> "Message":
+    def join(cls, separator: str, messages: Iterable[Message | str]) -> Message:
         """Like `str.join`, but empty messages are left out."""
         joined = cls()
         for message in filter(None, messages):

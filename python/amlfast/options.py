@@ -37,7 +37,7 @@ def is_delimiter(mark: object) -> bool:
 def _is_encoding(name: Any) -> bool:
     try:
         "a".encode(name)
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         return False
     return True
 

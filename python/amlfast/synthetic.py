@@ -198,7 +198,7 @@ class _Maker:
         padded = _joined(columns).view(np.uint8)
         return padded[padded != 0].tobytes(), int(label.sum())
 
-    def batches(self, threads: int) -> Generator[tuple[bytes, int], None, None]:
+    def batches(self, threads: int) -> Generator[tuple[bytes, int]]:
         with ThreadPoolExecutor(threads) as pool:
             waiting: deque[Future[tuple[bytes, int]]] = deque()
             for start in range(0, self.rows, _BATCH):

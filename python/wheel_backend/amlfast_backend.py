@@ -28,7 +28,7 @@ def _mode() -> str:
 
 
 def get_requires_for_build_wheel(config_settings: Any = None) -> list[str]:
-    return [] if _mode() == "pure" else ["maturin>=1.9,<2"]
+    return [] if _mode() == "pure" else ["maturin>=1.17,<2"]
 
 
 def get_requires_for_build_editable(config_settings: Any = None) -> list[str]:
@@ -40,7 +40,7 @@ def _build(hook: str, directory: str, config_settings: Any) -> str:
         os.environ.update(MATURIN_NO_INSTALL_RUST="1", MATURIN_NO_MISSING_BUILD_BACKEND_WARNING="1")
         try:
             return str(getattr(importlib.import_module("maturin"), hook)(directory, config_settings))
-        except (subprocess.CalledProcessError, SystemExit, OSError):
+        except subprocess.CalledProcessError, SystemExit, OSError:
             # cargo can be present and still fail: too old, with no linker, or offline.
             if mode == "native":
                 raise

@@ -1,16 +1,11 @@
 """Inspect AI's logs, in the shape that inspect-ai 0.3.299 writes. test_real_parts.py runs the real one."""
 
 import json
-import sys
+import zipfile
 
 import pytest
 
 import amlfast
-
-if sys.version_info >= (3, 14):
-    import zipfile
-else:
-    from backports.zstd import zipfile
 
 HEADER = {
     "version": 2,

@@ -44,7 +44,7 @@ def stopped(write, step, stop, events=STEPS):
         sys.addaudithook(lambda event, _: event in events and next(steps) == step and stop())
         write()
         code = int(next(steps) > step)
-    except (KeyboardInterrupt, amlfast.AmlfastError):
+    except KeyboardInterrupt, amlfast.AmlfastError:
         code = 1
     finally:
         os._exit(code)

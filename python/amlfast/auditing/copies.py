@@ -63,7 +63,7 @@ class Disguises:
     respelled: list[str]
 
     @classmethod
-    def of(cls, train: Dataset, test: Dataset, columns: Sequence[str]) -> "Disguises":
+    def of(cls, train: Dataset, test: Dataset, columns: Sequence[str]) -> Disguises:
         count = max(min(_MOST_ROWS, _MOST_CELLS // len(columns)), _FEWEST_ROWS)
         heads, layout = (first_rows(train, count), first_rows(test, count)), train.layout
         cells = [name for name in columns if layout.exports[name] != layout.plan.label]

@@ -108,7 +108,7 @@ def _runs(size: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, BUCKETS, step)]
 
 
-def _numbered(index: "engine.KeyIndex", keys: Keys, run: slice, *, learn: bool) -> Iterator[list[Array]]:
+def _numbered(index: engine.KeyIndex, keys: Keys, run: slice, *, learn: bool) -> Iterator[list[Array]]:
     """The tags and numbers of the keys in some buckets, part by part."""
     for parts in keys.parts(run):
         yield [np.frombuffer(each, np.int64) for each in index.number(parts, learn)]

@@ -14,7 +14,7 @@ from amlfast.engine.plan import POSITIVE
 from amlfast.scan.batch import Batch, Row, time_readings
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import ACCOUNT, GroupKey, Key, key_readings, roles
-from amlfast.scan.reducer import ForEach, Item
+from amlfast.scan.reducer import ForEach
 from amlfast.scan.scratch import Kept, Scratch
 from amlfast.scan.table import Table
 from amlfast.splitting.kinds import require_rows
@@ -135,7 +135,7 @@ class _Enough(Exception):
     """Ends a pass that has what it came for."""
 
 
-def _collect(dataset: Dataset, work: Callable[[Batch], list[Item]], count: int) -> list[Item]:
+def _collect[Item](dataset: Dataset, work: Callable[[Batch], list[Item]], count: int) -> list[Item]:
     """What `work` finds in the batches, up to the one that brings it to `count` items."""
     items: list[Item] = []
 

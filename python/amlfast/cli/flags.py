@@ -82,7 +82,7 @@ class Flag:
         action.required = action.nargs != "?"
         return action
 
-    def add(self, parser: "argparse._ActionsContainer") -> argparse.Action | None:
+    def add(self, parser: argparse._ActionsContainer) -> argparse.Action | None:
         if self.about.python_only or not (self.kinds or self.about.parse):
             return None
         if self.kinds == {bool} and self.default is False:
@@ -128,7 +128,7 @@ class Flag:
         if Mapping in self.kinds and (text.startswith("{") or self.kinds == {Mapping}):
             try:
                 return json.loads(text)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 # A path may start with a brace, as may a template.
                 if not may_be_text or text.startswith('{"'):
                     raise ValueError("this is not JSON") from None

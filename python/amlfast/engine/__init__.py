@@ -99,15 +99,15 @@ def _core(twin: str) -> ModuleType:
     return _native_core() or importlib.import_module(f"amlfast.engine.pure.{twin}")
 
 
-def new_scan(draw: Draw | None, examples: int, threads: int, block_bytes: int) -> "Scan":
+def new_scan(draw: Draw | None, examples: int, threads: int, block_bytes: int) -> Scan:
     return cast("Scan", _core("scan").Scan(draw, examples, threads, block_bytes, kernel()))
 
 
-def new_census(values: int, buckets: int, register_bits: int, table_bits: int) -> "Census":
+def new_census(values: int, buckets: int, register_bits: int, table_bits: int) -> Census:
     return cast("Census", _core("census").Census(values, buckets, register_bits, table_bits))
 
 
-def new_key_index() -> "KeyIndex":
+def new_key_index() -> KeyIndex:
     return cast("KeyIndex", _core("keys").KeyIndex())
 
 

@@ -74,7 +74,7 @@ class Winners(NamedTuple):
     seen: list[list[int]]
     excluded: list[list[int]]
 
-    def with_records(self, records: Sequence[bytes]) -> "Winners":
+    def with_records(self, records: Sequence[bytes]) -> Winners:
         ends = array("I", accumulate(len(record) + 1 for record in records))
         return self._replace(data=b"\n".join([*records, b""]), ends=ends.tobytes())
 

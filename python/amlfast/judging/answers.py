@@ -132,7 +132,7 @@ class Answers(Report, Mapping[str, Answer]):
     def __len__(self) -> int:
         return len(self.by_id)
 
-    def only(self, ids: Iterable[str]) -> "Answers":
+    def only(self, ids: Iterable[str]) -> Answers:
         """The answers to these cases, in this order. One without an entry is "not asked"."""
         unasked = Answer(None, NOT_ASKED)
         return replace(self, by_id={case_id: self.by_id.get(case_id, unasked) for case_id in ids})

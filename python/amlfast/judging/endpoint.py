@@ -107,7 +107,7 @@ class Endpoint:
         self._certificates = httpx2.create_ssl_context()
         self._clients: dict[int, openai.OpenAI] = {}
 
-    def _client(self) -> "openai.OpenAI":
+    def _client(self) -> openai.OpenAI:
         """This thread's own. A shared one would scan all its connections twice in each call."""
         import openai
 
@@ -270,7 +270,7 @@ class Endpoint:
     def _reply(self, content: bytes, prompt: str) -> Reply:
         try:
             reply = _parse(json.loads(content), prompt)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             said = self._clean(content.decode(errors="replace"))
             # An overloaded server may send blank lines, or an error, after the status 200.
             if self._has_replied or not said or said.startswith("{"):

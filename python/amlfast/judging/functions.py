@@ -1,5 +1,6 @@
 """A function from text to text as the judge."""
 
+import annotationlib
 import dis
 import functools
 import inspect
@@ -63,7 +64,9 @@ def _parts(value: object) -> dict[str, object]:
             scope = inspect.getclosurevars(value)
         except ValueError:  # It reads a variable that is not set yet.
             return {}
-        defaults = {name: each.default for name, each in inspect.signature(value).parameters.items()}
+        # An annotation may name what only a type checker imports.
+        signature = inspect.signature(value, annotation_format=annotationlib.Format.FORWARDREF)
+        defaults = {name: each.default for name, each in signature.parameters.items()}
         # A library's globals are its own state, and no choice of the user's.
         outer = {} if "site-packages" in value.__code__.co_filename else scope.globals
         return _unchanged({**outer, **scope.nonlocals, **defaults}, value.__code__)

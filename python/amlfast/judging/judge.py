@@ -161,7 +161,7 @@ def _request_settings(temperature: float | None, settings: Mapping[str, object] 
         fields: dict[str, object] = json.loads(
             json.dumps({"temperature": temperature, **(settings or {})}, allow_nan=False)
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(Message("{settings} must be a dict that JSON can hold.")) from None
     if own := sorted(_OWN_FIELDS.intersection(fields)):
         raise OptionError(Message("{settings} cannot hold {own}, which amlfast sets.", own=listed(own)))

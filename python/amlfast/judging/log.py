@@ -77,7 +77,7 @@ class Log:
             self.by_id, run.model, settings, run.prompt, self.path, self.prompt_hashes, run.case_options
         )
 
-    def continued_by(self, run: Run, prompts: Mapping[str, str]) -> "Log":
+    def continued_by(self, run: Run, prompts: Mapping[str, str]) -> Log:
         """This log, if `run` may add to it. One that holds only another run's failures starts afresh."""
         if self.run is None or not (difference := self._difference(self.run, run, prompts)):
             return self
@@ -126,7 +126,7 @@ def parse_log(data: bytes, path: Path) -> Log:
         try:
             if line.strip():
                 _add(log, json.loads(line))
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             if not line.endswith(b"\n"):
                 break
             advice = "Delete that line, and `judge` will ask its case again." if log.run else "Restore it."

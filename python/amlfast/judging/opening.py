@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -52,14 +51,9 @@ def open_answers(path: StrPath) -> Answers | None:
 
 
 def _open_inspect(file: Path) -> Answers:
-    # Inspect packs its members with zstd, which zipfile reads only since Python 3.14.
-    if sys.version_info >= (3, 14):
-        import zipfile
-
-        from compression.zstd import ZstdError
-    else:
-        from backports.zstd import ZstdError, zipfile
+    import zipfile
     import zlib
+    from compression.zstd import ZstdError
 
     def member(archive: zipfile.ZipFile, name: str) -> Json:
         if archive.getinfo(name).file_size > limits.INSPECT_RECORD_BYTES:

@@ -22,7 +22,7 @@ def score_of(tokens: Sequence[Mapping[str, Any]] | None, reply: str) -> float | 
         return None
     try:
         return _score(tokens, reply)
-    except (LookupError, TypeError, ValueError, ArithmeticError):
+    except LookupError, TypeError, ValueError, ArithmeticError:
         return None  # A reply that was paid for is worth keeping without its score.
 
 

@@ -56,7 +56,7 @@ def unfold_json(text: str) -> str | None:
         return None if text[start + 1 :].lstrip().startswith('"') else text
     try:
         pairs = json.loads(text[start:end], object_pairs_hook=list, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
     lines = [
         f"{key}: {' '.join(str(value).split())}"

@@ -100,7 +100,7 @@ def _settle(targets: Collection[Path]) -> None:
     for mark in (_beside(target, "ready") for target in targets):
         try:
             stamps = json.loads(mark.read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             continue
         for name, stamp in stamps.items():
             target = mark.parent / name

@@ -25,7 +25,7 @@ class Lock:
         self._file.seek(0)
         try:
             targets = [self._folder / name for name in json.loads(self._file.read())]
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return []
         return [target for target in targets if os.path.isdir(target.parent)]
 

@@ -201,8 +201,8 @@ def _categories(values: Values, normal: ColumnStats, suspicious: ColumnStats) ->
         (rates, np.abs(np.minimum(ends, 1) - rates).max(0)),
     ]
     # Most of many categories have the same small counts, and can share their figures.
-    shared = (map(functools.cache(Figure), a.tolist(), b.tolist()) for a, b in figures)
-    return tuple(map(Category, names, *shared))
+    shared = (map(functools.cache(Figure), a.tolist(), b.tolist(), strict=False) for a, b in figures)
+    return tuple(map(Category, names, *shared, strict=False))
 
 
 def _label_correlation(normal: Numbers | None, suspicious: Numbers | None) -> float | None:

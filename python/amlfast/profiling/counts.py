@@ -24,12 +24,12 @@ class Counts:
     examples: dict[int, Examples[Layout]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, taken: "engine.Census", layouts: list[Layout]) -> "Counts":
+    def of(cls, taken: engine.Census, layouts: list[Layout]) -> Counts:
         found = cls()
         for number, (census, shift, keys, rows) in enumerate(taken.counts()):
             at, counts = divmod(number, len(CLASSES)), np.frombuffer(census[1], np.int64)
             if len(census) == 2:
-                tables = narrow(counts, counts.sum()).reshape(frequencies.TABLES, -1)
+                tables = narrow(counts, int(counts.sum())).reshape(frequencies.TABLES, -1)
                 found.frequencies[at] = Sketch(np.frombuffer(census[0], np.uint8), tables)
             elif len(counts):
                 found.frequencies[at] = Exact(np.frombuffer(census[0], np.int64), counts, census[2])
@@ -39,7 +39,7 @@ class Counts:
             found.examples[label] = {key: (n, layouts[tag], record) for key, (n, tag, record) in kept}
         return found
 
-    def add(self, other: "Counts", sizes: Sizes) -> None:
+    def add(self, other: Counts, sizes: Sizes) -> None:
         for at, counted in other.frequencies.items():
             self.frequencies[at] = (
                 frequencies.merge(self.frequencies[at], counted, sizes) if at in self.frequencies else counted
@@ -57,7 +57,7 @@ class Censuses:
         self._idle: list[tuple[engine.Census, list[Layout]]] = []
 
     @contextlib.contextmanager
-    def borrowed(self, layout: Layout, sizes: Sizes) -> Iterator[tuple["engine.Census", int]]:
+    def borrowed(self, layout: Layout, sizes: Sizes) -> Iterator[tuple[engine.Census, int]]:
         """A census that no other thread has, and its tag for `layout`."""
         try:
             taken, layouts = self._idle.pop()

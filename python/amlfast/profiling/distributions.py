@@ -38,7 +38,7 @@ class Distribution:
     counts: Array
 
     @classmethod
-    def of(cls, buckets: Buckets, numbers: Numbers) -> "Distribution":
+    def of(cls, buckets: Buckets, numbers: Numbers) -> Distribution:
         return cls(*bounds(buckets, numbers), buckets.counts.astype(np.int64))
 
     @cached_property
@@ -60,7 +60,7 @@ class Distribution:
     def histogram(self, edges: list[float]) -> tuple[Bin, ...]:
         places = np.searchsorted(edges[1:-1], self.lows, "right")
         counts = np.bincount(places, self.counts, len(edges) - 1).astype(np.int64).tolist()
-        return tuple(map(Bin, edges, edges[1:], counts))
+        return tuple(map(Bin, edges, edges[1:], counts, strict=False))
 
     def outliers(self) -> Figure:
         lower, upper = self._quantiles[0.25], self._quantiles[0.75]

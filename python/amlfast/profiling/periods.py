@@ -31,7 +31,7 @@ class Timeline:
     periods: list[Buckets]
 
     @classmethod
-    def of(cls, times: Array, labels: Array) -> "Timeline":
+    def of(cls, times: Array, labels: Array) -> Timeline:
         dated = times.dtype == np.int64
         units = times // DAY if dated else np.floor(times.clip(-(2.0**62), 2.0**62)).astype(np.int64)
         limit = _MOST_DAYS if dated else _MOST_STEPS
@@ -42,7 +42,7 @@ class Timeline:
     def dated(self) -> bool:
         return isinstance(self.first, int)
 
-    def merge(self, later: "Timeline") -> "Timeline":
+    def merge(self, later: Timeline) -> Timeline:
         limit = _MOST_DAYS if self.dated else _MOST_STEPS
         return Timeline(
             self.first,
@@ -74,7 +74,7 @@ class Period:
     rate: float
 
     @classmethod
-    def spanning(cls, periods: Sequence["Period"]) -> "Period":
+    def spanning(cls, periods: Sequence[Period]) -> Period:
         rows, positives = sum(each.rows for each in periods), sum(each.positives for each in periods)
         return cls(periods[0].first, periods[-1].last, rows, positives, positives / rows)
 

@@ -48,7 +48,7 @@ class CellFormat:
     digits: bool = False
 
     @classmethod
-    def of(cls, plan: Plan, index: int) -> "CellFormat":
+    def of(cls, plan: Plan, index: int) -> CellFormat:
         column = plan.columns[index]
         return cls(
             plan.missing_in(column),
@@ -70,7 +70,7 @@ class CellFormat:
             if isinstance(cell, str):
                 return float(_number_reader(self.decimal, self.thousands, self.symbols)(cell))
             return float(cell)
-        except (grammar.Invalid, TypeError):
+        except grammar.Invalid, TypeError:
             return None
 
     def same(self, cell: Any, value: Value) -> bool:
@@ -167,7 +167,7 @@ class Rule:
             or (self.below is not None and number >= self.below)
         )
 
-    def hiding(self, stand_ins: tuple[Value, ...]) -> "Rule":
+    def hiding(self, stand_ins: tuple[Value, ...]) -> Rule:
         """The same rule, showing `stand_ins` for its values."""
         digests = (each for value in self.values or () for each in self.cell_format.digests_of_value(value))
         return replace(self, values=stand_ins, digests=(_own_mark(), *filter(None, digests)))
@@ -223,7 +223,7 @@ class Rule:
         return saved
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> "Rule":
+    def from_dict(cls, saved: Mapping[str, Any]) -> Rule:
         """The reverse of `to_dict`. It raises KeyError, TypeError or ValueError for anything else."""
         ends = {name: None if saved[name] is None else float(saved[name]) for name in ("at_least", "below")}
         spelling = saved["spelling"]

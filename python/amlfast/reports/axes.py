@@ -27,7 +27,7 @@ class Axis:
             value = math.log10(value) if value > 0 else self.low
         return min(max((value - self.low) / (self.high - self.low), 0), 1)
 
-    def in_percent(self) -> "Axis":
+    def in_percent(self) -> Axis:
         return replace(self, ticks={tick: f"{_tick_text(100 * tick)}%" for tick in self.ticks})
 
 

@@ -21,9 +21,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from numbers import Real
-from typing import Protocol, TypeVar
-
-Value = TypeVar("Value")
+from typing import Protocol
 
 HIDDEN = "(hidden)"
 _CHARACTERS_SHOWN = 4
@@ -32,7 +30,7 @@ _LONG_WHOLE_NUMBER = re.compile(r"-?(\d{8,}(\.0*)?|[\d.]+e\+\d+)")
 
 
 class Mask(Protocol):
-    def __call__(self, value: Value, /) -> Value | str: ...
+    def __call__[Value](self, value: Value, /) -> Value | str: ...
 
 
 @dataclass
@@ -60,7 +58,7 @@ def is_masking() -> bool:
     return _MASKING.get() is not None
 
 
-def _replaced(value: Value, stand_in: str) -> Value | str:
+def _replaced[Value](value: Value, stand_in: str) -> Value | str:
     masking = _MASKING.get()
     if masking is None or value is None or str(value) in ("", stand_in):
         return value
@@ -68,23 +66,23 @@ def _replaced(value: Value, stand_in: str) -> Value | str:
     return stand_in
 
 
-def public(value: Value, /) -> Value | str:
+def public[Value](value: Value, /) -> Value | str:
     """A value that anyone may see."""
     return value
 
 
-def private(value: Value, /) -> Value | str:
+def private[Value](value: Value, /) -> Value | str:
     """A value that may name or locate a person, or text that may hold one."""
     return _replaced(value, HIDDEN)
 
 
-def account(value: Value, /) -> Value | str:
+def account[Value](value: Value, /) -> Value | str:
     """An account or a card, of which the last four characters are shown."""
     text = f"{value:.0f}" if isinstance(value, float) else str(value)
     return _replaced(value, "…" + text[-_CHARACTERS_SHOWN:] if len(text) > _CHARACTERS_SHOWN else text)
 
 
-def undeclared(value: Value, /) -> Value | str:
+def undeclared[Value](value: Value, /) -> Value | str:
     """A value that no schema explains. Text is private, and a long whole number counts as an account."""
     if not isinstance(value, Real):
         return private(value)
@@ -93,7 +91,7 @@ def undeclared(value: Value, /) -> Value | str:
     return value
 
 
-def distinct(values: Iterable[Value], mask: Mask, noun: str) -> dict[Value, str]:
+def distinct[Value](values: Iterable[Value], mask: Mask, noun: str) -> dict[Value, str]:
     """A name for each value, by which masked ones can still be told apart."""
     names = {}
     for number, value in enumerate(values, 1):

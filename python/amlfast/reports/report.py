@@ -32,7 +32,7 @@ def report_output(path: StrPath, kind: str = "report") -> Output:
     return Output(path, kind)
 
 
-def save_report(report: "Report", paths: Sequence[StrPath], identifiers: bool, overwrite: bool) -> None:
+def save_report(report: Report, paths: Sequence[StrPath], identifiers: bool, overwrite: bool) -> None:
     """Write `report` to all of `paths`, or to none."""
     outputs = [report_output(path, f"report/{type(report).__name__}") for path in paths]
     texts = [getattr(report, _WRITERS[Path(path).suffix.lower()])(identifiers=identifiers) for path in paths]

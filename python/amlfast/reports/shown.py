@@ -14,7 +14,7 @@ class Shown(abc.ABC):
     """
 
     @abc.abstractmethod
-    def document(self) -> "Document":
+    def document(self) -> Document:
         """The result as a person reads it."""
 
     def __repr__(self) -> str:

@@ -102,7 +102,7 @@ class _Matched:
     hashes: list[int]
 
     @classmethod
-    def of(cls, layout: Layout, key: str, values: list[Any], is_wanted: bool) -> "_Matched":
+    def of(cls, layout: Layout, key: str, values: list[Any], is_wanted: bool) -> _Matched:
         kind, hint = layout.kinds[key], Hint(key, "hash")
         if kind == "text":
             missing = layout.plan.missing_in(layout.plan.columns[layout.exports[key]])
@@ -208,7 +208,7 @@ def _name(value: object, kind: Kind) -> str:
 
 
 class Assigner(Stratifier):
-    def __init__(self, design: Design, dataset: Dataset, patterns: "Patterns | None") -> None:
+    def __init__(self, design: Design, dataset: Dataset, patterns: Patterns | None) -> None:
         self._tests = [_test(text, dataset) for text in design.where]
         self._design, self._key = design, None
         self._measure: _Measure | None = None
@@ -265,7 +265,7 @@ class Assigner(Stratifier):
         return _Named([_name(value, batch.layout.kinds[self._key]) for value in values_met], places)
 
     @staticmethod
-    def _typologies(batch: Batch, patterns: "Patterns") -> _Named:
+    def _typologies(batch: Batch, patterns: Patterns) -> _Named:
         rows, places = np.flatnonzero(batch.classes == POSITIVE), np.zeros(len(batch), np.intp)
         found = [str(each.typology) for each in patterns.attempts_of(batch.take(rows))]
         names = [NO_VALUE, *dict.fromkeys(found)]

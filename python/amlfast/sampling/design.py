@@ -42,14 +42,14 @@ class RowCounts:
     unlabelled: int = 0
 
     @classmethod
-    def of(cls, by_verdict: Sequence[int]) -> "RowCounts":
+    def of(cls, by_verdict: Sequence[int]) -> RowCounts:
         return cls(by_verdict[POSITIVE], by_verdict[NEGATIVE], by_verdict[UNLABELLED])
 
     def of_class(self, verdict: int) -> int:
         """The count of class 0, the normal rows; 1, the suspicious ones; or 2, the unlabelled ones."""
         return {NEGATIVE: self.negatives, POSITIVE: self.positives, UNLABELLED: self.unlabelled}[verdict]
 
-    def __add__(self, other: "RowCounts") -> "RowCounts":
+    def __add__(self, other: RowCounts) -> RowCounts:
         return RowCounts(
             self.positives + other.positives,
             self.negatives + other.negatives,
@@ -77,7 +77,7 @@ class Design:
     excluded_ids: Sequence[int] = ()
 
     @classmethod
-    def of(cls, by: By | None, where: Where | None, unlabelled: int | None) -> "Design":
+    def of(cls, by: By | None, where: Where | None, unlabelled: int | None) -> Design:
         if unlabelled is not None:
             unlabelled = whole_number("unlabelled", unlabelled, 1, limits.SAMPLE_ROWS_PER_CLASS)
         conditions = () if where is None else where if isinstance(where, list | tuple) else (where,)
@@ -115,7 +115,7 @@ class Design:
         }
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> "Design":
+    def from_dict(cls, saved: Mapping[str, Any]) -> Design:
         ids = sorted({whole_number("id", int(each), 1, 2**63) for each in saved["excluded_ids"].split()})
         return dataclasses.replace(cls.of(saved["by"], saved["where"], saved["unlabelled"]), excluded_ids=ids)
 
@@ -127,7 +127,7 @@ def _bands(by: object) -> tuple[str, tuple[float, ...]]:
     ((column, given),) = by.items()
     try:
         edges = tuple(between("by", edge, -math.inf, math.inf) + 0.0 for edge in given)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise wrong from None
     if not isinstance(column, str) or not edges or any(low >= high for low, high in pairwise(edges)):
         raise wrong
@@ -148,7 +148,7 @@ class Coverage:
     chosen_by: Sequence[str] = ()
 
     @classmethod
-    def whole(cls, population: Population) -> "Coverage":
+    def whole(cls, population: Population) -> Coverage:
         return cls({WHOLE: RowCounts(population.positives, population.negatives, population.unlabelled)})
 
     @property
@@ -159,7 +159,7 @@ class Coverage:
         return dataclasses.asdict(self) | {"chosen_by": list(self.chosen_by)}
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any], population: Population) -> "Coverage":
+    def from_dict(cls, saved: Mapping[str, Any], population: Population) -> Coverage:
         """Scores are weighted by these counts, so a slip in them must not pass."""
         found = cls(
             strata={name: _counts(each) for name, each in saved["strata"].items()},

@@ -179,7 +179,7 @@ def draw_sample(
 
 
 def _coverage(
-    dataset: Dataset, scanned: ScanResult[None], design: Design, assigner: "Assigner | None"
+    dataset: Dataset, scanned: ScanResult[None], design: Design, assigner: Assigner | None
 ) -> Coverage:
     numbers = {name: number for number, name in enumerate(scanned.strata or [WHOLE], ONLY)}
     seen = {name: RowCounts.of(scanned.seen[number]) for name, number in numbers.items()}

@@ -18,7 +18,7 @@ Added = Callable[[int], object]
 
 
 class Rows:
-    def __init__(self, drawn: Drawn, added: Mapping[str, Added], whole: "Rows | None" = None) -> None:
+    def __init__(self, drawn: Drawn, added: Mapping[str, Added], whole: Rows | None = None) -> None:
         """`whole` are the rows that these are a slice of."""
         self._drawn, self._added, self._whole = drawn, added, whole
         # Only the pages that `row` has needed.
@@ -37,7 +37,7 @@ class Rows:
             self._pages[page] = self.sliced(slice(page * _PAGE, (page + 1) * _PAGE)).table()
         return self._pages[page].row(place)
 
-    def sliced(self, part: slice) -> "Rows":
+    def sliced(self, part: slice) -> Rows:
         return Rows(Drawn(self._drawn.batches, self._drawn.places[part]), self._added, self._whole or self)
 
     def examples(self) -> Table:

@@ -88,8 +88,8 @@ class Sample(Shown, Sequence[Row]):
     @overload
     def __getitem__(self, index: int) -> Row: ...
     @overload
-    def __getitem__(self, index: slice) -> "Sample": ...
-    def __getitem__(self, index: int | slice) -> "Row | Sample":
+    def __getitem__(self, index: slice) -> Sample: ...
+    def __getitem__(self, index: int | slice) -> Row | Sample:
         if isinstance(index, slice):
             manifest = replace(self._manifest, positions=self._manifest.positions[index])
             return Sample(self._rows.sliced(index), manifest, self._inputs)
@@ -257,7 +257,9 @@ class Sample(Shown, Sequence[Row]):
         if blind:
             blinding = self.blinding(columns, max_chars)
             keys = ["id", *blinding.keys, *(["history"] if self._manifest.history else []), "input"]
-            return saving.SampleFile(path, keys, map(blinding.record, self._rows, self.blind_ids), blind=True)
+            return saving.SampleFile(
+                path, keys, map(blinding.record, self._rows, self.blind_ids, strict=True), blind=True
+            )
         for name, value in {"columns": columns, "max_chars": max_chars}.items():
             if value is not None:
                 raise OptionError(
@@ -278,7 +280,7 @@ class Sample(Shown, Sequence[Row]):
         Example:
             print(s.cases(max_chars=2000)[0]["input"])
         """
-        return list(map(self.blinding(columns, max_chars).case, self._rows, self.blind_ids))
+        return list(map(self.blinding(columns, max_chars).case, self._rows, self.blind_ids, strict=True))
 
     def blinding(self, columns: Iterable[str] | None, max_chars: int | None) -> "Blinding":
         """What writes the `cases`, one row at a time."""
@@ -289,7 +291,7 @@ class Sample(Shown, Sequence[Row]):
             max_chars = whole_number("max_chars", max_chars, 1)
         return Blinding(self._rows.examples(), columns, max_chars, self._manifest.coverage.chosen_by)
 
-    def document(self) -> document.Document:
+    def document(self) -> "document.Document":
         manifest, verdicts = self._manifest, self._rows.verdicts
         more = f" and {counted(len(manifest.sources) - 1, 'more shard')}" if len(manifest.sources) > 1 else ""
         checks = manifest.schema.name or counted(len(manifest.schema.fields), "declared column")

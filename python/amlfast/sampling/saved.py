@@ -44,7 +44,7 @@ def _read(file: Path, shown: str) -> tuple[Sample, Manifest]:
         rows = formats.decode(data := file.read_bytes())
     except OSError as error:
         raise SourceError(f"{shown} cannot be read: {error.strerror}.") from error
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         rows = None
     # A checkout or a formatter changes bytes and no row, so the rows are hashed as they were written.
     written = (b"".join(formats.encode(rows or [], (), form)) for form in ("json", "jsonl"))

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 from amlfast import engine
 from amlfast.engine import grammar
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # A row as JSON holds it: a text, number, boolean or None under the key of each column.
 Row = dict[str, Any]
 # Rows of a batch, by their places in it.
-Places: TypeAlias = "Sequence[int] | Array"
+type Places = Sequence[int] | Array
 # Columns by their keys, each with what to make of its cells.
 Wanted = Sequence[tuple[str, Reading]]
 
@@ -64,7 +64,7 @@ class Batch(abc.ABC):
     def take(self, places: Places) -> Self:
         """The rows at `places`, in that order."""
 
-    def as_csv(self) -> "CsvBatch":
+    def as_csv(self) -> CsvBatch:
         """The rows as records that `layout.plan` reads. Only the batches of a scan have them."""
         raise NotImplementedError
 
@@ -72,25 +72,25 @@ class Batch(abc.ABC):
         return len(self.verdicts)
 
     @property
-    def row_ids(self) -> "Array":
+    def row_ids(self) -> Array:
         import numpy as np
 
         return np.frombuffer(self.ids, np.int64)
 
     @property
-    def classes(self) -> "Array":
+    def classes(self) -> Array:
         """0 for each normal row, 1 for a suspicious one and 2 for an unlabelled one."""
         import numpy as np
 
         return np.frombuffer(self.verdicts, np.uint8)
 
-    def numbers(self, *keys: str) -> "list[Array]":
+    def numbers(self, *keys: str) -> list[Array]:
         """A float64 array for each key, with NaN where a cell is missing or is no number."""
         import numpy as np
 
         return [np.frombuffer(data) for data in self.columns([(key, "number") for key in keys])]
 
-    def times(self) -> "Array":
+    def times(self) -> Array:
         """Each row's time: int64 microseconds since 1970, or float64 if the time column is a number."""
         wanted = time_readings(self.layout)
         return times_from(wanted, self.columns(wanted))
@@ -102,7 +102,7 @@ def time_readings(layout: Layout) -> list[tuple[str, Reading]]:
     return [(key, "number" if kinds[key] in ("number", "integer") else "moment") for key in layout.time_keys]
 
 
-def times_from(readings: Sequence[tuple[str, Reading]], columns: Sequence[bytes]) -> "Array":
+def times_from(readings: Sequence[tuple[str, Reading]], columns: Sequence[bytes]) -> Array:
     """As `Batch.times`, from the columns of `time_readings`."""
     import numpy as np
 
@@ -158,7 +158,7 @@ class CsvBatch(Batch):
         return cls(layout, b"\n".join([*lines, b""]), ends.tobytes(), ids.tobytes(), bytes(verdicts))
 
     @classmethod
-    def joined(cls, batches: Sequence["CsvBatch"]) -> "CsvBatch":
+    def joined(cls, batches: Sequence[CsvBatch]) -> CsvBatch:
         """Batches of one layout, as one."""
         import numpy as np
 
@@ -179,13 +179,13 @@ class CsvBatch(Batch):
         return vars(self) | {"data": bytes(self.data)}
 
     @property
-    def lengths(self) -> "Array":
+    def lengths(self) -> Array:
         """The bytes of each record, with its line feed."""
         import numpy as np
 
         return np.diff(np.frombuffer(self.ends, np.uint32), prepend=np.uint32(0))
 
-    def as_csv(self) -> "CsvBatch":
+    def as_csv(self) -> CsvBatch:
         return self
 
     def records(self, places: Iterable[int]) -> list[Record]:

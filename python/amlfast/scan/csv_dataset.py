@@ -21,7 +21,7 @@ from amlfast.scan.dataset import Dataset, Pass, source_name
 from amlfast.scan.footers import check_footer, find_footer
 from amlfast.scan.origins import Origin
 from amlfast.scan.partitions import file_plan, leading_cells
-from amlfast.scan.reducer import Summary, Total
+from amlfast.scan.reducer import Total
 from amlfast.scan.result import Drawn, Population, ScanResult
 from amlfast.scan.tolerance import unfit_preset
 from amlfast.schemas.layout import Layout, Layouts, Needs
@@ -57,7 +57,7 @@ class _Opened(NamedTuple):
 
 class CsvDataset(Dataset):
     def __init__(
-        self, shards: list[Shard], options: ReadOptions, needs: Needs, scratch: "Scratch | None"
+        self, shards: list[Shard], options: ReadOptions, needs: Needs, scratch: Scratch | None
     ) -> None:
         options = as_source_was_read(shards, options)
         self._readable = [
@@ -108,7 +108,7 @@ class CsvDataset(Dataset):
             self._layouts[index] = self._settler.next(content, shard.shown, shard.partition)
         return self._layouts[index]
 
-    def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
+    def _scan[Summary](self, job: Pass[Summary]) -> ScanResult[Summary]:
         total = Total(job.reducer) if job.reducer else None
         cores = (
             threads.batch_threads(self.options) if total else self.options.threads or engine.default_threads()
@@ -138,7 +138,7 @@ class CsvDataset(Dataset):
             job.numbering.names,
         )
 
-    def _reducing(
+    def _reducing[Summary](
         self, total: Total[Summary] | None, cores: int
     ) -> contextlib.AbstractContextManager[threads.Attach | None]:
         if not total:
@@ -149,8 +149,8 @@ class CsvDataset(Dataset):
         attach = threads.in_file_order(total.reducer.summarise, total.add, total.reducer.read_ahead)
         return contextlib.nullcontext(attach)
 
-    def _scan_here(
-        self, job: Pass[Summary], scan: "engine.Scan", attach: threads.Attach | None
+    def _scan_here[Summary](
+        self, job: Pass[Summary], scan: engine.Scan, attach: threads.Attach | None
     ) -> Iterator[ShardEnd]:
         plan_for, done = self._planner(job), 0
         opened, self._opened = self._opened, None
@@ -186,7 +186,7 @@ class CsvDataset(Dataset):
                 done += size or end
                 yield ShardEnd(end, crc, sum(scan.counts))
 
-    def _planner(self, job: Pass[Summary]) -> Callable[[Layout, Shard], Plan]:
+    def _planner[Summary](self, job: Pass[Summary]) -> Callable[[Layout, Shard], Plan]:
         """What the engine is told of a shard in this pass."""
         watch = job.reducer.watch if job.reducer else None
         all_valid = bool(self.first and not (self.population.rejected or self.population.outside))
@@ -207,7 +207,10 @@ class CsvDataset(Dataset):
 
     def _with_folders(self, winners: Winners, ends: Sequence[ShardEnd]) -> Winners:
         """With the engine's records as a batch holds them."""
-        last_ids, cells = [end.last_id for end in ends], list(map(leading_cells, self.layouts, self.shards))
+        last_ids, cells = (
+            [end.last_id for end in ends],
+            list(map(leading_cells, self.layouts, self.shards, strict=True)),
+        )
         rows = CsvBatch(self.layout, winners.data, winners.ends, winners.ids, winners.verdicts)
         return winners.with_records(
             [

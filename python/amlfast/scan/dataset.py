@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from amlfast.engine.protocol import Draw
 from amlfast.errors import AmlfastError, DataError, OptionError, SourceError
@@ -16,7 +16,7 @@ from amlfast.messages import Message, Option
 from amlfast.options import ReadOptions
 from amlfast.scan.origins import Origin
 from amlfast.scan.progress import Progress
-from amlfast.scan.reducer import Reducer, Summary
+from amlfast.scan.reducer import Reducer
 from amlfast.scan.rejects import RejectedRow, RejectLog
 from amlfast.scan.result import Population, ScanResult
 from amlfast.scan.strata import Numbering, Stratifier
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Pass(Generic[Summary]):
+class Pass[Summary]:
     """What `Dataset.run` asks of a kind of source."""
 
     reducer: Reducer[Summary] | None
@@ -64,8 +64,8 @@ class Dataset(abc.ABC):
         options: ReadOptions | None = None,
         needs: Needs | None = None,
         *,
-        scratch: "Scratch | None" = None,
-    ) -> "Dataset":
+        scratch: Scratch | None = None,
+    ) -> Dataset:
         """Find the shards of `source`, and settle the layout from the head of the first.
 
         With `scratch`, a stream that can be read only once is first copied there, for more passes.
@@ -113,7 +113,7 @@ class Dataset(abc.ABC):
         """The source's files and its schema's, which no output may replace."""
         return input_files(self.shards, self.options)
 
-    def run(
+    def run[Summary](
         self,
         reducer: Reducer[Summary] | None = None,
         *,
@@ -169,7 +169,7 @@ class Dataset(abc.ABC):
         return self.first.population
 
     @abc.abstractmethod
-    def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
+    def _scan[Summary](self, job: Pass[Summary]) -> ScanResult[Summary]:
         """Make the pass."""
 
 
@@ -221,7 +221,7 @@ def changed_between_passes(name: str) -> SourceError:
     return SourceError(f"{name} changed between two passes. Try again once nothing writes to it.")
 
 
-def _refuse_copies(shards: list[Shard], result: ScanResult[Summary]) -> None:
+def _refuse_copies[Summary](shards: list[Shard], result: ScanResult[Summary]) -> None:
     """Two shards with the same rows, unless their folders give them different values."""
     seen: dict[object, Origin] = {}
     for shard, origin, rows in zip(shards, result.origins, result.shard_rows, strict=True):
@@ -234,7 +234,7 @@ def _refuse_copies(shards: list[Shard], result: ScanResult[Summary]) -> None:
             )
 
 
-def _require_unchanged(first: ScanResult[None], later: ScanResult[Summary]) -> None:
+def _require_unchanged[Summary](first: ScanResult[None], later: ScanResult[Summary]) -> None:
     def content(origin: Origin) -> tuple[int, str]:
         return origin.bytes, origin.crc32
 

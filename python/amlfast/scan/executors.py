@@ -5,16 +5,13 @@ import functools
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from amlfast.errors import AmlfastError, OptionError
 from amlfast.messages import Message
 from amlfast.sources.shards import Shard
 from amlfast.version import __version__
 from amlfast.wording import install_hint, printable
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 # The most tasks that are given out and whose results are not yet taken.
 _AHEAD = 512
@@ -37,9 +34,9 @@ def connected(executor: Any) -> Iterator[Executor]:
         yield executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
 
 
-def in_order(
+def in_order[Task, Result](
     executor: Executor, work: Callable[[Task], Result], tasks: Iterable[Task]
-) -> Generator[tuple[Task, Result], None, None]:
+) -> Generator[tuple[Task, Result]]:
     """Each task with its result. Closing this cancels those that were not taken."""
     waiting: deque[tuple[Task, Future[Result]]] = deque()
     try:
@@ -54,9 +51,9 @@ def in_order(
             future.cancel()
 
 
-def on_threads(
+def on_threads[Task, Result](
     work: Callable[[Task], Result], tasks: Iterable[Task], threads: int, ahead: int = 1
-) -> Generator[tuple[Task, Result], None, None]:
+) -> Generator[tuple[Task, Result]]:
     """As `in_order`, on threads that end with it. Each has `ahead` tasks or results in hand at most."""
     if threads == 1:
         yield from ((task, work(task)) for task in tasks)
@@ -99,13 +96,13 @@ def crc_joined(first: int, second: int, second_size: int) -> int:
     return first ^ second
 
 
-def _on_worker(version: str, work: Callable[[Task], Result], task: Task) -> Result:
+def _on_worker[Task, Result](version: str, work: Callable[[Task], Result], task: Task) -> Result:
     if version != __version__:
         raise AmlfastError(f"A worker has amlfast {__version__}, not {version}. Install one version on all.")
     return work(task)
 
 
-def _submit(executor: Executor, work: Callable[[Task], Result], task: Task) -> Future[Result]:
+def _submit[Task, Result](executor: Executor, work: Callable[[Task], Result], task: Task) -> Future[Result]:
     try:
         # As one callable, so that Dask does not search the arguments for tasks of its own.
         return executor.submit(functools.partial(_on_worker, __version__, work, task))
@@ -115,10 +112,10 @@ def _submit(executor: Executor, work: Callable[[Task], Result], task: Task) -> F
         ) from error
 
 
-def _take_first(waiting: deque[tuple[Task, Future[Result]]]) -> tuple[Task, Result]:
+def _take_first[Task, Result](waiting: deque[tuple[Task, Future[Result]]]) -> tuple[Task, Result]:
     try:
         result = waiting[0][1].result()
-    except (AmlfastError, MemoryError):
+    except AmlfastError, MemoryError:
         raise
     except CancelledError as error:
         raise AmlfastError("The executor was closed, or cancelled the work, before it was done.") from error

@@ -55,7 +55,7 @@ def find_footer(tail: bytes, plan: Plan) -> Footer:
             break
         try:
             verdict = grammar.Checker(plan).verdict(record)
-        except (grammar.Rejection, grammar.Swallowing):
+        except grammar.Rejection, grammar.Swallowing:
             continue
         if verdict is not None:
             rows = (_cells(line.decode(errors="replace"), plan) for line in tail.splitlines())

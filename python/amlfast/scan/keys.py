@@ -86,7 +86,7 @@ class Key(NamedTuple):
         return missing
 
     @classmethod
-    def joined(cls, keys: Sequence["Key"]) -> "Key":
+    def joined(cls, keys: Sequence[Key]) -> Key:
         columns = [column for key in keys for column in key.columns]
         digits = [column for key in keys for column in key.digits]
         return cls(columns, digits, keys[0].rows, all(key.is_required for key in keys))
@@ -227,7 +227,7 @@ class GroupKey:
     kinds: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: KeyNames, cell: float | None, layout: Layout, source: str) -> "GroupKey":
+    def of(cls, given: KeyNames, cell: float | None, layout: Layout, source: str) -> GroupKey:
         names = [given] if isinstance(given, str) or not isinstance(given, Sequence) else list(given)
         if not names or not all(isinstance(name, str) for name in names):
             raise wrong_value("key", "a column's name or a list of them", given)

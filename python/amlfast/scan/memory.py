@@ -10,7 +10,7 @@ from amlfast.messages import Message
 from amlfast.options import ReadOptions
 from amlfast.scan.batch import Batch
 from amlfast.scan.dataset import Dataset, Pass
-from amlfast.scan.reducer import ForEach, Summary, Total
+from amlfast.scan.reducer import ForEach, Total
 from amlfast.scan.rejects import RejectedRow
 from amlfast.scan.result import Population, ScanResult
 from amlfast.scan.table import Table
@@ -27,7 +27,7 @@ class TableDataset(Dataset):
         super().__init__(name, table.layout, replace(options, executor=None, progress=False), [])
         self._table = Table(table.data, table.layout, table.verdicts)
 
-    def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
+    def _scan[Summary](self, job: Pass[Summary]) -> ScanResult[Summary]:
         table = self._table
         since, until = window(
             self.options, [self.layout.kinds[key] for key in self.layout.time_keys], self.name

@@ -41,7 +41,7 @@ class Origin:
     partition: Partition = ()
 
     @classmethod
-    def of(cls, shard: Shard, size: int, crc32: int) -> "Origin":
+    def of(cls, shard: Shard, size: int, crc32: int) -> Origin:
         url = store_url(shard.remote.url if shard.remote else None)
         return cls(shard.name, size, f"{crc32:08x}", shard.member, shard.file, url, shard.partition)
 

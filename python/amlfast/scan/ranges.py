@@ -14,6 +14,7 @@ import io
 import zlib
 from array import array
 from collections.abc import Callable, Generator, Iterator, Sequence
+from compression import zstd
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
@@ -27,11 +28,10 @@ from amlfast.scan.batch import Batch, CsvBatch
 from amlfast.scan.dataset import Pass
 from amlfast.scan.executors import connected, crc_joined, in_order, unreachable
 from amlfast.scan.footers import check_footer
-from amlfast.scan.reducer import Reducer, Summary, Total
+from amlfast.scan.reducer import Reducer, Total
 from amlfast.scan.strata import Assigned, Numbering
 from amlfast.scan.workers import Outcome, Span, Task, run_task, run_tasks
 from amlfast.schemas.layout import Layout
-from amlfast.sources.archives import zstd_module
 from amlfast.sources.content import (
     BLOCK_BYTES,
     Content,
@@ -69,10 +69,10 @@ class Cluster:
         self._shards, self._options, self._layout_of = shards, options, layout_of
         self._scanned: list[_Scanned] = []
 
-    def scan(
+    def scan[Summary](
         self,
         job: Pass[Summary],
-        scan: "engine.Scan",
+        scan: engine.Scan,
         total: Total[Summary] | None,
         plan_for: Callable[[Layout, Shard], Plan],
     ) -> tuple[list[tuple[int, int, int]], Winners | None]:
@@ -188,7 +188,7 @@ class _Pick(Reducer[list[bytes]]):
         return earlier
 
 
-def _joined(executor: Executor, tasks: Iterator[Task]) -> Generator[tuple[Task, Outcome], None, None]:
+def _joined(executor: Executor, tasks: Iterator[Task]) -> Generator[tuple[Task, Outcome]]:
     """Each outcome that follows on from the last, with lines and CRC-32 counted from its shard's start."""
     index, offset, line, crc = -1, 0, 0, 0
     with contextlib.closing(in_order(executor, run_task, tasks)) as results:
@@ -216,8 +216,7 @@ def _joined(executor: Executor, tasks: Iterator[Task]) -> Generator[tuple[Task, 
             yield task, outcome
 
 
-def _replay(scan: "engine.Scan", outcome: Outcome, numbering: Numbering, shard: Shard) -> None:
-    zstd = zstd_module()
+def _replay(scan: engine.Scan, outcome: Outcome, numbering: Numbering, shard: Shard) -> None:
     try:
         with (
             zstd.open(io.BytesIO(outcome.verdicts)) as verdicts,

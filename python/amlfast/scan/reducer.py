@@ -3,13 +3,9 @@
 import abc
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from amlfast.scan.batch import Batch, Wanted
 from amlfast.schemas.layout import Layout
-
-Summary = TypeVar("Summary")
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -20,7 +16,7 @@ class Watch:
     texts: tuple[str, ...]
 
 
-class Reducer(abc.ABC, Generic[Summary]):
+class Reducer[Summary](abc.ABC):
     """Turns each batch into a summary, and merges the summaries in file order.
 
     Batches depend on the rows alone, so no result depends on the backend or the count of threads.
@@ -52,7 +48,7 @@ class Reducer(abc.ABC, Generic[Summary]):
         return summary
 
 
-class ForEach(Reducer[list[Item]]):
+class ForEach[Item](Reducer[list[Item]]):
     """Gives `take` the result of `work` on each batch, in file order, and keeps nothing."""
 
     def __init__(
@@ -80,7 +76,7 @@ class ForEach(Reducer[list[Item]]):
         return []
 
 
-class Total(Generic[Summary]):
+class Total[Summary]:
     """The merged summary of the batches so far. It is None until there is one."""
 
     def __init__(self, reducer: Reducer[Summary], *, spills: bool = True) -> None:

@@ -4,12 +4,10 @@ import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Generic
 
 from amlfast.engine.plan import NEGATIVE, OUTSIDE, POSITIVE, REJECTED, UNLABELLED
 from amlfast.scan.batch import Batch
 from amlfast.scan.origins import Origin
-from amlfast.scan.reducer import Item, Summary
 from amlfast.scan.rejects import RejectLog
 from amlfast.scan.table import Table
 from amlfast.wording import counted
@@ -41,7 +39,7 @@ class Population:
     base_rate: float | None
 
     @classmethod
-    def of(cls, counts: Sequence[int], *, rebalanced: bool = False) -> "Population":
+    def of(cls, counts: Sequence[int], *, rebalanced: bool = False) -> Population:
         """From the count of rows with each verdict."""
         rows = counts[POSITIVE] + counts[NEGATIVE]
         return cls(
@@ -105,13 +103,13 @@ class Drawn:
         ]
         return Table.of(parts, keys).take([bisect.bisect_left(ascending, place) for place in self.order])
 
-    def in_order(self, values: Sequence[Item]) -> list[Item]:
+    def in_order[Item](self, values: Sequence[Item]) -> list[Item]:
         """A value for each row of the batches joined, put in the sample's order."""
         return list(values) if self.order is None else [values[place] for place in self.order]
 
 
 @dataclass(frozen=True)
-class ScanResult(Generic[Summary]):
+class ScanResult[Summary]:
     population: Population
     log: RejectLog
     origins: Sequence[Origin]

@@ -81,7 +81,7 @@ class Numbering:
         table = np.frombuffer(array("H", [FILTERED, *numbers]), np.uint16)
         return table.take(np.frombuffer(assigned.numbers, np.uint16)).tobytes()
 
-    def attach(self, scan: "engine.Scan", stratifier: Stratifier, layout: Layout, shard: Shard) -> None:
+    def attach(self, scan: engine.Scan, stratifier: Stratifier, layout: Layout, shard: Shard) -> None:
         """Have a scan stratify the rows of its next shard, which has this layout."""
         cells = leading_cells(layout, shard)
 

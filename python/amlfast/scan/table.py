@@ -35,7 +35,7 @@ class Table(Batch):
         self.ids = array("Q", range(1, len(self.verdicts) + 1)).tobytes() if ids is None else ids
 
     @classmethod
-    def of(cls, batches: Sequence[Batch], keys: Sequence[str] | None = None) -> "Table":
+    def of(cls, batches: Sequence[Batch], keys: Sequence[str] | None = None) -> Table:
         """The rows of one or more batches of a source, with all their columns or those of `keys`."""
         data = batches[0].values(keys)
         for batch in batches[1:]:
@@ -85,5 +85,5 @@ def _number_reader() -> grammar.Reader:
 def _number(value: Any) -> float:
     try:
         return float(_number_reader()(value) if isinstance(value, str) else value)
-    except (grammar.Invalid, TypeError):
+    except grammar.Invalid, TypeError:
         return math.nan

@@ -5,21 +5,20 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from amlfast import engine
 from amlfast.engine.protocol import Read, Records
 from amlfast.options import ReadOptions
 from amlfast.scan.batch import CsvBatch, Wanted
 from amlfast.scan.partitions import leading_cells, with_leading_cells
-from amlfast.scan.reducer import Summary, Total
+from amlfast.scan.reducer import Total
 from amlfast.schemas.layout import Layout
 from amlfast.sources.shards import Shard
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-Result = TypeVar("Result")
 # Has a scan hand out the batches of its next shard, which has this layout.
 Attach = Callable[["engine.Scan", Layout, Shard], None]
 
@@ -33,12 +32,12 @@ def batch_threads(options: ReadOptions) -> int:
     return min(options.threads or engine.default_threads(), _MOST_BATCH_THREADS)
 
 
-def in_file_order(
+def in_file_order[Result](
     work: Callable[[CsvBatch], Result], take: Callable[[Result], None], wanted: Callable[[Layout], Wanted]
 ) -> Attach:
     """`work` runs on the scan's threads at once. `take` gets its results one at a time, in file order."""
 
-    def attach(scan: "engine.Scan", layout: Layout, shard: Shard) -> None:
+    def attach(scan: engine.Scan, layout: Layout, shard: Shard) -> None:
         cells, folders = leading_cells(layout, shard), len(layout.folders)
         # The engine sees only the file's own columns.
         ahead = [each for each in dict.fromkeys(wanted(layout)) if layout.exports[each[0]] >= folders]
@@ -73,7 +72,7 @@ def in_file_order(
 
 
 @contextlib.contextmanager
-def joining_small_shards(total: Total[Summary], threads: int) -> Iterator[Attach]:
+def joining_small_shards[Summary](total: Total[Summary], threads: int) -> Iterator[Attach]:
     """For shards that are each too short to keep threads busy or to repay a summary.
 
     The batches of neighbouring shards are joined, and summarised while the scan goes on.

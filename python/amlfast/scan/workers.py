@@ -4,6 +4,7 @@ import copy
 import re
 import zlib
 from collections.abc import Sequence
+from compression import zstd
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from amlfast.scan.footers import Footer, find_footer
 from amlfast.scan.reducer import Reducer, Total
 from amlfast.scan.strata import Numbering, Stratifier
 from amlfast.schemas.layout import Layout
-from amlfast.sources.archives import Chunks, zstd_module
+from amlfast.sources.archives import Chunks
 from amlfast.sources.content import BLOCK_BYTES, Content, changed, open_content
 from amlfast.sources.shards import Shard
 
@@ -115,14 +116,14 @@ def run_task(task: Task) -> Outcome:
             for chunk in content.between(start, end):
                 crc = zlib.crc32(chunk, crc)
     verdicts, strata, marks = scan.trace()
-    packed, summary = zstd_module().compress(verdicts, 1), total.summary if total else None
+    packed, summary = zstd.compress(verdicts, 1), total.summary if total else None
     outcome = Outcome(
         Span(start, end), None, line, crc, causes, rejected, packed, marks, summary, footer=footer
     )
-    return replace(outcome, stratum_names=numbering.names, strata=zstd_module().compress(strata, 1))
+    return replace(outcome, stratum_names=numbering.names, strata=zstd.compress(strata, 1))
 
 
-def _attach_reducer(scan: "engine.Scan", task: Task) -> Total[Any] | None:
+def _attach_reducer(scan: engine.Scan, task: Task) -> Total[Any] | None:
     if task.reducer is None:
         return None
     total = Total(copy.copy(task.reducer), spills=False)

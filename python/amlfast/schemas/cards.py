@@ -2,7 +2,7 @@
 
 import re
 
-from amlfast.reports.masking import Value, account, private
+from amlfast.reports.masking import account, private
 
 # Eight digits that are no fraction, or a card's groups of digits.
 _IN_TEXT = re.compile(r"(?<!\d)(?<!\d[.,])(\d{8,}|\d{4}([ -]\d{4,6}){2,3}(?!\d))")
@@ -11,7 +11,7 @@ _EMAIL = re.compile(r"\w@[\w-]+\.\w")
 _LEAST_CARD = 10**12
 
 
-def without_cards(value: Value, /) -> Value | str:
+def without_cards[Value](value: Value, /) -> Value | str:
     """A value that anyone may see, unless it holds an email address, or a number like a card's."""
     if isinstance(value, str):
         if _EMAIL.search(value):

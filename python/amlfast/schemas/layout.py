@@ -71,7 +71,7 @@ class Layout:
     folders: tuple[str, ...] = ()
 
     @classmethod
-    def of_values(cls, kinds: Mapping[str, Kind], schema: Schema = NO_SCHEMA) -> "Layout":
+    def of_values(cls, kinds: Mapping[str, Kind], schema: Schema = NO_SCHEMA) -> Layout:
         """For columns that hold values already, and so have no dialect. `kinds` goes by their keys."""
         declared = {export_name(field.name): replace(field.column, pattern="") for field in schema.fields}
         exports = {key: index for index, key in enumerate(kinds)}
@@ -369,7 +369,7 @@ def instant(name: str, value: Instant, numeric: bool) -> int | float:
             return grammar.moment_of(
                 [moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment]
             )
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     if not numeric:
         raise wrong_value(name, 'an ISO date or time, such as "2022-09-01 14:30"', value)

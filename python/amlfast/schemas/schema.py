@@ -188,7 +188,7 @@ class _Part:
         """The standard lets a number be written as a string too."""
         try:
             number = Decimal(str(value))
-        except (InvalidOperation, ValueError):
+        except InvalidOperation, ValueError:
             number = Decimal("nan")
         if not (number.is_finite() and math.isfinite(number)):
             self.refuse(f'needs a number for "{key}".')

@@ -54,7 +54,7 @@ class _Negatives(NamedTuple):
     daily: Rows | None
 
     @classmethod
-    def of(cls, reader: Reader, batch: Batch, rows: Rows) -> "_Negatives":
+    def of(cls, reader: Reader, batch: Batch, rows: Rows) -> _Negatives:
         chosen = batch.classes == 0
         daily = daily_rows(rows).take(chosen) if reader.daily else None
         return cls(Entries.of(rows, chosen, False, len(reader.judges)), daily)
@@ -129,7 +129,7 @@ class _Pass(Reducer[_Found]):
             keeps & _extend(kept, more)
             for keeps, kept, more in zip(self._keeps, earlier.mistakes, later.mistakes, strict=True)
         ]
-        earlier.marks = list(map(MarkCounter.merge, self._markers, earlier.marks, later.marks))
+        earlier.marks = list(map(MarkCounter.merge, self._markers, earlier.marks, later.marks, strict=True))
         for kind, names in earlier.names.items():
             names |= later.names[kind]
         check_group_count(len(groups := earlier.names.get(GROUPS, {})), "groups")
@@ -211,7 +211,7 @@ class Counted:
 
 
 def _sorted_as_int64(keys: NDArray[Any]) -> NDArray[Any]:
-    return keys[np.argsort(keys.view(np.int64))]
+    return np.sort(keys.view(np.int64)).view(keys.dtype)
 
 
 def count(truth: Truth, reader: Reader, *, top_k: int | None = None, marked: tuple[int, ...] = ()) -> Counted:

@@ -69,7 +69,7 @@ def summarize(
     """
     level, runs = between("level", level, 0, 1), _runs(results)
     rivals = [] if against is None else _runs(against)
-    if rivals and not (len(rivals) == len(runs) and all(map(_same_rows, runs, rivals))):
+    if rivals and not (len(rivals) == len(runs) and all(map(_same_rows, runs, rivals, strict=True))):
         raise DataError(
             Message("{against} must hold an evaluation of the same rows for each run, in the same order.")
         )
@@ -160,7 +160,7 @@ def _run(result: Result) -> _Run:
             group_names=str(own.get("group_names", "private")),
             notes=notes if isinstance(notes := saved.get("notes"), str | dict) else None,
         )
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise SourceError(f"{printable(str(result))} is damaged. Evaluate again.") from None
 
 

@@ -128,7 +128,7 @@ def read_threshold(given: Any) -> Threshold | float:
             "blind_ids": list(saved["blind_ids"]),
             "_marks": list(map(Marks.from_list, saved.get("marks", ()))),
         }
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+    except KeyError, TypeError, ValueError, AttributeError, OverflowError:
         raise SourceError(f"{printable(str(given))} is damaged. Choose the threshold again.") from None
     return Threshold(**fields, protected_paths=[Path(given).expanduser().absolute()])
 

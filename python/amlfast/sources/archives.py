@@ -3,7 +3,6 @@
 import io
 import re
 import struct
-import sys
 from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import IO, Any
@@ -37,9 +36,7 @@ def _chunks_of(file: IO[bytes] | io.BufferedIOBase, size: int) -> Chunks:
     return iter(lambda: file.read(size), b"")
 
 
-def unpack(
-    kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int
-) -> Generator[bytes, None, None]:
+def unpack(kind: str, chunks: Chunks, file: IO[bytes], shard: Shard, size: int) -> Generator[bytes]:
     """The content of `chunks`, which come from `file`, in chunks of at most `size` bytes."""
     try:
         if kind == "zip":
@@ -48,7 +45,7 @@ def unpack(
             yield from _gunzip(chunks, size)
         else:
             yield from _unpack_streams(kind, chunks, size)
-    except (SourceError, MemoryError):
+    except SourceError, MemoryError:
         raise
     except Exception as error:
         # Each library has its own errors. One with a number comes from the disk, not the data.
@@ -61,14 +58,6 @@ def unpack(
             packing=kind,
             state=state,
         ) from error
-
-
-def zstd_module() -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd
 
 
 def _new_decompressor(kind: str) -> Any:
@@ -84,8 +73,11 @@ def _new_decompressor(kind: str) -> Any:
         import lzma
 
         return lzma.LZMADecompressor(memlimit=limits.DECOMPRESSOR_BYTES)
-    zstd = zstd_module()
-    window = {zstd.DecompressionParameter.window_log_max: limits.DECOMPRESSOR_BYTES.bit_length() - 1}
+    from compression import zstd
+
+    window: dict[int, int] = {
+        zstd.DecompressionParameter.window_log_max: limits.DECOMPRESSOR_BYTES.bit_length() - 1
+    }
     return zstd.ZstdDecompressor(options=window)
 
 

@@ -103,7 +103,7 @@ class Content:
             yield copy
 
 
-def read_ahead(shards: Sequence[Shard], length: int | None = None) -> Generator[Shard, None, None]:
+def read_ahead(shards: Sequence[Shard], length: int | None = None) -> Generator[Shard]:
     """`shards`, with the first bytes of remote ones fetched some shards ahead, to hide the latency."""
     if not any(shard.remote for shard in shards):
         yield from shards
@@ -214,7 +214,7 @@ def unchanged(shard: Shard) -> Iterator[None]:
     def state() -> tuple[int, int, int] | None:
         try:
             status = os.stat(shard.stream.fileno() if shard.stream else shard.path or "")
-        except (OSError, AttributeError, ValueError):
+        except OSError, AttributeError, ValueError:
             return None
         return (status.st_ino, status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
@@ -239,7 +239,7 @@ def _checking_for_damage(unpacked: Chunks) -> Iterator[None]:
     """After an error, unpack a little more: damage gives nonsense before its checksum is reached."""
     try:
         yield
-    except (Fault, SourceError, SchemaError):
+    except Fault, SourceError, SchemaError:
         for _ in islice(unpacked, 64):
             pass
         raise

@@ -243,6 +243,6 @@ def _refuse_versioned_table(tree: Tree, folder: str, files: Sequence[Entry], sho
 def _describes_split(tree: Tree, manifest: str) -> bool:
     try:
         document = json.loads(tree.read(manifest, _MANIFEST_BYTES))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return isinstance(document, dict) and document.get("report") == "split"

@@ -14,12 +14,10 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple
 
 from amlfast.errors import AmlfastError, SourceError
 from amlfast.messages import Message, Place
-
-Result = TypeVar("Result")
 
 PIECE_BYTES, CONNECTIONS = 4 << 20, 8
 _FIRST_PIECE_BYTES = 256 << 10
@@ -67,7 +65,7 @@ def _problem_of(error: Exception, status: int | None) -> str:
     return "busy" if status in (408, 429) or status >= 500 else "refused"
 
 
-def retrying(action: Callable[[], Result], url: str) -> Result:
+def retrying[Result](action: Callable[[], Result], url: str) -> Result:
     """Try `action` again after a failure that may pass, and raise any other as a `SourceError`.
 
     s3fs retries what it knows to be passing, but not a connection that drops within a body.

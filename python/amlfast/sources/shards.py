@@ -57,7 +57,7 @@ class Shard:
     stream: IO[bytes] | None = None
     # Where the stream stood when it was passed, if it can go back there.
     start: int | None = None
-    remote: "Remote | None" = None
+    remote: Remote | None = None
     # Its `column=value` folders, by the rule of `find_shards`.
     partition: Partition = ()
     frame: Frame | LazyFrame | None = field(default=None, compare=False, repr=False)
@@ -85,7 +85,7 @@ class Shard:
             return self.remote.size
         try:
             status = os.stat(self.path or "")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         return status.st_size if stat.S_ISREG(status.st_mode) else None
 
@@ -124,7 +124,7 @@ def find_shards(
         raise OptionError("The order of shards decides the sample, and a set has none. Pass a list.")
     shards = [shard for part in parts for shard in _expand(part, storage_options, alone=single)]
     if len(recorded) == len(shards):
-        shards = list(map(_as_recorded, shards, recorded))
+        shards = list(map(_as_recorded, shards, recorded, strict=False))
     _refuse_repeats(shards)
     _refuse_unlike_partitions(shards)
     return shards
@@ -162,7 +162,7 @@ def _of_path(text: str, alone: bool) -> list[Shard]:
         is_folder = stat.S_ISDIR(os.stat(path if text else "").st_mode)
     except PermissionError as error:
         raise unreadable(text, error) from error
-    except (OSError, ValueError):
+    except OSError, ValueError:
         for archive in filter(os.path.isfile, path.parents):
             member = path.relative_to(archive).as_posix()
             partition = _partition(Entry(str(path), ()), alone)
@@ -223,7 +223,7 @@ def _of_stream(stream: Any) -> Shard:
         name = os.path.basename(path) if path and isinstance(path, str) else "the stream"
     try:
         return Shard(name, stream=stream, start=stream.tell() if stream.seekable() else None)
-    except (AttributeError, OSError, ValueError):
+    except AttributeError, OSError, ValueError:
         return Shard(name, stream=stream)
 
 

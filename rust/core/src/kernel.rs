@@ -13,17 +13,16 @@ impl Kernel {
     /// Fastest first. The last is always `scalar`.
     pub fn available() -> Vec<Self> {
         let best = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let levels = [
-            ("avx512", best.as_avx512().map(Level::Avx512)),
-            ("avx2", best.as_avx2().map(Level::Avx2)),
-            ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
-            ("sse2", best.as_sse2().map(Level::Sse2)),
-        ];
-        #[cfg(target_arch = "aarch64")]
-        let levels = [("neon", best.as_neon().map(Level::Neon))];
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
-        let levels = [("portable", Some(best))];
+        let levels = cfg_select! {
+            any(target_arch = "x86", target_arch = "x86_64") => [
+                ("avx512", best.as_avx512().map(Level::Avx512)),
+                ("avx2", best.as_avx2().map(Level::Avx2)),
+                ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
+                ("sse2", best.as_sse2().map(Level::Sse2)),
+            ],
+            target_arch = "aarch64" => [("neon", best.as_neon().map(Level::Neon))],
+            _ => [("portable", Some(best))],
+        };
 
         let vector = levels.into_iter().filter(|(_, level)| level.is_some());
         vector.chain([("scalar", None)]).map(|(name, level)| Self { name, level }).collect()

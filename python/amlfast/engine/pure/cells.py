@@ -49,7 +49,7 @@ def read_moment(
 ) -> datetime | date | time:
     try:
         return moments.parse(text, kind, dayfirst, pattern, bare_dates)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise Invalid("time") from None
 
 
@@ -203,7 +203,7 @@ def moment_of(parts: list[Any]) -> int | float:
     if len(parts) > 2:
         try:
             parts = [date(*parts[:3]), *parts[3:]]
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise Invalid("time") from None
     if isinstance(parts[0], time):
         parts = [EPOCH.date(), *parts]

@@ -73,8 +73,8 @@ class Census:
         paired = [place for place in list(numbers)[:most_paired] if sums[place, :, 0].any()]
         pairs = b""
         if paired:
-            centred = np.column_stack([numbers[place] for place in paired]) - moments.centres(sums[paired])
-            pairs = moments.pair_sums(centred, ~np.isnan([numbers[place] for place in paired]).T).tobytes()
+            table = np.column_stack([numbers[place] for place in paired])
+            pairs = moments.pair_sums(table - moments.centres(sums[paired]), ~np.isnan(table)).tobytes()
         return sums.tobytes(), paired, pairs, [read[subjects[place][:2]] for place in wanted]
 
     def _count(

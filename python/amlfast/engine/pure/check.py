@@ -69,9 +69,9 @@ class Checker:
 
         failure = None
         try:
-            values = list(map(call, self._filled_readers if filled else self._readers, texts))
+            values = list(map(call, self._filled_readers if filled else self._readers, texts, strict=False))
         except cells.Invalid:
-            values = list(map(_value_or_error, self._readers, texts))
+            values = list(map(_value_or_error, self._readers, texts, strict=False))
             failure = next((e.args[0], at) for at, e in enumerate(values) if isinstance(e, cells.Invalid))
         parts = list(map(values.__getitem__, plan.time)) if self._timed else None
         if parts and not any(isinstance(part, cells.Invalid) for part in parts):

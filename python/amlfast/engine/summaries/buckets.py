@@ -55,19 +55,19 @@ class Buckets:
     counts: Array
 
     @classmethod
-    def of(cls, ordered: Array, limit: int) -> "Buckets":
+    def of(cls, ordered: Array, limit: int) -> Buckets:
         edges = run_edges(ordered)
         keys = ordered[edges[:-1]]
         return cls(0, keys, edges[1:] - edges[:-1]).widened(_least_shift(keys, limit))
 
-    def widened(self, shift: int) -> "Buckets":
+    def widened(self, shift: int) -> Buckets:
         if shift == self.shift:
             return self
         keys = self.keys >> (shift - self.shift)
         starts = run_edges(keys)[:-1]
         return Buckets(shift, keys[starts], np.add.reduceat(self.counts, starts, dtype=np.int64))
 
-    def merge(self, other: "Buckets", limit: int) -> "Buckets":
+    def merge(self, other: Buckets, limit: int) -> Buckets:
         if not len(other.keys):
             return self
         shift = max(self.shift, other.shift)

@@ -3,17 +3,14 @@
 They are the rows whose content has the smallest hashes, so they do not depend on where a row stands.
 """
 
-from typing import TypeVar
-
 ROWS = 512
 LONGEST_RECORD = 16 << 10
 
-Tag = TypeVar("Tag")
 # By hash: how many rows have that very content, what tells how to read the record, and the record.
-Examples = dict[int, tuple[int, Tag, bytes]]
+type Examples[Tag] = dict[int, tuple[int, Tag, bytes]]
 
 
-def merge(first: Examples[Tag], second: Examples[Tag]) -> Examples[Tag]:
+def merge[Tag](first: Examples[Tag], second: Examples[Tag]) -> Examples[Tag]:
     joined = second | first
     for key in first.keys() & second.keys():
         joined[key] = (first[key][0] + second[key][0], *first[key][1:])

@@ -30,7 +30,7 @@ class Sizes:
     table_bits: int
 
     @classmethod
-    def for_width(cls, columns: int) -> "Sizes":
+    def for_width(cls, columns: int) -> Sizes:
         """Less is kept of each column of a wide file, so that memory stays bounded."""
         halvings = min(((columns - 1) // 64).bit_length(), 5)
         return cls(1024 >> min(halvings, 3), 4096 >> halvings, 13 - halvings, 10 - min(halvings, 2))
@@ -51,18 +51,18 @@ class Sketch:
     tables: Array
 
     @classmethod
-    def of(cls, keys: Array, counts: Array, sizes: Sizes) -> "Sketch":
+    def of(cls, keys: Array, counts: Array, sizes: Sizes) -> Sketch:
         hashes, bits, width = scrambled(keys), sizes.register_bits, 1 << sizes.table_bits
         # One more than the leading zeros of the last 40 bits, from the exponent of their float.
         exponents = (hashes & (2**40 - 1) | 1).astype(np.float64).view(np.int64) >> 52
         registers = np.zeros(1 << bits, np.uint8)
         np.maximum.at(registers, (hashes >> 40) & ((1 << bits) - 1), (1063 - exponents).astype(np.uint8))
         tables = np.array([np.bincount(cells, counts, width) for cells in _cells(hashes, width)])
-        return cls(registers, narrow(tables, tables[0].sum()))
+        return cls(registers, narrow(tables, int(tables[0].sum())))
 
-    def merge(self, other: "Sketch") -> "Sketch":
+    def merge(self, other: Sketch) -> Sketch:
         tables = np.add(self.tables, other.tables, dtype=np.int64)
-        return Sketch(np.maximum(self.registers, other.registers), narrow(tables, tables[0].sum()))
+        return Sketch(np.maximum(self.registers, other.registers), narrow(tables, int(tables[0].sum())))
 
     @property
     def rows(self) -> int:

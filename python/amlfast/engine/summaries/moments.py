@@ -25,7 +25,7 @@ class Numbers(NamedTuple):
     whole: bool
 
     @classmethod
-    def of(cls, moments: list[float]) -> "Numbers | None":
+    def of(cls, moments: list[float]) -> Numbers | None:
         rows, least, most, mean, squares, whole = moments
         return cls(int(rows), least, most, mean, squares, bool(whole)) if rows else None
 
@@ -100,7 +100,7 @@ class Pairs:
     products: Array
 
     @classmethod
-    def of(cls, columns: Array, sums: Array, centres: Array) -> "Pairs":
+    def of(cls, columns: Array, sums: Array, centres: Array) -> Pairs:
         """From `pair_sums`, and the centres that they are about."""
         counts, totals, raw, products = sums
         offsets = totals / np.maximum(counts, 1)
@@ -109,7 +109,7 @@ class Pairs:
         squares[squares <= raw * 1e-12] = 0
         return cls(columns, counts, centres + offsets, squares, products - totals * offsets.T)
 
-    def merge(self, other: "Pairs") -> "Pairs":
+    def merge(self, other: Pairs) -> Pairs:
         same = np.array_equal(self.columns, other.columns)
         columns = self.columns if same else np.union1d(self.columns, other.columns)
         first, second = self._over(columns), other._over(columns)
@@ -124,7 +124,7 @@ class Pairs:
             first.products + second.products + weighed * gaps.T,
         )
 
-    def _over(self, columns: Array) -> "Pairs":
+    def _over(self, columns: Array) -> Pairs:
         if len(columns) == len(self.columns):
             return self
         at = columns.searchsorted(self.columns)
@@ -136,4 +136,5 @@ class Pairs:
         """Pearson's r, or NaN where either column does not vary."""
         spreads = np.sqrt(self.squares)
         varies = np.isfinite(spreads) & (spreads > np.sqrt(self.counts) * np.abs(self.means) * 1e-14)
-        return np.where(varies & varies.T, (self.products / (spreads * spreads.T)).clip(-1, 1), np.nan)
+        found = (self.products / (spreads * spreads.T)).clip(-1, 1)
+        return np.asarray(np.where(varies & varies.T, found, np.nan))

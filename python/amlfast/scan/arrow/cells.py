@@ -120,7 +120,7 @@ def numbers(array: pa.Array) -> Array:
     if types.is_decimal128(stored) and 0 <= stored.scale <= 22 and sys.byteorder == "little":
         low, high = words(array, "i8", 2).reshape(-1, 2).T
         if ((high == low >> 63) & (low < LARGEST_EXACT) & (low > -LARGEST_EXACT)).all():
-            return np.where(nulls(array), np.nan, low / 10.0**stored.scale)
+            return np.asarray(np.where(nulls(array), np.nan, low / 10.0**stored.scale))
     if not (types.is_integer(stored) or types.is_float64(stored)):
         array = array.cast(pa.string())
     return np.asarray(array.cast(pa.float64(), safe=False))

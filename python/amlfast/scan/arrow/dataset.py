@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ from amlfast.scan.arrow.columns import Columns
 from amlfast.scan.arrow.winners import Winners
 from amlfast.scan.dataset import Dataset, Pass, source_name
 from amlfast.scan.origins import Origin
-from amlfast.scan.reducer import Reducer, Summary, Total, Watch
+from amlfast.scan.reducer import Reducer, Total, Watch
 from amlfast.scan.result import Population, ScanResult
 from amlfast.scan.strata import Assigned, Stratifier
 from amlfast.schemas.layout import Layout, Needs
@@ -101,7 +101,7 @@ def _watched(batch: ArrowBatch, watch: Watch) -> Any:
     return found
 
 
-class Tally(Generic[Summary]):
+class Tally[Summary]:
     """Takes the outcomes of a pass in file order."""
 
     def __init__(self, job: Pass[Summary], layout: Layout, shards: list[Shard]) -> None:
@@ -146,7 +146,7 @@ class ArrowDataset(Dataset):
     def threads(self) -> int:
         return threads.batch_threads(self.options)
 
-    def _scan(self, job: Pass[Summary]) -> ScanResult[Summary]:
+    def _scan[Summary](self, job: Pass[Summary]) -> ScanResult[Summary]:
         plan = replace(self.layout.plan, since=None) if job.ignore_since else self.layout.plan
         all_valid = bool(self.first and not (self.population.rejected or self.population.outside))
         if all_valid:
@@ -188,5 +188,5 @@ class ArrowDataset(Dataset):
             ) from None
 
     @abc.abstractmethod
-    def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
+    def _read[Summary](self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
         """Give `tally` each outcome, and finish its winners. Returns each shard's size and CRC-32."""

@@ -124,5 +124,5 @@ def _statistics(
             ), has_nulls
         stored = pa.string() if cells.is_string(stored) else stored
         return pa.array([end for each in known for end in (each.min, each.max)], stored), has_nulls
-    except (pa.ArrowException, ValueError, TypeError, OverflowError):
+    except pa.ArrowException, ValueError, TypeError, OverflowError:
         return None, has_nulls

@@ -19,7 +19,6 @@ from amlfast.scan.arrow.columns import head_rows
 from amlfast.scan.arrow.dataset import ArrowDataset, Outcome, Tally, Work
 from amlfast.scan.dataset import Pass
 from amlfast.scan.executors import on_threads, unreachable
-from amlfast.scan.reducer import Summary
 from amlfast.scan.scratch import Scratch
 from amlfast.schemas.layout import Needs
 from amlfast.sources.shards import Shard
@@ -89,7 +88,7 @@ class FrameDataset(ArrowDataset):
             file.flush()
         return file
 
-    def _batches(self, befores: list[int]) -> Generator[_Rows, None, None]:
+    def _batches(self, befores: list[int]) -> Generator[_Rows]:
         rows_before = 0
         for index, shard in enumerate(self.shards):
             schema, batches = self._stream(index)
@@ -99,7 +98,7 @@ class FrameDataset(ArrowDataset):
                 yield _Rows(index, batch, rows_before)
                 rows_before += len(batch)
 
-    def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
+    def _read[Summary](self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
         def look(rows: _Rows) -> tuple[Outcome, list[tuple[int, int]]]:
             arrays = self.columns.arrays(self.shards[rows.shard_index], rows.batch)
             prints = [_fingerprint(arrays[index]) for index in range(self.columns.width)]

@@ -31,7 +31,7 @@ def reading(shard: Shard) -> Iterator[None]:
     """A query runs the user's own code, which may fail in any way."""
     try:
         yield
-    except (AmlfastError, MemoryError):
+    except AmlfastError, MemoryError:
         raise
     except Exception as error:
         reason = printable(str(error).strip().partition("\n")[0].rstrip("."))

@@ -73,7 +73,7 @@ def _header(file: IO[bytes], start: int, protocol: TCompactProtocolAccelerated) 
         try:
             header.read(protocol)
             return header, protocol.trans.cstringio_buf.tell()
-        except (TException, EOFError, OverflowError, TypeError, ValueError, LookupError, AssertionError):
+        except TException, EOFError, OverflowError, TypeError, ValueError, LookupError, AssertionError:
             continue
     return _Header(), 0
 

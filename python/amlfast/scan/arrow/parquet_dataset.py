@@ -14,7 +14,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -33,15 +32,12 @@ from amlfast.scan.arrow.runs import Run, parts_of, runs_of
 from amlfast.scan.arrow.winners import Held
 from amlfast.scan.dataset import Pass
 from amlfast.scan.executors import connected, in_order, on_threads, unreachable
-from amlfast.scan.reducer import Summary, Total
+from amlfast.scan.reducer import Total
 from amlfast.scan.scratch import Scratch
 from amlfast.schemas.layout import Needs
 from amlfast.schemas.sidecar import as_source_was_read
 from amlfast.sources.content import open_content, unchanged
 from amlfast.sources.shards import Shard
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 # A run keeps the columns that it has checked for the draw, if they take no more than this.
 _KEPT_BYTES = 20 << 20
@@ -104,7 +100,7 @@ class ParquetDataset(ArrowDataset):
             yield from parts
             rows_before += sum(part.rows for part in parts)
 
-    def _read(self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
+    def _read[Summary](self, job: Pass[Summary], work: Work, tally: Tally[Summary]) -> list[tuple[int, int]]:
         contents, runs, done = [(0, 0)] * len(self.shards), [], 0
         footer_sizes: dict[int, int] = {}
         with contextlib.ExitStack() as stack:
@@ -128,7 +124,7 @@ class ParquetDataset(ArrowDataset):
             self._complete(executor, tally.winners.finish(), runs, work.reads)
         return contents
 
-    def _steps(self, run: Run, work: Work, draws: bool) -> Iterator["_Step"]:
+    def _steps(self, run: Run, work: Work, draws: bool) -> Iterator[_Step]:
         only_draws = draws and not work.reducer
         if self._on_workers or not (work.reducer or run.group_rows > _HUGE_ROWS):
             yield _WholeRun(run, work, only_draws)
@@ -143,9 +139,9 @@ class ParquetDataset(ArrowDataset):
             rows_before += rows
         yield _Step(run, work)
 
-    def _map(
+    def _map[Task, Result](
         self, executor: Executor | None, work: Callable[[Task], Result], tasks: Iterable[Task], ahead: int = 1
-    ) -> Generator[tuple[Task, Result], None, None]:
+    ) -> Generator[tuple[Task, Result]]:
         return in_order(executor, work, tasks) if executor else on_threads(work, tasks, self.threads, ahead)
 
     def _complete(

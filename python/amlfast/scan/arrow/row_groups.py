@@ -155,7 +155,7 @@ class RowGroups:
 
     def batches(
         self, indexes: Collection[int] | None, long: bool, use_threads: bool
-    ) -> Generator[tuple[Arrays, int], None, None]:
+    ) -> Generator[tuple[Arrays, int]]:
         """The columns of each batch, all or those at `indexes`, and its count of rows.
 
         `long` batches suit work that does little with each row.

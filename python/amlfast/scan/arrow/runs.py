@@ -52,7 +52,7 @@ class Run:
 
     def batches(
         self, indexes: Collection[int] | None, *, long: bool = False, use_threads: bool = False
-    ) -> Generator[tuple[Arrays, int], None, None]:
+    ) -> Generator[tuple[Arrays, int]]:
         """As those of its parts, but the batches of small files are joined."""
         if len(self.parts) == 1:
             yield from self.parts[0].batches(indexes, long, use_threads)

@@ -190,7 +190,7 @@ def label_codes(values: Values, origin: str, options: ReadOptions) -> AnswerCode
                 shown=_unknown(distinct, places, codes),
             )
         )
-    return codes.take(places)
+    return np.asarray(codes.take(places))
 
 
 def read_labels(values: Values, origin: str, options: ReadOptions) -> Flags:

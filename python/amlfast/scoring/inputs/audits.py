@@ -125,5 +125,5 @@ def record_audit(
             samples_train=trained,
             _saved={name: value for name, value in saved.items() if name != "examples"},
         )
-    except (KeyError, TypeError, OptionError):
+    except KeyError, TypeError, OptionError:
         raise SourceError("The saved audit is damaged. Run the audit again.") from None

@@ -30,7 +30,7 @@ def line_up_rival(given: Any, truth: Truth, origin: str, options: ReadOptions) -
         file, saved = Path(given).expanduser().absolute(), read_report(given, "profile")
         try:
             given = None if saved["best_rule"] is None else Rule.from_dict(saved["best_rule"])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise SourceError(f"{printable(str(given))} is damaged. Profile the file again.") from None
     if given is None:
         raise DataError("The profile found no one-column rule that beats chance, so it has none to score.")

@@ -42,7 +42,7 @@ class Categories:
     values: list[Hashable] = field(default_factory=list)
 
     @classmethod
-    def of(cls, given: Any, truth: Truth, option: str) -> "Categories":
+    def of(cls, given: Any, truth: Truth, option: str) -> Categories:
         """From a column's name, or one value for each row."""
         if not isinstance(given, str):
             values = column(given, option)
@@ -59,7 +59,7 @@ class Categories:
         return cls.of_values(found, next(kinds, "text"))
 
     @classmethod
-    def of_values(cls, values: Values, kind: Kind) -> "Categories":
+    def of_values(cls, values: Values, kind: Kind) -> Categories:
         distinct, places = factorize(values)
         numbers: dict[Hashable, int] = {MISSING: NO_KEY}
         merged = [numbers.setdefault(_name(value, kind), len(numbers)) for value in distinct]
@@ -68,7 +68,7 @@ class Categories:
     def read(self, batch: Batch) -> Keys:
         if isinstance(self.keys, str):
             return hashed(read_key(batch, [self.keys]))
-        return self.keys.take(batch.row_ids - 1)
+        return np.asarray(self.keys.take(batch.row_ids - 1))
 
     def scattered(self, batch: Batch) -> Keys:
         """As `read`, but no key is a small number, which could pass for a row's position."""
@@ -112,7 +112,7 @@ class Calendar:
     day: int | None
 
     @classmethod
-    def of(cls, layout: Layout, period: Period | None) -> "Calendar":
+    def of(cls, layout: Layout, period: Period | None) -> Calendar:
         option, readings = Option("period" if period else "top_k"), time_readings(layout)
         if not readings:
             raise OptionError(

@@ -71,7 +71,7 @@ def _decode(decoder: json.JSONDecoder, text: str, origin: str, line: int) -> Any
             f"{origin}, line {line + error.lineno - 1:,}, column {error.colno:,}: not valid JSON at {found} "
             f"({error.msg}). A .json file holds one array or object, and a .jsonl file one record a line."
         ) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise SourceError(
             f"{origin}, from line {line:,}: too deeply nested, or a number is too long."
         ) from None

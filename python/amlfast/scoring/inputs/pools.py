@@ -47,7 +47,9 @@ class Pools:
     ) -> Self:
         """From each row's place in `populations`, and its class as drawn and as known now."""
         kinds = np.array([NEGATIVE, POSITIVE, UNLABELLED])
-        sizes = np.array([[each.of_class(kind) for kind in kinds] for each in populations.values()], float)
+        sizes = np.array(
+            [[each.of_class(kind) for kind in kinds.tolist()] for each in populations.values()], float
+        )
         own_strata, own_kinds = np.nonzero(sizes)
         numbers = np.full(sizes.shape, NO_POOL)
         numbers[own_strata, own_kinds] = np.arange(len(own_strata))

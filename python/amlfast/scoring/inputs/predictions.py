@@ -269,7 +269,9 @@ def _may_answer_more(truth: Truth, given: Predictions, known: int) -> bool:
     wanted = drawn["per_class"], drawn["negatives"] or drawn["per_class"], drawn.get("unlabelled") or 0
     rows = sum(wanted)
     if truth.sample.by is not None:
-        rows = sum(sum(map(min, astuple(counts), wanted)) for counts in truth.sample.strata.values())
+        rows = sum(
+            sum(map(min, astuple(counts), wanted, strict=False)) for counts in truth.sample.strata.values()
+        )
     is_slice = drawn["positions"]["start"] > 0 or len(truth) < rows
     # More answers than the whole sample has rows are about something else, such as its source.
     of_whole = is_slice and len(given.ids or ()) <= rows

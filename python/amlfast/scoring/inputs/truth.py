@@ -20,7 +20,7 @@ from amlfast.sampling.sample import LABELS, Sample
 from amlfast.scan.batch import Batch, Places, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import find_column
-from amlfast.scan.reducer import ForEach, Reducer, Summary, Total
+from amlfast.scan.reducer import ForEach, Reducer, Total
 from amlfast.scan.table import Table
 from amlfast.schemas.binding import matching_preset
 from amlfast.schemas.cards import without_cards
@@ -61,7 +61,7 @@ class Truth(abc.ABC):
     def __len__(self) -> int: ...
 
     @abc.abstractmethod
-    def run(self, reducer: Reducer[Summary]) -> Summary | None:
+    def run[Summary](self, reducer: Reducer[Summary]) -> Summary | None:
         """A pass over batches whose ids are the positions plus 1."""
 
     @abc.abstractmethod
@@ -193,7 +193,7 @@ class Scanned(Truth):
             self.dataset.run()
         return self.dataset.population.last_id
 
-    def run(self, reducer: Reducer[Summary]) -> Summary | None:
+    def run[Summary](self, reducer: Reducer[Summary]) -> Summary | None:
         return self.dataset.run(reducer, reads=self.reads).summary
 
     @property
@@ -284,7 +284,7 @@ class Held(Truth):
     def __len__(self) -> int:
         return len(self.labels)
 
-    def run(self, reducer: Reducer[Summary]) -> Summary | None:
+    def run[Summary](self, reducer: Reducer[Summary]) -> Summary | None:
         total = Total(reducer)
         for batch in self._batches():
             total.add(reducer.summarise(batch))

@@ -70,7 +70,7 @@ class Estimate:
         """A figure that follows from a definition, with no sampling error."""
         return cls(value, value, value, 0.0)
 
-    def unless_gap(self, *classes: "Counts") -> Self:
+    def unless_gap(self, *classes: Counts) -> Self:
         """Only its bounds, if a stratum of these classes shows nothing."""
         if self.value is None or not any(counts.has_gap for counts in classes):
             return self
@@ -87,7 +87,7 @@ class Stream(enum.IntEnum):
     SPREAD = 6
 
     @property
-    def of_mass(self) -> "Stream":
+    def of_mass(self) -> Stream:
         """The stream of the same class's mass."""
         return Stream(Stream.POSITIVE_MASS + self % 2)
 

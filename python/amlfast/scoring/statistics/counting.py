@@ -48,7 +48,7 @@ class Histogram:
             add_at(self._totals, *listed)
         return self._totals
 
-    def add(self, other: "Histogram") -> None:
+    def add(self, other: Histogram) -> None:
         if other._listed:
             add_at(self.totals, *other._listed)
         else:
@@ -77,7 +77,7 @@ class Entries:
     periods: NDArray[Any] | None
 
     @classmethod
-    def of(cls, rows: Rows, chosen: Flags, label: bool, judges: int) -> "Entries":
+    def of(cls, rows: Rows, chosen: Flags, label: bool, judges: int) -> Entries:
         answers = answer_cells(rows, judges)
         return cls(
             label,
@@ -131,7 +131,7 @@ class TableCounter:
     probable: frozenset[int]
 
     @classmethod
-    def of(cls, positives: Rows, slices: Mapping[str, NDArray[Any]], judges: int) -> "TableCounter":
+    def of(cls, positives: Rows, slices: Mapping[str, NDArray[Any]], judges: int) -> TableCounter:
         keys = {ALL: np.zeros(1), **slices}
         probable = (judge for judge, scores in positives.scores.items() if not _outside(scores).any())
         return cls(

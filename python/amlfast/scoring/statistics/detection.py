@@ -148,7 +148,7 @@ class DailyCounter:
     positives: Rows
 
     @classmethod
-    def of(cls, k: int, positives: Rows) -> "DailyCounter":
+    def of(cls, k: int, positives: Rows) -> DailyCounter:
         return cls(k, daily_rows(positives))
 
     def summarise(self, rows: Rows) -> Candidates:

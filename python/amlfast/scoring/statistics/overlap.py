@@ -31,7 +31,7 @@ class Marks:
         return [" ".join(map(str, each.tolist())) for each in (self.hashes, self.rows)]
 
     @classmethod
-    def from_list(cls, saved: list[str]) -> "Marks":
+    def from_list(cls, saved: list[str]) -> Marks:
         return cls(*np.array([list(map(int, text.split())) for text in saved], np.int64))
 
 

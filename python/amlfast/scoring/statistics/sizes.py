@@ -69,7 +69,7 @@ def _smallest(rate: float, narrow: Callable[[ClassCounts], bool], assurance: flo
         hits = counts[np.searchsorted(chances.cumsum(), (np.arange(_OUTCOMES) + 0.5) / _OUTCOMES)]
         failures = 0
         for count, times in zip(*np.unique(hits, return_counts=True), strict=True):
-            failures += 0 if narrow(ClassCounts.of(int(count), rows - int(count))) else times
+            failures += 0 if narrow(ClassCounts.of(int(count), rows - int(count))) else int(times)
             if _OUTCOMES - failures < assurance * _OUTCOMES:
                 return False
         return True

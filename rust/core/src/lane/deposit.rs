@@ -164,10 +164,8 @@ mod hardware {
 
     /// AMD's CPUs before Zen 3 have PDEP, but take hundreds of cycles over it.
     #[cold]
-    #[allow(unused_unsafe, reason = "`__cpuid` is safe only in newer compilers")]
     fn is_fast() -> bool {
-        // SAFETY: every x86-64 CPU has these two leaves of CPUID.
-        let (vendor, signature) = unsafe { (__cpuid(0).ebx.to_le_bytes(), __cpuid(1).eax) };
+        let (vendor, signature) = (__cpuid(0).ebx.to_le_bytes(), __cpuid(1).eax);
         let family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
         &vendor == b"Genu" || family >= 0x19
     }

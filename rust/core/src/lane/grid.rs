@@ -134,7 +134,7 @@ impl Grid {
         for word in &mut self.escaped {
             let (mut left, mut active) = (*word & !(before >> 63), 0);
             while left != 0 {
-                let first = left & left.wrapping_neg();
+                let first = left.isolate_lowest_one();
                 active |= first;
                 left &= !(first | first << 1);
             }
