@@ -175,7 +175,7 @@ def test_deviation_keeps_its_digits_far_from_zero(profiled):
 
 def test_words_among_numbers_are_reported(profiled):
     found = profiled(
-        pd.DataFrame({"fee": ["1", "2", "6", "n/a"], "code": ["8E1", "a", "b", "c"], "label": 0})
+        pd.DataFrame({"fee": ["1", "2", "6", "waived"], "code": ["8E1", "a", "b", "c"], "label": 0})
     )
     assert (found.columns["fee"].all.numbers, found.columns["fee"].all.mean) == (3, 3)
     assert found.columns["code"].all.mean is None
