@@ -114,7 +114,8 @@ def test_a_count_that_may_take_in_the_header_and_itself_is_told_once(check, stat
 
 
 def test_each_shard_has_its_own_count_which_takes_in_rejected_rows():
-    first, second = shops(5) + b"(30 rows)\n", shops(5, 40) + b"bad\n(41 rows)\n"
+    first = shops(5) + b"(30 rows)\n"
+    second = shops(5, 40).replace(b"Shop", b"Cafe") + b"bad\n(41 rows)\n"
     assert amlfast.check([stream(first), stream(second)]).population.rows == 70
 
 

@@ -5,6 +5,7 @@ marks a write that was killed.
 """
 
 import contextlib
+import importlib
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -38,6 +39,8 @@ class Lock:
 @contextlib.contextmanager
 def locked(path: Path, *, wait: bool) -> Iterator[Lock]:
     """Hold the lock file at `path`. Without `wait`, raise `OSError` unless it is sure to be free."""
+    # The import is slow, and Ctrl-C in it must not leave the file behind.
+    importlib.import_module("filelock")
     while True:
         with open(path, "a+b", buffering=0) as file, _exclusive(file.fileno(), wait):
             # The last holder may have removed it while this one waited.

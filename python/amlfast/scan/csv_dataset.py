@@ -20,6 +20,7 @@ from amlfast.scan.batch import CsvBatch
 from amlfast.scan.dataset import Dataset, Pass, source_name
 from amlfast.scan.footers import check_footer, find_footer
 from amlfast.scan.origins import Origin
+from amlfast.scan.overlaps import Heads
 from amlfast.scan.partitions import file_plan, leading_cells
 from amlfast.scan.reducer import Total
 from amlfast.scan.result import Drawn, Population, ScanResult
@@ -66,6 +67,7 @@ class CsvDataset(Dataset):
         self._settler = Layouts(options, replace(needs, trailing=known_trailing(shards)))
         # The layout of each shard that has been opened, by its place.
         self._layouts: dict[int, Layout] = {}
+        self._heads = Heads()
         self._cluster: Cluster | None = None
         with contextlib.ExitStack() as stack:
             index, first = self._open_first_with_rows(options, stack)
@@ -106,6 +108,8 @@ class CsvDataset(Dataset):
         if index not in self._layouts:
             shard = self._readable[index]
             self._layouts[index] = self._settler.next(content, shard.shown, shard.partition)
+            if len(self._readable) > 1:
+                self._heads.add(shard, content, self._layouts[index])
         return self._layouts[index]
 
     def _scan[Summary](self, job: Pass[Summary]) -> ScanResult[Summary]:
