@@ -93,8 +93,9 @@ def test_memory_does_not_grow_with_the_file(backend, tmp_path, kind):
 
 INTERRUPTED = """
 import json, os, sys, time, amlfast
-import amlfast.sources.shards
+import amlfast.scan.overlaps, amlfast.sources.shards
 amlfast.sources.shards._refuse_repeats = lambda shards: None  # One small file stands for many.
+amlfast.scan.overlaps.Heads.add = lambda *given: None
 source, job = sys.argv[1:]
 calls = {
     "shards": lambda: amlfast.sample([source] * 20_000, 1),

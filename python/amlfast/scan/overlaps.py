@@ -13,7 +13,7 @@ _SHARED_ROWS = 24
 
 
 class Heads:
-    """The first rows of the shards so far. A copy, a part and an unshuffled split all begin as their source."""
+    """The first rows of the shards so far. A copy, a part or an unshuffled split begins as its source."""
 
     def __init__(self) -> None:
         # By the shards' folder columns, which set equal records apart: the name of each row's shard.

@@ -195,7 +195,7 @@ def _extend(kept: list[Batch], later: list[Batch]) -> bool:
 
 @dataclass(frozen=True)
 class Counted:
-    """What the two passes found."""
+    """What the two steps found."""
 
     reader: Reader
     totals: Totals
