@@ -41,7 +41,7 @@ from amlfast.scoring.statistics.weighted import WeightedTotals
 # Of a source, this many mistakes of each kind are kept.
 MISTAKES_KEPT = 10_000
 # The bytes of a source's negatives that are held in memory. The rest go to a temporary file.
-_MEMORY = 64 << 20
+_MEMORY = 32 << 20
 # Fewer positives than this are not worth reading by themselves, and wait for those of other batches.
 _FEW_POSITIVES = 256
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from amlfast.engine.plan import POSITIVE
 from amlfast.errors import DataError, OptionError
 from amlfast.judging.answers import NOT_ASKED, Answers
 from amlfast.judging.opening import open_answers
@@ -255,6 +256,12 @@ def _check_positions(known: list[int], truth: Scanned, given: Predictions) -> No
             f"{truth.origin} has no ids, so its rows go by position, from 0, but {given.origin} answers only "
             "some rows and not row 0. If these are a sample's ids, give the sample in place of its source. "
             "If they are positions, add an empty answer for 0."
+        )
+    rows = truth.dataset.population.rows
+    if len(known) == rows < len(truth) and max(known) == rows - 1 and (truth.classes[:rows] > POSITIVE).any():
+        raise DataError(
+            f"{given.origin} numbers only the {counted(rows, 'row')} that are scored, but positions count "
+            f"all {len(truth):,} rows of {truth.origin}. Give each row its position in the whole source."
         )
 
 

@@ -56,13 +56,12 @@ class TopK:
     precision: Estimate
 
 
-def _share(counts: Counts, bootstrap: Bootstrap, reason: str = _NO_POSITIVE) -> Estimate:
-    """Of the first of two cells."""
+def _share(counts: Counts, bootstrap: Bootstrap, answered: float | None = None) -> Estimate:
+    """Of the first of two cells. Its value is a share of `answered`, which by default is both."""
     hits, misses, _ = counts.cells
+    whole = hits + misses if answered is None else answered
     drawn, _, unknown = bootstrap.shares(counts, Stream.POSITIVES)
-    return bootstrap.estimate(
-        float(hits / (hits + misses)) if hits + misses else None, drawn, drawn + unknown, reason
-    )
+    return bootstrap.estimate(float(hits / whole) if whole else None, drawn, drawn + unknown, _NO_POSITIVE)
 
 
 def amount_recall(
@@ -122,9 +121,11 @@ def account_recall(counted: Slice, judge: int, bootstrap: Bootstrap) -> Estimate
     for cell in (2, 0):
         outcomes[numbers[cells == cell]] = cell
     if positives.clusters is None:
-        return _share(Counts.of(np.bincount(outcomes, minlength=3)), bootstrap)
-    clusters = cluster_keys(positives)[known][first]
-    return _share(weighted_counts(clusters, outcomes, np.ones(len(senders)), 3), bootstrap)
+        counts = Counts.of(np.bincount(outcomes, minlength=3))
+    else:
+        counts = weighted_counts(cluster_keys(positives)[known][first], outcomes, np.ones(len(senders)), 3)
+    # Only missed senders can be open, so leaving them out of the value would raise it.
+    return _share(counts, bootstrap, answered=len(np.unique(numbers[cells < 2])))
 
 
 @dataclass

@@ -222,7 +222,7 @@ def _tested(draws: Draws, bootstrap: Bootstrap) -> Difference:
 
 def _f1(counted: Slice, positives: _Pairs, negatives: _Pairs, mix: Mix, method: Method) -> Difference:
     both = [rates_of(counted, judge, method) for judge in (0, 1)]
-    if method.observed or method.base_rate is None:
+    if method.base_rate is None or (method.observed and counted.is_complete(0) and counted.is_complete(1)):
         a, b = (rates.on_sample("f1") for rates in both)
     else:
         a, b = (rates.in_population("f1", method.base_rate) for rates in both)

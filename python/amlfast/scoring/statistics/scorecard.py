@@ -258,18 +258,22 @@ def score(counted: Slice, judge: int, method: Method) -> Scorecard:
             *(each.counts(each.bins[judge]) for each in counted.classes)
         )
 
-    def average_precision(mix: Mix) -> Estimate:
-        return ranked(ranking.average_precision(mix.odds, mix.drawn_odds)) if ranking else unranked
+    def average_precision(mix: Mix, *, of_scored: bool = False) -> Estimate:
+        if not ranking:
+            return unranked
+        positives, negatives = (1 - each.counts(each.bins[judge]).shares[-1] for each in counted.classes)
+        odds = mix.odds * negatives / positives if of_scored else mix.odds
+        return ranked(ranking.average_precision(odds, mix.drawn_odds))
 
     def on_sample(name: str) -> Estimate:
         return rates.on_sample(name) if answered else unanswered
 
     sample = SampleMetrics(
         **{name: on_sample(name) for name in _SAMPLE_RATIOS},
-        average_precision=average_precision(rates.mixes.on_sample()),
+        average_precision=average_precision(rates.mixes.on_sample(), of_scored=True),
     )
     population = None
-    if method.observed:
+    if method.observed and counted.is_complete(judge):
         population = PopulationMetrics(
             sample.precision,
             sample.f1,

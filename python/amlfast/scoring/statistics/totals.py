@@ -67,6 +67,14 @@ class Slice:
     def has_answers(self, judge: int) -> bool:
         return judge in self.positive_rows.answers
 
+    def is_complete(self, judge: int) -> bool:
+        """Whether the judge left out no row, so that its rows have the class mix of all."""
+        if judge in self.curves and any(self.curves[judge].unscored):
+            return False
+        return not (
+            self.has_answers(judge) and any(each.answers_of(judge).unanswered for each in self.classes)
+        )
+
 
 class Evidence(NamedTuple):
     """For a test between groups: the flagged and the answered mass of one class, by group and unit."""
