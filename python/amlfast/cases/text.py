@@ -13,7 +13,7 @@ from amlfast.cases.past import with_money
 from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message, Option
 from amlfast.scan.batch import Row, moment_text
-from amlfast.scan.keys import LARGEST_EXACT, key_value
+from amlfast.scan.keys import LARGEST_EXACT, id_value, key_value
 from amlfast.scan.table import Table
 from amlfast.schemas.layout import Layout, export_name
 from amlfast.schemas.schema import Entity
@@ -109,7 +109,7 @@ class CaseWriter:
                     f"{quoted(key)} holds ids that are too long for the type number, so different accounts "
                     'would get one alias. Give it the type "string" in the schema, and draw again.'
                 )
-            if (part := key_value(value, kinds[key])) is None:
+            if (part := id_value(value, kinds[key], key)) is None:
                 return None
             if any(kinds[other] != kinds[key] for side in alike for other in side[place : place + 1]):
                 part = key_value(str(part), "digits")

@@ -3,6 +3,7 @@
 Cells compare by the kind of their column. Digits, integers and numbers compare by value, and whole
 ones exactly at any size: bank `010` is bank `10`, and `7.0` is `7`. A time is the same in any format.
 Text compares as it is written, but for how its accents are composed, so there `010` is not `10`.
+In the key of an account or a group, a word for no value such as `NULL` or `\\N` is as a blank.
 """
 
 import math
@@ -25,6 +26,7 @@ from amlfast.errors import DataError, OptionError
 from amlfast.messages import Message
 from amlfast.scan.batch import FIXED_WIDTH, Batch, Wanted, split_texts
 from amlfast.schemas.binding import folded
+from amlfast.schemas.guessing import MISSING_WORDS, words_of
 from amlfast.schemas.layout import Layout, export_name
 from amlfast.wording import listed, printable, quoted
 
@@ -34,6 +36,11 @@ ACCOUNT = "account"
 # From here on, a float no longer tells neighbouring whole numbers apart.
 LARGEST_EXACT = 2**53
 _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
+_NO_ID = re.compile(STOP + b"(?:%b)(?=%b)" % ("|".join(map(re.escape, MISSING_WORDS)).encode(), STOP))
+# Each of those words has one of these bytes, which most columns of ids lack.
+_SIGNS_OF_NO_ID = b"Nn."
+# Here `NA` is Namibia or North America.
+_PLACE_WORDS = {"country", "region", "continent"}
 
 
 def key_value(value: object, kind: Kind = "text") -> object:
@@ -50,6 +57,22 @@ def key_value(value: object, kind: Kind = "text") -> object:
             return None if math.isnan(value) else float(value)
         return int(value) if value == int(value) else float(value)
     return value
+
+
+def id_value(value: object, kind: Kind, name: str) -> object:
+    """`key_value` of a cell of the column `name`, as a part of an account's or a group's key."""
+    return None if value in MISSING_WORDS and not _holds_places(name) else key_value(value, kind)
+
+
+def _holds_places(name: str) -> bool:
+    return not _PLACE_WORDS.isdisjoint(words_of(name))
+
+
+def _without_null_ids(texts: bytes, name: str) -> bytes:
+    """A column's text, with a blank wherever `id_value` finds no id."""
+    if not any(sign in texts for sign in _SIGNS_OF_NO_ID) or _holds_places(name):
+        return texts
+    return _NO_ID.sub(STOP, STOP + texts)[1:]
 
 
 class Key(NamedTuple):
@@ -123,8 +146,10 @@ def _read_cells(
             keys[name] = Key([(reading, data)], [], rows)
         else:
             by_value = name in across_kinds or layout.kinds[name] in ("digits", "integer")
-            column: KeyColumn = ("code" if by_value else "text", _normalised(batch, name, data))
-            keys[name] = Key([column], [], rows, layout.plan.columns[layout.exports[name]].required)
+            written = _normalised(batch, name, data)
+            texts = _without_null_ids(written, name) if ids_of else written
+            is_required = layout.plan.columns[layout.exports[name]].required and len(texts) == len(written)
+            keys[name] = Key([("code" if by_value else "text", texts)], [], rows, is_required)
     return keys
 
 

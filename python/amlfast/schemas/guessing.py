@@ -23,6 +23,7 @@ MISSING_WORDS = (
     "\\N",
     "<NA>",
     "(null)",
+    "[NULL]",
     ".",
 )
 _MOMENT_KINDS: tuple[Kind, ...] = ("date", "time")
