@@ -12,6 +12,7 @@ import amlfast
 from amlfast.cli import main
 from amlfast.reports.masking import Phrase, account, distinct, masked, private, undeclared
 from amlfast.reports.report import Report
+from amlfast.scan.origins import shown_source
 from amlfast.schemas.privacy import mask_of
 from amlfast.schemas.schema import parse_schema, preset
 
@@ -186,3 +187,71 @@ def test_masks_act_only_while_a_report_is_saved():
     with masked():
         assert shown() == '[12.5, 7, null, "(hidden)", "…0001", "card …0001", "Group 1", "Group 2"]'
     assert shown() == '[12.5, 7, null, "Ann", 4000123456780001.0, "card 4000123456780001", "a", "b"]'
+
+
+@pytest.mark.parametrize(
+    "shard",
+    ["card=400012345678000{}/a.csv", "holder=Zebedee {}/a.csv", "Zebedee {}/a.csv", "400012345678000{}.csv"],
+)
+def test_no_saved_report_holds_a_cell_that_is_in_a_shards_name(tmp_path, shard):
+    for person in (0, 1):
+        (path := tmp_path / "in" / shard.format(person)).parent.mkdir(parents=True, exist_ok=True)
+        lines = (f"{row + person / 2},{int(row % 5 == 0)}\n" for row in range(200))
+        path.write_text("risk,label\n1,2,3\n" + "".join(lines))
+    source = tmp_path / "in" / ("**/*.csv" if shard.startswith("Z") else "")
+    drawn = amlfast.sample(source, 1, 20)
+    drawn.save(tmp_path / "sample.json")
+    scores = [float(row["risk"]) for row in drawn]
+    audit = amlfast.audit(drawn, source)
+    found = [
+        amlfast.check(source, max_invalid=0),
+        amlfast.profile(source),
+        amlfast.split(source, tmp_path / "parts"),
+        audit,
+        amlfast.evaluate(source, scores="risk", max_invalid=0.1, audit=audit),
+        amlfast.evaluate(tmp_path / "sample.json", scores=scores),
+        amlfast.compare(drawn, drawn.labels, [0] * 40),
+        amlfast.leaderboard(drawn, {"a": drawn.labels, "b": [0] * 40}, audit=audit),
+        amlfast.choose_threshold(drawn, scores),
+    ]
+    found.append(amlfast.summarize([found[5], amlfast.evaluate(drawn, scores=scores[::-1])]))
+    for report in found:
+        assert not SECRETS.findall(report.to_html() + report.to_markdown() + report.to_json()), type(report)
+    for report in found[:8]:
+        whole = report.to_markdown(identifiers=True) + report.to_json(identifiers=True)
+        assert SECRETS.search(whole), type(report)
+    assert list(amlfast.verify(tmp_path / "sample.json")) == list(drawn)
+    audit.save(tmp_path / "audit.json")
+    again = amlfast.evaluate(source, scores="risk", max_invalid=0.1, audit=tmp_path / "audit.json")
+    assert again.audit.covers_sample
+
+
+def test_a_saved_record_keeps_periods_and_the_way_to_the_source():
+    entry = {
+        "name": "day=20240131/a_20240131.csv",
+        "url": "s3://bank/rows/holder=Ann Lee/day=20240131/a_20240131.csv",
+        "partition": {"holder": "Ann Lee", "day": "20240131"},
+    }
+    record = {"name": "all.zip/2024/ann@example.com.csv", "sources": [entry]}
+    assert shown_source(record) == record
+    with masked():
+        assert shown_source(record) == {
+            "name": "all.zip/2024/(hidden)",
+            "sources": [json.loads(json.dumps(entry).replace("Ann Lee", "(hidden)"))],
+        }
+
+
+def test_no_saved_report_holds_a_stray_cell_among_the_currencies(tmp_path):
+    currencies = ["Euro", "Zebedee@example.com", "Larkspur@example.com", "4000123456780001"]
+    lines = (
+        f"2024-01-0{row % 3 + 1},a{row % 7},{row + 1},{currencies[row % 4]},{int(row % 5 == 0)}\n"
+        for row in range(400)
+    )
+    (source := tmp_path / "in.csv").write_text("day,payer,paid,currency,label\n" + "".join(lines))
+    options = {"time": "day", "sender": "payer", "amount": "paid", "threshold": 200}
+    result = amlfast.evaluate(source, scores="paid", **options)
+    for report in (result, amlfast.compare(source, "paid", "paid", **options)):
+        assert not SECRETS.findall(report.to_html() + report.to_markdown() + report.to_json())
+    assert "Amount recall, Euro" in result.to_markdown()
+    assert len(json.loads(result.to_json())["amount_recall"]["by_currency"]) == 4
+    assert set(result.to_dict()["amount_recall"]["by_currency"]) == set(currencies)

@@ -9,6 +9,7 @@ from amlfast.auditing.findings import TITLES, AuditCounts, AuditFinding
 from amlfast.reports.document import Block, Bullets, Document, Paragraph, Section, Table
 from amlfast.reports.masking import Mask, account, public
 from amlfast.reports.report import Report
+from amlfast.scan.origins import shown_name, shown_source
 from amlfast.schemas.cards import without_cards
 from amlfast.schemas.privacy import mask_of
 from amlfast.schemas.schema import Schema
@@ -72,8 +73,8 @@ class Audit(Report, AuditCounts):
             "columns": list(self.columns),
             "differing_columns": list(self.differing_columns),
             "ignored_columns": list(self.ignored_columns),
-            "train": asdict(self.train),
-            "test": asdict(self.test),
+            "train": shown_source(asdict(self.train)),
+            "test": shown_source(asdict(self.test)),
             "examples": self._examples_as_shown(),
         }
 
@@ -86,7 +87,7 @@ class Audit(Report, AuditCounts):
             return text
 
         sides = [
-            [title, side.name, f"{side.rows:,}", f"{side.positives:,}"]
+            [title, shown_name(side.name), f"{side.rows:,}", f"{side.positives:,}"]
             for title, side in (("Train", self.train), ("Test", self.test))
         ]
         blocks: list[Block] = [
@@ -100,7 +101,7 @@ class Audit(Report, AuditCounts):
         ]
         tables = [_examples(TITLES[check], rows) for check, rows in self._examples_as_shown().items() if rows]
         return Document(
-            f"Audit of {self.train.name} against {self.test.name}",
+            f"Audit of {shown_name(self.train.name)} against {shown_name(self.test.name)}",
             [Section("", blocks), *([Section("Examples", tables, detail=True)] if tables else [])],
         )
 

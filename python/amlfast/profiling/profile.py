@@ -16,6 +16,7 @@ from amlfast.reports.document import Document
 from amlfast.reports.report import Report
 from amlfast.scan.dataset import Dataset
 from amlfast.scan.keys import LARGEST_EXACT
+from amlfast.scan.origins import shown_name
 from amlfast.scan.rejects import Rejects
 from amlfast.schemas.layout import Layout, Needs
 from amlfast.sources.shards import Source
@@ -40,12 +41,14 @@ class Profile(Report, Facts):
     protected_paths: Sequence[StrPath]
 
     def document(self) -> Document:
-        return profile_document(self._as_shown(), self.source, list(map(str, self.rejects.first_rows()[:1])))
+        return profile_document(
+            self._as_shown(), shown_name(self.source), list(map(str, self.rejects.first_rows()[:1]))
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "report": "profile",
-            "source": self.source,
+            "source": shown_name(self.source),
             **Facts.to_dict(self._as_shown()),
             "rejects": self.rejects.causes(),
         }

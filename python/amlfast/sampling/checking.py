@@ -18,6 +18,7 @@ from amlfast.reports.document import Block, Document, Paragraph, Section
 from amlfast.reports.masking import is_masking, private
 from amlfast.reports.report import Report
 from amlfast.scan.dataset import Dataset
+from amlfast.scan.origins import shown_name
 from amlfast.scan.rejects import RejectedRow, Rejects
 from amlfast.scan.result import Population, ScanResult
 from amlfast.scan.tolerance import excess
@@ -55,7 +56,8 @@ class Check(Report):
     def to_dict(self) -> dict[str, Any]:
         # A cell that failed its check may belong to any column, so none is shown.
         examples = [
-            {key: getattr(row, key) for key in _REJECT_KEYS} | {"value": private(row.value)}
+            {key: getattr(row, key) for key in _REJECT_KEYS}
+            | {"file": shown_name(row.file), "value": private(row.value)}
             for row in self.rejects
         ]
         excess = None
@@ -73,14 +75,15 @@ class Check(Report):
     def _excess_in_brief(self) -> list[str]:
         """The problem and the way out, without the lines between them, which quote a cell."""
         lines = str(self.excess or "").splitlines()
-        return lines[:1] + lines[-1:]
+        # The first begins with the source's name.
+        return [*map(shown_name, lines[:1]), *lines[-1:]]
 
     def document(self) -> Document:
         blocks: list[Block] = [Paragraph(f"{self.population}", prominent=True), *self.rejects.blocks()]
         if not self.rejects:
             blocks.append(Paragraph("Every cell passed its check."))
         blocks += map(Paragraph, self._excess_in_brief())
-        return Document(f"Check of {self.source}", [Section("", blocks)])
+        return Document(f"Check of {shown_name(self.source)}", [Section("", blocks)])
 
 
 def check(

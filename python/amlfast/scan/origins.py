@@ -1,18 +1,29 @@
-"""What a manifest or a report records of its source. It holds no cell, credential or absolute path."""
+"""What a manifest or a report records of its source. It holds no credential or absolute path.
+
+The name of a folder may be a cell, as in `card=4111111111111111/`. A sample's manifest keeps it, to find
+the rows again. A report passes each name through `shown_name`, and each record through `shown_source`.
+"""
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from amlfast.options import ReadOptions
+from amlfast.reports.masking import private
+from amlfast.schemas.cards import file_without_cards
 from amlfast.sources.names import Partition
 from amlfast.sources.shards import Shard
 
 # The other reading options are either part of the resolved schema or do not affect the rows.
 RECORDED_OPTIONS = ("delimiter", "escape", "encoding", "decimal", "dayfirst", "since", "until", "max_invalid")
+# An archive, or a period such as `2024-01` and `day=20240131`.
+_PUBLIC_FOLDER = re.compile(
+    r"[^=]*\.zip|\d{1,4}(-\d\d){0,2}|(year|quarter|month|week|day|date|dt|hour)=[\d-]{1,10}", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,46 @@ def origin_dict(origin: Origin, folder: Path | None = None) -> dict[str, Any]:
         if file.parts[:2] == folder.parts[:2]:
             entry["path"] = Path(os.path.relpath(file, folder)).as_posix()
     return entry
+
+
+def shown_name(name: str) -> str:
+    """A source's name as a report shows it. The shards differ in these folders, so any may be a cell."""
+    *folders, file = name.split("/")
+    return "/".join([*map(_shown_folder, folders), file_without_cards(file)])
+
+
+def _shown_folder(folder: str) -> str:
+    if _PUBLIC_FOLDER.fullmatch(folder):
+        return file_without_cards(folder)
+    column, equals, value = folder.partition("=")
+    return f"{column}={private(value)}" if equals else private(folder)
+
+
+def _shown_place(place: str, name: str) -> str:
+    """A path or URL that leads to a shard. Above its name, only `column=value` folders are cells."""
+    steps, own = place.split("/"), name.count("/") + 1
+    above = [_shown_folder(step) if "=" in step else file_without_cards(step) for step in steps[:-own]]
+    return "/".join([*above, shown_name("/".join(steps[-own:]))])
+
+
+def _shown_origin(entry: Mapping[str, Any]) -> dict[str, Any]:
+    shown = {key: shown_name(entry[key]) for key in ("name", "member") if key in entry}
+    shown |= {key: _shown_place(entry[key], entry["name"]) for key in ("url", "path") if key in entry}
+    partition = {
+        column: value if _PUBLIC_FOLDER.fullmatch(f"{column}={value}") else private(value)
+        for column, value in entry.get("partition", {}).items()
+    }
+    return {**entry, **shown, **({"partition": partition} if partition else {})}
+
+
+def shown_source(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A record of `sources` from `origin_dict`, and perhaps of their `name`, as a report shows it."""
+    shown = {**record, "sources": list(map(_shown_origin, record["sources"]))}
+    if "name" in record:
+        shown["name"] = shown_name(record["name"])
+    if "patterns" in record:
+        shown["patterns"] = _shown_origin(record["patterns"])
+    return shown
 
 
 def recorded_options(options: ReadOptions) -> dict[str, Any]:

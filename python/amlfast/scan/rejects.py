@@ -16,6 +16,7 @@ from amlfast.reports.masking import private
 from amlfast.reports.shown import Shown
 from amlfast.scan.advice import on_cell, on_row
 from amlfast.scan.footers import has_caption
+from amlfast.scan.origins import shown_name
 from amlfast.schemas.layout import Layout
 from amlfast.schemas.names import folded, same_names
 from amlfast.wording import counted, printable, quoted
@@ -73,7 +74,7 @@ class RejectedRow:
 
     @property
     def message(self) -> Message:
-        place = Place(self.file, self.line, self.column, self.unit)
+        place = Place(shown_name(self.file), self.line, self.column, self.unit)
         return Message(
             "{place}: {value} {problem}.",
             place=place,

@@ -10,7 +10,7 @@ from typing import Any
 from amlfast.reports.document import Block, Bullets, Document, Paragraph, Section, Table
 from amlfast.reports.report import Report
 from amlfast.scan.keys import GroupKey
-from amlfast.scan.origins import Origin, origin_dict
+from amlfast.scan.origins import Origin, origin_dict, shown_name, shown_source
 from amlfast.scan.rejects import Rejects
 from amlfast.scan.result import Population
 from amlfast.schemas.sidecar import FORMAT_VERSION, MANIFEST_NAME
@@ -256,7 +256,7 @@ class Split(Report):
             "class_weights": None if self.folds else self.parts["train"].to_dict()["class_weights"],
             "parts": [part.to_dict() for part in self.parts.values()],
             "options": dict(self.options),
-            "sources": [origin_dict(origin, self.folder) for origin in self.sources],
+            **shown_source({"sources": [origin_dict(origin, self.folder) for origin in self.sources]}),
             "population": asdict(self.population),
             "rejects": self.rejects.causes(),
             "reading": copy.deepcopy(dict(self.reading)),
@@ -278,17 +278,17 @@ class Split(Report):
                     f"rows and {weights[1]:.4g} for suspicious ones."
                 )
             )
-        files = [(each.name, each.bytes, each.crc32) for each in self.sources[:_SOURCES_SHOWN]]
+        files = [(shown_name(each.name), each.bytes, each.crc32) for each in self.sources[:_SOURCES_SHOWN]]
         files += [(part.path.name, part.bytes, part.crc32) for part in self.parts.values()]
         return Document(
-            f"Split of {self.source}",
+            f"Split of {shown_name(self.source)}",
             [
                 Section("", blocks),
                 Section("Why", [Bullets(self.why)]),
                 Section(
                     "Source and files",
                     [
-                        Paragraph(f"{self.source}: {self.population}."),
+                        Paragraph(f"{shown_name(self.source)}: {self.population}."),
                         Table(
                             ["File", "Bytes", "CRC-32"],
                             [[name, f"{size:,}", crc] for name, size, crc in files],

@@ -9,6 +9,7 @@ from amlfast.arguments import wrong_value
 from amlfast.auditing.result import Audit
 from amlfast.auditing.sides import selection
 from amlfast.errors import OptionError, SourceError
+from amlfast.scan.origins import shown_name, shown_source
 from amlfast.schemas.layout import instant
 from amlfast.scoring.inputs.documents import read_report
 from amlfast.scoring.inputs.tables import is_path
@@ -34,11 +35,14 @@ class AuditRecord:
     ok: bool
     summary: str
     split: str | None
-    sides: str
     findings: Sequence[tuple[str, str]]
     covers_sample: bool | None
     samples_train: bool
     _saved: Mapping[str, Any]
+
+    @property
+    def sides(self) -> str:
+        return " against ".join(shown_name(self._saved[side]["name"]) for side in ("train", "test"))
 
     def to_dict(self) -> dict[str, Any]:
         own = {
@@ -46,7 +50,8 @@ class AuditRecord:
             "covers_sample": self.covers_sample,
             "samples_train": self.samples_train,
         }
-        return {**self._saved, **own, "ok": self.ok and self.covers_sample is not False}
+        sides = {side: shown_source(self._saved[side]) for side in ("train", "test")}
+        return {**self._saved, **sides, **own, "ok": self.ok and self.covers_sample is not False}
 
 
 def _covers(test: Mapping[str, Any], drawn: Mapping[str, Any]) -> bool:
@@ -96,6 +101,9 @@ def record_audit(
     """
     try:
         train, test = saved["train"], saved["test"]
+        # A damaged file fails here, and not when the report is saved.
+        for side in (train, test):
+            shown_source({"name": side["name"], "sources": side["sources"]})
         alike = [whole and counts == (side["rows"], side["positives"]) for side in (train, test)]
         covers: bool | None = bool(scored and _covers(test, scored))
         trained = not covers and (bool(scored and _covers(train, scored)) or alike == [True, False])
@@ -119,11 +127,10 @@ def record_audit(
             ok=ok,
             summary=summary if ok else str(saved["summary"]),
             split=(saved["split"] or saved["by"]) if covers is not False else None,
-            sides=f"{train['name']} against {test['name']}",
             findings=[(each["title"], f"{each['status']}: {each['text']}") for each in saved["findings"]],
             covers_sample=covers,
             samples_train=trained,
             _saved={name: value for name, value in saved.items() if name != "examples"},
         )
-    except KeyError, TypeError, OptionError:
+    except AttributeError, KeyError, TypeError, OptionError:
         raise SourceError("The saved audit is damaged. Run the audit again.") from None

@@ -10,6 +10,7 @@ from amlfast.engine.plan import NEGATIVE, POSITIVE
 from amlfast.errors import OptionError
 from amlfast.messages import Message
 from amlfast.sampling.sample import Sample
+from amlfast.scan.origins import shown_name
 from amlfast.scan.result import Population
 from amlfast.schemas.sidecar import sidecar_of
 from amlfast.scoring.inputs.pools import Pools
@@ -64,6 +65,11 @@ class BaseRate:
     observed: bool = False
     estimated: bool = False
     behind: Filter | None = None
+
+    def as_shown(self) -> BaseRate:
+        """For a report. `source` may end in the name of a sample's source."""
+        counts, word, name = self.source.partition(" in ")
+        return replace(self, source=counts + word + shown_name(name))
 
 
 def check_base_rate(given: GivenRate, truth: Truth) -> None:

@@ -60,7 +60,7 @@ class Comparison(Report, Differences):
             "a": {"name": self.names[0], **self.a.to_dict()},
             "b": {"name": self.names[1], **self.b.to_dict()},
             "groups": [{"name": name, **pair.to_dict()} for name, pair in self._named_groups()],
-            "base_rate": asdict(self.base_rate),
+            "base_rate": asdict(self.base_rate.as_shown()),
             "reused_rows": self.reused_rows,
             **self._provenance.to_dict(),
         }

@@ -9,6 +9,7 @@ import numpy as np
 
 from amlfast.reports.document import Block, Bullets, Interval, Paragraph, Table
 from amlfast.reports.masking import Mask, distinct
+from amlfast.schemas.cards import without_cards
 from amlfast.scoring.inputs.base_rates import BaseRate
 from amlfast.scoring.inputs.divisions import MISSING
 from amlfast.scoring.inputs.reader import ROWS
@@ -138,9 +139,13 @@ def further_figures(card: Scorecard) -> dict[str, Estimate]:
     if card.top_k:
         figures[f"Precision in each day's first {card.top_k.k:,}"] = card.top_k.precision
     figures[TITLES["account_recall"]] = card.account_recall
-    for currency, each in list(card.amount_recall.by_currency.items())[:_CURRENCIES_SHOWN]:
+    # A stray cell that is masked would have one title in several cards, for different cells.
+    currencies = [
+        each for each in card.amount_recall.by_currency.items() if without_cards(each[0]) == each[0]
+    ]
+    for currency, each in currencies[:_CURRENCIES_SHOWN]:
         figures[f"Amount recall, {shortened(currency, 20)}"] = each
-    if not card.amount_recall.by_currency:
+    if not currencies:
         figures[TITLES["amount_recall"]] = card.amount_recall
     figures[TITLES["brier"]] = card.brier
     return {name: each for name, each in figures.items() if each.reason not in _NOT_ASKED}
@@ -189,7 +194,7 @@ def describe_base_rate(base_rate: BaseRate) -> str:
             "on these rows may be far from precision in use. Give the rate as base_rate (--base-rate), or "
             '"observed" if these rows are the population.'
         )
-    text = f"Base rate: {percent(base_rate.value)} ({base_rate.source})."
+    text = f"Base rate: {percent(base_rate.value)} ({base_rate.as_shown().source})."
     if base_rate.scanned and not base_rate.behind:
         text += " If that is an excerpt or was rebalanced, give the true rate as base_rate (--base-rate)."
     return text

@@ -103,7 +103,7 @@ class Evaluation(Report, Experiment):
         return {
             "report": "evaluation",
             "name": self.name,
-            "base_rate": asdict(self.base_rate),
+            "base_rate": asdict(self.base_rate.as_shown()),
             **Scorecard.to_dict(self),
             **designs.saved(self),
             "reliability": list(map(asdict, self.reliability)),

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from amlfast.scan.origins import origin_dict, recorded_options
+from amlfast.scan.origins import origin_dict, recorded_options, shown_source
 from amlfast.scan.result import Population
 from amlfast.scoring.inputs.truth import Held, Scanned, Truth
 from amlfast.scoring.options import Notes, Options
@@ -20,7 +20,7 @@ _LEFT_OUT = "created", "strata", "excluded"
 
 @dataclass(frozen=True)
 class Provenance:
-    """Like a manifest, it holds no cell and no absolute path."""
+    """Like a manifest, it holds no absolute path, and no cell but in the names of folders."""
 
     bootstrap: Bootstrap
     options: dict[str, Any]
@@ -71,6 +71,7 @@ class Provenance:
 
     def to_dict(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in ("labels_sha256", "sample", "source", "independent")}
+        data |= {name: shown_source(data[name]) for name in ("sample", "source") if data[name]}
         return {"notes": self.notes, "data": data, "options": self.options, "versions": versions()}
 
 

@@ -14,6 +14,7 @@ from amlfast.reports.document import (
     Table,
 )
 from amlfast.reports.masking import HIDDEN
+from amlfast.scan.origins import shown_name
 from amlfast.scoring.inputs.base_rates import source_name
 from amlfast.scoring.results import advice, charts, designs, display
 from amlfast.scoring.results.experiment import Evidence, Experiment
@@ -91,9 +92,9 @@ def data_rows(result: Experiment, provenance: Provenance) -> list[list[str]]:
     data = f"{counted(result.rows, 'row')}: {result.positives:,} suspicious, {result.negatives:,} normal"
     split = result.split or "not stated"
     if sample := provenance.sample:
-        data += f", drawn from {source_name(sample)} with seed {sample['seed']}"
+        data += f", drawn from {shown_name(source_name(sample))} with seed {sample['seed']}"
     elif provenance.source:
-        data += f", in {provenance.source['name']}"
+        data += f", in {shown_name(provenance.source['name'])}"
     options = (provenance.sample or provenance.source or {}).get("options", {})
     if window := [f"{edge} {options[edge]}" for edge in ("since", "until") if edge in options]:
         split += f"; rows {' and '.join(window)}"
@@ -193,7 +194,7 @@ def record(provenance: Provenance) -> list[Block]:
     """What it takes to repeat a run, and to tell it from another."""
     rows = [["Sample SHA-256", provenance.sample["sha256"]]] if provenance.sample else []
     rows += [
-        ["Source", f"{source['name']}: {source['bytes']:,} bytes, CRC-32 {source['crc32']}"]
+        ["Source", f"{shown_name(source['name'])}: {source['bytes']:,} bytes, CRC-32 {source['crc32']}"]
         for source in (provenance.sample or provenance.source or {}).get("sources", [])[:_ROWS_SHOWN]
     ]
     options = ", ".join(f"{name}={value!r}" for name, value in provenance.options.items() if value != [])

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from amlfast.reports.masking import distinct
+from amlfast.schemas.cards import without_cards
 from amlfast.scoring.inputs.base_rates import BaseRate, Filter
 from amlfast.scoring.statistics import significance
 from amlfast.scoring.statistics.bootstrap import Bootstrap, Estimate
@@ -212,6 +214,9 @@ class Scorecard:
 
     def to_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = {"rows": self.rows, "n": self.n} | asdict(Scorecard(**self.parts()))
+        currencies = plain["amount_recall"]["by_currency"]
+        names = distinct(currencies, without_cards, "Currency")
+        plain["amount_recall"]["by_currency"] = {names[name]: each for name, each in currencies.items()}
         return plain | {"recall_at_fpr": {str(fpr): each for fpr, each in plain["recall_at_fpr"].items()}}
 
     def parts(self) -> dict[str, Any]:
