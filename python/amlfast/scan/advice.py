@@ -1,25 +1,13 @@
 """What to do about a rejected cell or row. Each piece of advice works when it is followed."""
 
-import functools
 import re
 
 from amlfast.engine import grammar
 from amlfast.engine.plan import NEGATIVE, POSITIVE, Column, Plan
 from amlfast.messages import Message, Option
+from amlfast.schemas.date_patterns import ALL_ONES, as_options, patterns_reading
 from amlfast.schemas.guessing import MISSING_WORDS, mostly_read
 from amlfast.wording import listed
-
-_DATES = [
-    *(mark.join(parts) for parts in (("%m", "%d", "%y"), ("%d", "%m", "%y")) for mark in "/-."),
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y-%b-%d", "%Y%m%d", "%d-%b-%y", "%d-%b-%Y", "%d %B %Y", "%d-%B-%Y"),
-    *("%b %d, %Y", "%b %d %Y", "%B %d, %Y", "%B %d %Y", "%a, %d %b %Y"),
-]
-_TIMES = [
-    *("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H:%M:%S:%f", " %H:%M:%S %z"),
-    *(f" %I:%M{seconds}{gap}%p" for seconds in ("", ":%S", ":%S.%f", ":%S:%f") for gap in (" ", "")),
-]
-_OTHERS = ["%Y%m%d%H%M%S", "%Y%m%dT%H%M%S", "%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %Z %Y"]
-_ALL_ONES = str.maketrans("0123456789", "1" * 10)
 
 
 def on_row(record: str, fields: int | None, plan: Plan) -> Message:
@@ -97,32 +85,13 @@ def _on_date(value: str, column: Column, plan: Plan) -> Message:
             'To read a bare date as midnight, give the field "format": "any" in a schema. `amlfast schema` '
             "drafts one so."
         )
-    # Any date of a known form is real with ones for its digits.
-    ones = value.translate(_ALL_ONES)
-    candidates = _reading(ones, None)
-    patterns = _reading(value, candidates) or (("%s",) if re.fullmatch(r"\d{9,10}", value) else ())
+    ones = value.translate(ALL_ONES)
+    candidates = patterns_reading(ones, None)
+    patterns = patterns_reading(value, candidates) or (("%s",) if re.fullmatch(r"\d{9,10}", value) else ())
     if patterns:
-        options = (Message("{option}", option=Option("date_format", f'"{each}"')) for each in patterns[:2])
-        return Message("If the dates are written so, pass {options}.", options=Message.join(" or ", options))
+        return Message("If the dates are written so, pass {options}.", options=as_options(patterns))
     if re.fullmatch(r"\d{5}([.,]\d+)?", value):
         return Message("A spreadsheet's serial numbers are not read as dates. Save the column as dates.")
     if candidates or mostly_read(Column("datetime"), [Plan(dayfirst=True)], [ones]):
         return Message()
     return Message("For another form of date, pass its strptime pattern as {date_format}.")
-
-
-@functools.lru_cache(maxsize=256)
-def _reading(value: str, patterns: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Those of `patterns`, or else of the common ones, that read `value`."""
-    if patterns is None:
-        patterns = (*(date + time for date in _DATES for time in _TIMES), *_OTHERS)
-    found = []
-    for pattern in patterns:
-        try:
-            grammar.read_moment(value, "datetime", None, pattern)
-        except grammar.Invalid:
-            continue
-        # Runs of digits without marks between them are a date only if each has its full length.
-        if not pattern.startswith("%Y%m") or len(value) >= len(pattern) + 2:
-            found.append(pattern)
-    return tuple(found)

@@ -16,6 +16,7 @@ from amlfast.schemas.binding import choose_schema, folded, given_schema, matchin
 from amlfast.schemas.leaks import reveals
 from amlfast.schemas.privacy import names_a_category
 from amlfast.schemas.schema import Schema, parse_schema
+from amlfast.schemas.unread_dates import are_unread_dates
 
 Document = dict[str, Any]
 
@@ -63,9 +64,13 @@ def draft(names: Sequence[str], rows: list[list[str]], options: ReadOptions, whe
         for field in document["fields"]:
             if field["name"] in document["time"]:
                 field["type"] = "integer"
+    texts = {field["name"] for field in document["fields"] if field.get("type") == "string"}
+    if not document["time"] and any(
+        are_unread_dates(name, guessing.present(columns[name][:_ROWS_TYPED])) for name in texts
+    ):
+        del document["time"]
     document.setdefault("entities", {})
     document["revealing"] = _revealing(chosen, columns)
-    texts = {field["name"] for field in document["fields"] if field.get("type") == "string"}
     document["personal"] = [
         name
         for name in columns
@@ -83,7 +88,7 @@ def _field(name: str, texts: list[str]) -> Document:
     # A leading zero or a long run of digits marks an identifier, which a number would damage.
     coded = any(text.isdigit() and (len(text) > 15 or (len(text) > 1 and text[0] == "0")) for text in present)
     typed = guessing.moment_type(present, name)
-    if not (typed or coded or _IDENTIFIER.search(name)):
+    if not (typed or coded or _IDENTIFIER.search(name) or are_unread_dates(name, present)):
         typed = guessing.number_type(present)
     if not typed:
         return {"name": name, "type": "string"}

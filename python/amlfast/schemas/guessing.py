@@ -1,12 +1,14 @@
 """Suggesting a field's type from its first cells, for a draft and for a column that an option names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from amlfast.engine import grammar
 from amlfast.engine.plan import Column, Kind, Plan
-from amlfast.schemas.date_patterns import kind_of
+from amlfast.schemas.date_patterns import ALL_ONES, kind_of, patterns_reading
 
 # What R, pandas, SAS and databases write for no value. In a column of text they may be real values.
 MISSING_WORDS = (
@@ -39,11 +41,26 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "dt", "ts", "epoch", "unixtime", "at", "on"}
 # One cell in so many may be dirt.
 _DIRT = 50
+# So many cells may be mistyped, and do not rule out an order of day, month and year.
+_MISTYPED = 4
+# What each of the common patterns has, which spares trying them on other text.
+_DATE_LIKE = re.compile(
+    r"^\d\d?([-/.])\d\d?\1\d\d\b|^\d{4}[-/]\d\d?[-/]\d|^\d{8}T"
+    r"|\b(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*[- ]+\d"
+)
+# As a version or a sort code is.
+_CODE_LIKE = re.compile(r"\d\d?[-.]\d\d?[-.]\d\d")
 _CURRENCY = re.compile(r"(\w+ )?(currency|ccy)( code)?")
 
 
 def present(texts: Sequence[str]) -> list[str]:
     return [text for text in texts if text and text not in MISSING_WORDS]
+
+
+def mostly(holds: Callable[[str], object], texts: Sequence[str]) -> bool:
+    """Whether something holds for all of `texts`, but for a little dirt."""
+    failures = (text for text in texts if not holds(text))
+    return bool(texts) and next(islice(failures, len(texts) // _DIRT, None), None) is None
 
 
 def mostly_read(column: Column, plans: Sequence[Plan], texts: Sequence[str]) -> bool:
@@ -91,7 +108,26 @@ def moment_type(texts: Sequence[str], name: str | None = None) -> dict[str, Any]
     for pattern in _PLAIN_PATTERNS if all(len(text) == 14 for text in texts[:1] if text.isdigit()) else ():
         if mostly_read(Column(kind_of(pattern), pattern=pattern), [Plan()], texts):
             return {"type": kind_of(pattern), "format": pattern}
+    if len(patterns := fitting_patterns(texts, name)) == 1:
+        return {"type": kind_of(patterns[0]), "format": patterns[0]}
     return None
+
+
+def fitting_patterns(texts: Sequence[str], name: str | None = None) -> list[str]:
+    """The common patterns that may be that of `texts`. With a `name`, `1.2.10` counts only if it says so."""
+    if not mostly(_DATE_LIKE.search, texts):
+        return []
+    if name is not None and not is_named_as_time(name) and mostly(_CODE_LIKE.fullmatch, texts):
+        return []
+    shape, _ = Counter(text.translate(ALL_ONES) for text in texts).most_common(1)[0]
+    failures = dict.fromkeys(candidates := patterns_reading(shape, None), len(texts))
+    for text, count in Counter(texts).items():
+        for pattern in patterns_reading(text, candidates):
+            failures[pattern] -= count
+    fewest = min(failures.values(), default=0)
+    if fewest * _DIRT > len(texts):
+        return []
+    return [each for each, count in failures.items() if count <= fewest + _MISTYPED and count < len(texts)]
 
 
 def are_years(texts: Sequence[str]) -> bool:

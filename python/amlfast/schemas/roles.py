@@ -4,7 +4,6 @@ The document is what manifests record, so a later reading needs none of these op
 """
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -14,7 +13,7 @@ from amlfast.engine.plan import Column, Plan
 from amlfast.errors import OptionError, SchemaError
 from amlfast.messages import Message, Option, Place
 from amlfast.options import ColumnNames, ReadOptions
-from amlfast.schemas import guessing
+from amlfast.schemas import guessing, unread_dates
 from amlfast.schemas.date_patterns import expanded, kind_of, pattern_problem
 from amlfast.schemas.header import Rows
 from amlfast.schemas.names import bind, columns_named
@@ -22,7 +21,6 @@ from amlfast.schemas.schema import Schema
 from amlfast.wording import listed, quoted
 
 _ROWS_SEEN = 2000
-_YEAR_LAST = re.compile(r"[0-3]\d[0-3]\d(19|20)\d\d", re.ASCII)
 # A receiver that is named so never sends, so customer 7 is not terminal 7.
 _OUTLETS = {"merchant", "merch", "terminal", "shop", "store", "outlet", "atm", "pos", "device"}
 
@@ -199,14 +197,9 @@ def _set_time(editor: Editor, options: ReadOptions) -> None:
 
 def _other_time(editor: Editor, name: str, texts: Sequence[str]) -> dict[str, Any]:
     """The type of a time in no known form. As numbers, dates such as 31082022 would be out of order."""
-    if texts and all(map(_YEAR_LAST.fullmatch, texts)):
+    if problem := unread_dates.problem(texts):
         raise OptionError(
-            Message(
-                "{place}: {name} holds dates that end with the year. "
-                'Pass {date_format:"%d%m%Y"} or {date_format:"%m%d%Y"}.',
-                place=editor.place,
-                name=quoted(name),
-            )
+            Message("{place}: {name} {problem}", place=editor.place, name=quoted(name), problem=problem)
         )
     return guessing.number_type(texts) or {"type": "datetime"}
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from amlfast.errors import SchemaError
 from amlfast.messages import Message
 from amlfast.options import ReadOptions
-from amlfast.schemas import guessing
+from amlfast.schemas import guessing, unread_dates
 from amlfast.schemas.roles import Editor, set_roles
 from amlfast.schemas.schema import Schema, parse_schema
-from amlfast.wording import listed
+from amlfast.wording import listed, quoted
 
 _ROWS_SEEN = 200
 # A date that more rows lack, such as that of a dispute, is not the time of the row.
@@ -45,12 +45,37 @@ def with_plain_time(schema: Schema, names: Sequence[str], rows: Iterable[list[st
             kind="several_times",
         )
     choices = choices or guessing.calendar_parts(columns)
+    for name in found["number"] if choices else found[None]:
+        if _holds_unread_dates(name, columns[name]):
+            raise _unread(editor, name, columns[name])
     if not choices:
         return schema
     if (found["date"] or len(choices) == 3) and len(found["time"]) == 1:
         choices += found["time"]
     set_roles(editor, ReadOptions.of({"time": choices}))
     return parse_schema(editor.document)
+
+
+def _holds_unread_dates(name: str, texts: list[str]) -> bool:
+    is_birth = _BIRTH_WORDS.intersection(guessing.words_of(name))
+    return (
+        not is_birth and not guessing.moment_type(texts, name) and unread_dates.are_unread_dates(name, texts)
+    )
+
+
+def _unread(editor: Editor, name: str, texts: list[str]) -> SchemaError:
+    unknown = Message(
+        "holds dates in an unknown form, such as {example}. Save them as ISO dates, or pass their strptime "
+        "pattern as {date_format}.",
+        example=quoted(texts[0]),
+    )
+    message = Message(
+        '{place}: {name} {problem} If the order of the rows does not matter, pass {by:"stratified"}.',
+        place=editor.place,
+        name=quoted(name),
+        problem=unread_dates.problem(texts) or unknown,
+    )
+    return SchemaError(message, kind="unread_time")
 
 
 def _kind(name: str, declared: str | None, texts: list[str]) -> str | None:
