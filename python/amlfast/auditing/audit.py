@@ -12,6 +12,7 @@ from amlfast import engine
 from amlfast.auditing.copies import CopySearch, Disguises
 from amlfast.auditing.overlap import Match, overlap
 from amlfast.auditing.passes import KeyRequest, SideKeys, rows_by_id
+from amlfast.auditing.precision import incomparable
 from amlfast.auditing.result import Audit
 from amlfast.auditing.sides import OpenSide, open_sides
 from amlfast.errors import SchemaError
@@ -63,7 +64,7 @@ def audit(
     with open_sides(train, test, settings, Needs(undeclared_numbers=cell is not None), by) as sides:
         training, testing = (side.dataset for side in sides)
         layout, where = training.layout, training.name
-        columns, ignored = _columns(sides)
+        columns, ignored, unlike = _columns(sides)
         record = split_of([*training.shards, *testing.shards])
         keeps_groups_apart = key is not None or by in ("group", "space")
         group_key = roles(layout).get(ACCOUNT)
@@ -84,9 +85,10 @@ def audit(
         hashed = [name for name in columns if not any(name in names for names in hiding)]
         with contextlib.closing(Scratch(_MEMORY)) as scratch:
             earlier, later = SideKeys(scratch), SideKeys(scratch, keeps_times=True)
-            later.read(testing, KeyRequest(hashed, disguises.respelled, group_key))
-            period = later.period if set(layout.time_keys) <= set(hashed) else None
-            earlier.read(training, KeyRequest(hashed, disguises.respelled, group_key, period))
+            later.read(testing, KeyRequest(hashed, disguises.by_value, group_key))
+            exact = set(hashed) - set(disguises.by_value.rounded)
+            period = later.period if set(layout.time_keys) <= exact else None
+            earlier.read(training, KeyRequest(hashed, disguises.by_value, group_key, period))
             early, early_ids = later.until(earlier.period[1]) if earlier.period else (None, [])
             last_ids = training.population.last_id, testing.population.last_id
             candidates = overlap(earlier.rows, later.rows, last_ids, threads, mark_train=True)
@@ -108,6 +110,8 @@ def audit(
         columns=[name for name in columns if name not in copies.differing],
         differing_columns=copies.differing,
         ignored_columns=ignored,
+        incomparable_columns=unlike,
+        rounded_columns=list(disguises.by_value.rounded),
         key=group_key,
         keeps_groups_apart=keeps_groups_apart,
         shared_groups=groups.keys if groups else None,
@@ -154,8 +158,8 @@ def _need_on_both(sides: list[OpenSide], key: GroupKey | None, ignored: list[str
         raise SchemaError(f"{names[1]} has no column like {listed(lacking)} of {names[0]}.")
 
 
-def _columns(sides: list[OpenSide]) -> tuple[list[str], list[str]]:
-    """The columns that both sides have, and the others."""
+def _columns(sides: list[OpenSide]) -> tuple[list[str], list[str], list[str]]:
+    """The columns to compare, those that only one side has, and those whose types cannot be compared."""
     one, other = (side.dataset.layout.kinds for side in sides)
     shared = [key for key in one if key in other]
     if len(shared) < 2:
@@ -163,4 +167,11 @@ def _columns(sides: list[OpenSide]) -> tuple[list[str], list[str]]:
             f"{sides[0].dataset.name} and {sides[1].dataset.name} have no column in common besides the "
             "label, so their rows cannot be compared."
         )
-    return shared, [key for key in {**one, **other} if (key in one) != (key in other)]
+    unlike = incomparable(sides[0].dataset, sides[1].dataset, shared)
+    if len(shared) - len(unlike) < 2:
+        raise SchemaError(
+            f"{sides[0].dataset.name} and {sides[1].dataset.name} store {listed(unlike)} in types that "
+            "cannot be compared, and share no other column besides the label. Save both with the same types."
+        )
+    ignored = [key for key in {**one, **other} if (key in one) != (key in other)]
+    return [key for key in shared if key not in unlike], ignored, unlike

@@ -14,7 +14,8 @@ import numpy as np
 
 from amlfast.auditing.overlap import Keys, Overlap, overlap, packed, repeated
 from amlfast.auditing.passes import first_rows, whole_rows
-from amlfast.auditing.spellings import respelled
+from amlfast.auditing.precision import precisions
+from amlfast.auditing.spellings import ByValue, respelled
 from amlfast.engine.plan import NEGATIVE
 from amlfast.scan.batch import Batch, Row
 from amlfast.scan.dataset import Dataset
@@ -60,7 +61,7 @@ class Disguises:
 
     # Sets of columns to leave out: stamps of a load, ids, and both.
     bookkeeping: list[list[str]]
-    respelled: list[str]
+    by_value: ByValue
 
     @classmethod
     def of(cls, train: Dataset, test: Dataset, columns: Sequence[str]) -> Disguises:
@@ -69,7 +70,8 @@ class Disguises:
         cells = [name for name in columns if layout.exports[name] != layout.plan.label]
         unlike = [name for name in cells if layout.kinds[name] != test.layout.kinds[name]]
         texts = [name for name in cells if layout.kinds[name] == test.layout.kinds[name] == "text"]
-        return cls(_bookkeeping(layout, heads, columns), unlike + respelled(*heads, texts))
+        by_value = ByValue(unlike + respelled(*heads, texts), precisions(train, test, columns))
+        return cls(_bookkeeping(layout, heads, columns), by_value)
 
 
 def _bookkeeping(layout: Layout, heads: Sequence[list[Row]], columns: Sequence[str]) -> list[list[str]]:
@@ -132,7 +134,7 @@ class CopySearch:
     def _equal_but_for(self, names: list[str]) -> Copies:
         if not self.candidates.keys:
             return Copies(self.candidates, 0, [])
-        columns, by_value = self._without(names), self.disguises.respelled
+        columns, by_value = self._without(names), self.disguises.by_value
         with contextlib.closing(Scratch(self.memory)) as scratch:
             train = whole_rows(self.train, self.candidates.train_marks, columns, by_value, scratch)
             test = whole_rows(self.test, self.candidates.test_marks, columns, by_value, scratch)

@@ -61,6 +61,10 @@ class AuditCounts:
         columns: The columns in which rows were compared.
         differing_columns: The row numbers, ids and load dates that hid duplicates, and were left out.
         ignored_columns: The columns that only one side has.
+        incomparable_columns: The lists, structs, durations and bytes that the other side stores in another
+            type. They were left out.
+        rounded_columns: The numbers and times that the sides store in different types. They were compared
+            at the precision of the narrower.
         key: What names a row's group. None if nothing does.
         keeps_groups_apart: Whether a group on both sides fails the audit.
         shared_groups: The groups on both sides. None without a key.
@@ -82,6 +86,8 @@ class AuditCounts:
     columns: list[str]
     differing_columns: list[str]
     ignored_columns: list[str]
+    incomparable_columns: list[str]
+    rounded_columns: list[str]
     key: GroupKey | None
     keeps_groups_apart: bool
     shared_groups: int | None
@@ -141,12 +147,20 @@ def _allowed(by: str) -> str:
     return "A stratified split allows that." if by == "stratified" else f"A split by {by} allows that."
 
 
+def _in_two_types(columns: list[str]) -> str:
+    return f"{listed(columns, 5)}, whose two types cannot be compared. Save both sides with the same types."
+
+
 def _duplicates(found: AuditCounts) -> tuple[Status, str]:
     compared = f"in the {counted(len(found.columns), 'column')} compared."
     if found.differing_columns:
         compared += f" They differ at most in {listed(found.differing_columns, 5)}."
     if found.ignored_columns:
         compared += f" Only one side has {listed(found.ignored_columns, 5)}."
+    if found.rounded_columns:
+        compared += f" Compared at the narrower of two types: {listed(found.rounded_columns, 5)}."
+    if found.incomparable_columns:
+        compared += f" Left out: {_in_two_types(found.incomparable_columns)}"
     if found.duplicate_rows:
         return "failed", (
             f"{_of_test(found, found.duplicate_rows)}, {found.duplicate_positives:,} of them suspicious, "
@@ -173,6 +187,9 @@ def _groups(found: AuditCounts) -> tuple[Status, str]:
     left_out = (
         f" {found.key.lacking} in {counted(train + test, 'row')}, left out here." if train + test else ""
     )
+    unlike = [name for name in found.incomparable_columns if name in found.key.columns]
+    if unlike and not found.shared_groups:
+        return "failed" if found.keeps_groups_apart else "not checked", f"The key has {_in_two_types(unlike)}"
     if not found.shared_groups:
         return "passed", f"No {found.key} is on both sides.{left_out}"
     text = (

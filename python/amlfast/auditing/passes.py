@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from amlfast.auditing.overlap import EXAMPLES, Keys, packed
-from amlfast.auditing.spellings import group_keys, row_key
+from amlfast.auditing.spellings import ByValue, group_keys, row_key
 from amlfast.engine.numeric import Array
 from amlfast.engine.plan import POSITIVE
 from amlfast.scan.batch import Batch, Row, time_readings
@@ -28,8 +28,7 @@ class KeyRequest:
 
     # The columns in which copies are equal.
     columns: Sequence[str]
-    # The columns that the two sides spell differently.
-    by_value: Sequence[str]
+    by_value: ByValue
     key: GroupKey | None
     # For the training rows, the test's first and last time. No row outside them has a copy there.
     test_period: tuple[Time, Time] | None = None
@@ -49,7 +48,9 @@ def _read_keys(request: KeyRequest, source: str, batch: Batch) -> _BatchKeys:
     ids, accounts = batch.row_ids, roles(batch.layout).get(ACCOUNT)
     # Whatever the key, this refuses destroyed accounts: strangers' rows would pass for duplicates.
     read = {
-        each: group_keys(batch, each, source, request.by_value) for each in {request.key, accounts} if each
+        each: group_keys(batch, each, source, request.by_value.respelled)
+        for each in {request.key, accounts}
+        if each
     }
     times = batch.times() if batch.layout.schema.time else None
     wanted, rows = np.ones(len(batch), bool), None
@@ -58,7 +59,14 @@ def _read_keys(request: KeyRequest, source: str, batch: Batch) -> _BatchKeys:
     if wanted.any():
         if accounts and times is not None:
             # Few rows share both their time and their accounts, so the other cells can wait.
-            telling = Key.joined([*read[accounts], Key([("hash", (times + 0).tobytes())], [], len(batch))])
+            names = [*accounts.columns, *batch.layout.time_keys]
+            if all(name in request.columns and name not in request.by_value.rounded for name in names):
+                moments = Key([("hash", (times + 0).tobytes())], [], len(batch))
+                telling = Key.joined([*read[accounts], moments])
+            else:
+                telling = row_key(
+                    batch, [name for name in request.columns if name in names], request.by_value
+                )
         else:
             telling = row_key(batch, request.columns, request.by_value)
         rows = packed([("hash", telling.hashes().tobytes())], ids, wanted)
@@ -112,9 +120,7 @@ class SideKeys:
         return count, first_ids
 
 
-def _read_marked(
-    marks: Array, columns: Sequence[str], by_value: Sequence[str], batch: Batch
-) -> list[bytes] | None:
+def _read_marked(marks: Array, columns: Sequence[str], by_value: ByValue, batch: Batch) -> list[bytes] | None:
     places = np.flatnonzero(marks.take(batch.row_ids, mode="clip"))
     if not len(places):
         return None
@@ -123,7 +129,7 @@ def _read_marked(
 
 
 def whole_rows(
-    dataset: Dataset, marks: Array, columns: Sequence[str], by_value: Sequence[str], scratch: Scratch
+    dataset: Dataset, marks: Array, columns: Sequence[str], by_value: ByValue, scratch: Scratch
 ) -> Keys:
     """The marked rows, each as one key, flagged if it is suspicious."""
     keys = Keys(scratch)

@@ -73,6 +73,8 @@ class Audit(Report, AuditCounts):
             "columns": list(self.columns),
             "differing_columns": list(self.differing_columns),
             "ignored_columns": list(self.ignored_columns),
+            "incomparable_columns": list(self.incomparable_columns),
+            "rounded_columns": list(self.rounded_columns),
             "train": shown_source(asdict(self.train)),
             "test": shown_source(asdict(self.test)),
             "examples": self._examples_as_shown(),

@@ -8,10 +8,14 @@ import contextlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import time
 from decimal import Decimal
 
+import numpy as np
+
+from amlfast.auditing.precision import Precision, TimePrecision
 from amlfast.engine import grammar
 from amlfast.engine.plan import Column
 from amlfast.engine.protocol import STOP, KeyColumn
@@ -28,6 +32,14 @@ _FLAGS = {"true": "1", "false": "0"}
 _any_number = grammar.number_reader(Column("number", symbols=True), ".", thousands=True)
 # A habit that fewer cells show may be absent from the other side by chance.
 _LEAST_SHARE, _FEWEST_CELLS = 0.02, 15
+
+
+@dataclass(frozen=True)
+class ByValue:
+    """The columns that cannot be compared as they stand."""
+
+    respelled: Collection[str]
+    rounded: Mapping[str, Precision]
 
 
 def _plain(text: str) -> str:
@@ -88,11 +100,26 @@ def _plain_columns(batch: Batch, names: Sequence[str]) -> list[KeyColumn]:
     return found
 
 
-def row_key(batch: Batch, columns: Sequence[str], by_value: Collection[str]) -> Key:
-    key = read_key(batch, [name for name in columns if name not in by_value])
-    if names := [name for name in columns if name in by_value]:
-        return key._replace(columns=key.columns + _plain_columns(batch, names))
-    return key
+def _rounded_column(batch: Batch, name: str, precision: Precision) -> KeyColumn:
+    kind, is_time = batch.layout.kinds[name], isinstance(precision, TimePrecision)
+    dtype = np.int64 if is_time else np.float64
+    if kind in (("date", "time", "datetime") if is_time else ("integer", "number")):
+        values = np.frombuffer(batch.columns([(name, "moment" if is_time else "number")])[0], dtype)
+    else:
+        texts = split_texts(_plain_columns(batch, [name])[0][1])
+        parsed = {text: precision.parse(text) for text in set(texts)}
+        values = np.array([parsed[text] for text in texts], dtype)
+    return "hash", precision.rounded(values).tobytes()
+
+
+def row_key(batch: Batch, columns: Sequence[str], by_value: ByValue) -> Key:
+    rounded = by_value.rounded
+    further = [_rounded_column(batch, name, rounded[name]) for name in columns if name in rounded]
+    exact = [name for name in columns if name not in rounded]
+    if names := [name for name in exact if name in by_value.respelled]:
+        further += _plain_columns(batch, names)
+    key = read_key(batch, [name for name in exact if name not in by_value.respelled])
+    return key._replace(columns=key.columns + further)
 
 
 def group_keys(batch: Batch, key: GroupKey, source: str, by_value: Collection[str]) -> list[Key]:

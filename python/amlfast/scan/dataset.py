@@ -104,6 +104,11 @@ class Dataset(abc.ABC):
         self._resources.close()
 
     @property
+    def stored_types(self) -> dict[str, str]:
+        """Arrow's name for the type of each column, by its key. Empty if the source has no types."""
+        return {}
+
+    @property
     def can_reread(self) -> bool:
         """Whether it allows a second pass."""
         return all(shard.can_reread for shard in self.shards)

@@ -143,6 +143,11 @@ class ArrowDataset(Dataset):
         super().__init__(source_name(shards), layout, options, shards)
 
     @property
+    def stored_types(self) -> dict[str, str]:
+        types = self.columns.types
+        return {key: str(cells.value_type(types[index])) for key, index in self.layout.exports.items()}
+
+    @property
     def threads(self) -> int:
         return threads.batch_threads(self.options)
 
