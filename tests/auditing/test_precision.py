@@ -56,6 +56,20 @@ def test_a_csv_with_fifteen_digits_and_ids_that_differ_in_the_last(tmp_path):
     assert amlfast.audit(table(x=cards)[:200], table(x=cards.astype(float))[170:]).duplicate_rows == 30
 
 
+def test_float32_where_no_type_shows_it(tmp_path):
+    wide, narrow = table(x=FLOATS)[:200], table(x=FLOATS.astype(np.float32))[170:200]
+    wide.to_pandas().to_csv(tmp_path / "wide.csv", index=False)
+    widened = table(x=FLOATS.astype(np.float32).astype(float))[170:]
+    for train in (wide, tmp_path / "wide.csv"):
+        for test in (as_csv(narrow, tmp_path), amlfast.sample(narrow, 1, 15), widened):
+            assert amlfast.audit(train, test).duplicate_rows == 30
+
+
+def test_full_precision_on_both_sides_stays_exact():
+    found = amlfast.audit(table(x=FLOATS), table(x=np.nextafter(FLOATS, 0)))
+    assert (found.duplicate_rows, found.rounded_columns) == (0, [])
+
+
 def test_a_time_column_in_a_coarser_unit(backend):
     fine, coarse = (table(at=at, payer=COUNTS % 7) for at in (MOMENTS, MOMENTS.astype("datetime64[s]")))
     for train, test in ((fine, coarse), (coarse, fine)):

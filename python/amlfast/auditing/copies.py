@@ -70,7 +70,7 @@ class Disguises:
         cells = [name for name in columns if layout.exports[name] != layout.plan.label]
         unlike = [name for name in cells if layout.kinds[name] != test.layout.kinds[name]]
         texts = [name for name in cells if layout.kinds[name] == test.layout.kinds[name] == "text"]
-        by_value = ByValue(unlike + respelled(*heads, texts), precisions(train, test, columns))
+        by_value = ByValue(unlike + respelled(*heads, texts), precisions(train, test, heads, columns))
         return cls(_bookkeeping(layout, heads, columns), by_value)
 
 

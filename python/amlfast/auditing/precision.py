@@ -16,7 +16,7 @@ from amlfast.engine import grammar
 from amlfast.engine.numeric import Array
 from amlfast.engine.protocol import NO_MOMENT
 from amlfast.errors import OptionError
-from amlfast.scan.batch import DAY
+from amlfast.scan.batch import DAY, Row
 from amlfast.scan.dataset import Dataset
 from amlfast.schemas.layout import instant
 
@@ -27,6 +27,7 @@ _NARROW_FLOATS = {"halffloat": np.float16, "float": np.float32}
 _MICROS_IN = {"date": DAY, "[s": 10**6, "[ms": 10**3}
 # About twelve digits. R and spreadsheets write fifteen, and pandas misreads the last few of seventeen.
 _TRUSTED_BITS = 40
+_ROWS_SEEN = 100
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,30 @@ def incomparable(train: Dataset, test: Dataset, columns: Sequence[str]) -> list[
     return [name for name, pair in pairs.items() if any(map(_NO_SPELLING.search, pair))]
 
 
-def precisions(train: Dataset, test: Dataset, columns: Sequence[str]) -> dict[str, Precision]:
-    """For those of `columns` in which one side's type may have lost digits that the other's kept."""
-    found = {name: _precision(pair) for name, pair in _differing_types(train, test, columns).items()}
+def precisions(
+    train: Dataset, test: Dataset, heads: Sequence[Sequence[Row]], columns: Sequence[str]
+) -> dict[str, Precision]:
+    """For those of `columns` in which one side may have lost digits that the other kept."""
+    pairs = _differing_types(train, test, columns)
+    for name in columns:
+        # A CSV file or a sample has no types, so only its digits show that it was float32.
+        wide, narrow = sorted(_share_in_float32(head, name) for head in heads)
+        if wide < 0.5 and narrow == 1:
+            pairs[name] = [*pairs.get(name, ()), "float"]
+    found = {name: _precision(pairs[name]) for name in columns if name in pairs}
     return {name: precision for name, precision in found.items() if precision}
+
+
+@np.errstate(all="ignore")
+def _share_in_float32(rows: Sequence[Row], name: str) -> float:
+    """Of the first fractions, those that are a float32, as it prints or in full. NaN if there are none."""
+    texts = (str(row[name]).replace(",", ".") for row in rows[:_ROWS_SEEN])
+    numbers = np.array([NumberPrecision.parse(text) for text in texts])
+    fractions = numbers[numbers % 1 > 0]
+    if not len(fractions):
+        return math.nan
+    narrow = fractions.astype(np.float32)
+    return float(np.mean((narrow == fractions) | (narrow.astype(str).astype(float) == fractions)))
 
 
 def _precision(types: Sequence[str]) -> Precision | None:
