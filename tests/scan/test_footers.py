@@ -48,11 +48,16 @@ def check(request, tmp_path, monkeypatch):
         shops(1, 3000) + b"Total,4500000.0,1\n",
         shops(1, 3000) + b",4500000.0,1\n",
         CLEAN + b"Report total (USD),,,1234.5,1\n\nEnd of report\n",
+        CLEAN + b"Total,,,1234.5,1\nAverage,,,10.3,0\n",
+        CLEAN + b"Average,,,10.3,0\n",
+        shops(1) + b'"Total",450.0,1\nMinimum,0.5,0\nMaximum,29.5,1\n',
+        shops(1) + b"Subtotal,450.0,1\nTotal,450.0,1\n",
+        CLEAN + b"Subtotal,,,1234.5,1\n" + CLEAN.partition(b"\n")[2] + b"Subtotal,,,1234.5,1\n",
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_totals_that_pass_as_a_row_are_refused(check, content):
-    with pytest.raises(amlfast.SourceError, match="last row seems to hold totals"):
+    with pytest.raises(amlfast.SourceError, match="last rows seems to hold totals"):
         check(content)
 
 
@@ -79,7 +84,7 @@ def test_a_real_last_row_is_kept(check, content, rows):
 
 @pytest.mark.parametrize("footer", [b"Total,450.0,", b",450.0,", b"TRAILER,30,"])
 def test_a_footer_is_no_normal_row_where_blank_labels_are(footer):
-    with pytest.raises(amlfast.SourceError, match="last row seems to hold totals"):
+    with pytest.raises(amlfast.SourceError, match="last rows seems to hold totals"):
         amlfast.check(stream(shops(5) + footer + b"\n"), negative_label="")
 
 
@@ -130,3 +135,24 @@ def test_a_count_after_more_than_the_head(check):
     content = dump([["note", "is_fraud"], *(["x" * 50_000, n % 2] for n in range(22))])
     with pytest.raises(amlfast.SourceError, match="says 30 rows, but it holds 22"):
         check(content + b"(30 rows)\n")
+
+
+@pytest.mark.parametrize(
+    "footer",
+    ["{} rows in set (0.01 sec)\n", "Fetched: {} row(s)\n", "Time taken: 1.2 seconds, Fetched: {} row(s)\n"],
+)
+def test_the_count_of_a_database_client_is_believed(check, footer):
+    assert check(CLEAN + footer.format(120).encode()).rows == 120
+    with pytest.raises(amlfast.SourceError, match="says 200 rows, but it holds 120"):
+        check(CLEAN + footer.format(200).encode())
+
+
+@pytest.mark.parametrize("content", [CLEAN, CLEAN.rstrip(), CLEAN + b"(120 rows)\r\n"], ids=range(3))
+def test_a_last_ctrl_z_is_no_part_of_the_file(check, content):
+    assert check(content + b"\x1a") == check(CLEAN)
+
+
+def test_a_ctrl_z_within_the_file_is_text(monkeypatch):
+    monkeypatch.setattr("amlfast.sources.content.BLOCK_BYTES", 1)
+    rows = amlfast.sample(stream(b"memo,y\na\x1ab,0\na\x1ab,1\n\x1a"), 1, 1)
+    assert [row["memo"] for row in rows] == ["a\x1ab"] * 2

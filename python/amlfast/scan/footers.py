@@ -20,9 +20,12 @@ from amlfast.sources.shards import Shard
 from amlfast.wording import counted
 
 _CAPTION = re.compile(
-    r".*\b(sub)?totals?\b.*|(totale|totaal|sum|summe|suma|gesamt\w*|all|合计|合計)\W*", re.IGNORECASE
+    r".*\b(sub)?totals?\b.*|(totale|totaal|sum|summe|suma|gesamt\w*|all|average|avg|mean|合计|合計)\W*",
+    re.IGNORECASE,
 )
-_FOOTER_LINES = 8
+# The counts of MySQL's and Hive's clients, which the engine rejects as rows.
+_CLIENTS_COUNT = re.compile(r"(\d{1,18}) rows? in set\b.*|(?:Time taken: .*)?Fetched:? (\d{1,18}) row\(s\).*")
+_FOOTER_LINES, _CAPTION_LENGTH = 8, 200
 # With fewer terms, a number may equal their sum, or exceed it, by chance.
 _TERMS_TO_EQUAL, _TERMS_TO_EXCEED = 3, 100
 # Some exporters count the header too, and the footer itself.
@@ -32,8 +35,10 @@ _OTHER_LINES = 2
 class Footer(NamedTuple):
     # The count of rows that it states.
     rows: int | None = None
-    # Whether the last line that passed its checks is no row.
+    # Whether one of the last lines passed its checks, and is no row.
     has_totals: bool = False
+    # Whether the scan took the line with the count for a rejected row.
+    is_rejected: bool = False
 
 
 def has_caption(cells: Sequence[str]) -> bool:
@@ -42,28 +47,41 @@ def has_caption(cells: Sequence[str]) -> bool:
 
 
 def find_footer(tail: bytes, plan: Plan) -> Footer:
-    """Look at the lines from the last valid row on. `tail` ends a shard, and `plan` is the engine's."""
-    stated, is_whole = None, len(tail) < TAIL_BYTES
+    """Look at the last few lines. `tail` ends a shard, and `plan` is the engine's."""
+    footer, is_whole, is_last_row = Footer(), len(tail) < TAIL_BYTES, True
     for _ in range(_FOOTER_LINES):
         tail = tail.rstrip(b"\r\n")
         start = tail.rfind(b"\n") + 1
         start = max(start, tail.rfind(b"\r", start) + 1)
         tail, record = tail[:start], tail[start:].decode(errors="replace")
+        if not record:
+            break
+        # Lines such as `Minimum` may follow the totals, so a caption counts above the last row too.
+        if not (is_last_row or has_caption(_cells(record[:_CAPTION_LENGTH].replace('"', ""), plan))):
+            continue
         cells, count = _cells(record, plan), grammar.stated_rows(record)
         is_captioned = count is not None or has_caption(cells)
-        if not record or (len(cells) >= len(plan.columns) and _has_value(cells[0]) and not is_captioned):
-            break
+        if len(cells) >= len(plan.columns) and _has_value(cells[0]) and not is_captioned:
+            is_last_row = False
+            continue
         try:
             verdict = grammar.Checker(plan).verdict(record)
         except grammar.Rejection, grammar.Swallowing:
+            if is_last_row and footer.rows is None and (match := _CLIENTS_COUNT.fullmatch(record.strip())):
+                footer = Footer(int(match[1] or match[2]), is_rejected=True)
             continue
         if verdict is not None:
             rows = (_cells(line.decode(errors="replace"), plan) for line in tail.splitlines())
             # The first is the header, or was cut.
             above = [row for row in rows if len(row) >= len(plan.columns)][1:]
-            return Footer(stated, _is_totals(cells, is_captioned, above, is_whole))
-        stated = count if stated is None else stated
-    return Footer(stated)
+            # Earlier subtotals would make the last one look like any row.
+            above = [row for row in above if not has_caption(row)]
+            if _is_totals(cells, is_captioned, above, is_whole):
+                return footer._replace(has_totals=True)
+            is_last_row = False
+        elif is_last_row and footer.rows is None:
+            footer = Footer(count)
+    return footer
 
 
 def _is_totals(cells: Sequence[str], is_captioned: bool, above: list[list[str]], is_whole: bool) -> bool:
@@ -116,11 +134,12 @@ def check_footer(footer: Footer, shard: Shard, before: Sequence[int], after: Seq
     if footer.has_totals:
         raise shard.error(
             "totals",
-            "{place}: the last row seems to hold totals, which must not count as a row. Delete it, and any "
-            "subtotals. If it is a real row, move it up.",
+            "{place}: one of the last rows seems to hold totals, which must not count as a row. Delete it, "
+            "and any subtotals and averages. If it is a real row, move it to the top.",
         )
     if footer.rows is not None:
-        _check_count(footer.rows, sum(after) - sum(before), after[REJECTED] - before[REJECTED], shard)
+        rows, rejected = sum(after) - sum(before), after[REJECTED] - before[REJECTED]
+        _check_count(footer.rows, rows - footer.is_rejected, rejected - footer.is_rejected, shard)
 
 
 def _check_count(stated: int, rows: int, rejected: int, shard: Shard) -> None:

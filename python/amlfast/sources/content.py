@@ -25,6 +25,8 @@ from amlfast.wording import printable
 # Small enough to stay in a core's cache between being read and being checked.
 BLOCK_BYTES = 256 << 10
 TAIL_BYTES = 32 << 10
+# DOS ends a text file with Ctrl-Z, and `copy a+b` on Windows still does.
+_END_MARK = b"\x1a"
 
 # Bytes that do not decode become bytes that are not UTF-8, whose line the engine then reports.
 codecs.register_error("amlfast.mark", lambda error: ("\udcff", error.end))
@@ -157,6 +159,10 @@ def open_content(shard: Shard, encoding: str | None, head_only: bool = False) ->
                 content = Content(_recoded(content.after(0), encoding, shard), None, file)
             elif not kind:
                 content.plain = True
+            if not content.file:
+                content = Content(_without_end_mark(content.after(0)), None, file, content.plain)
+            elif _ends_with_mark(file, content.file[1]):
+                content = Content(_without_end_mark(content.after(0)), None, file)
             yield content
     except Fault as fault:
         raise SourceError(explain_fault(fault, shard, encoding), kind=fault.kind) from None
@@ -166,6 +172,23 @@ def open_content(shard: Shard, encoding: str | None, head_only: bool = False) ->
 
 def _open(shard: Shard) -> IO[bytes]:
     return shard.remote.open() if shard.remote else open(shard.path or "", "rb")
+
+
+def _ends_with_mark(file: IO[bytes], size: int) -> bool:
+    position = file.tell()
+    file.seek(size - 1)
+    last = file.read(1)
+    file.seek(position)
+    return last == _END_MARK
+
+
+def _without_end_mark(chunks: Chunks) -> Chunks:
+    held = b""
+    for chunk in chunks:
+        joined = held + chunk
+        if kept := joined.removesuffix(_END_MARK):
+            yield kept
+        held = joined[len(kept) :]
 
 
 def _read_block(file: IO[bytes]) -> bytes | None:
