@@ -77,14 +77,15 @@ Precision = NumberPrecision | TimePrecision
 
 
 def _differing_types(train: Dataset, test: Dataset, columns: Sequence[str]) -> dict[str, list[str]]:
-    """The two types of each column that has two. The label is compared by its class."""
+    """The types of each column that has several, in any shards. The label is compared by its class."""
     layout, stored = train.layout, (train.stored_types, test.stored_types)
-    pairs = {
-        name: [_SAME_CELLS.sub("", types.get(name, "string")) for types in stored]
+    found = {
+        name: {_SAME_CELLS.sub("", each) for types in stored for each in types.get(name, ["string"])}
+        - {"null"}
         for name in columns
         if layout.exports[name] != layout.plan.label
     }
-    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+    return {name: sorted(types) for name, types in found.items() if len(types) > 1}
 
 
 def incomparable(train: Dataset, test: Dataset, columns: Sequence[str]) -> list[str]:

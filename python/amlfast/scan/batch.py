@@ -68,6 +68,10 @@ class Batch(abc.ABC):
         """The rows as records that `layout.plan` reads. Only the batches of a scan have them."""
         raise NotImplementedError
 
+    def is_single(self, key: str) -> bool:
+        """Whether a column is stored as float32."""
+        return False
+
     def __len__(self) -> int:
         return len(self.verdicts)
 

@@ -104,8 +104,8 @@ class Dataset(abc.ABC):
         self._resources.close()
 
     @property
-    def stored_types(self) -> dict[str, str]:
-        """Arrow's name for the type of each column, by its key. Empty if the source has no types."""
+    def stored_types(self) -> dict[str, set[str]]:
+        """Arrow's names for the types of each column, by its key. Empty if the source has no types."""
         return {}
 
     @property

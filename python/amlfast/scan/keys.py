@@ -34,7 +34,7 @@ KeyNames = str | Sequence[str]
 
 ACCOUNT = "account"
 # From here on, a float no longer tells neighbouring whole numbers apart.
-LARGEST_EXACT = 2**53
+LARGEST_EXACT, _LARGEST_SINGLE = 2**53, 2**24
 _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
 _NO_ID = re.compile(STOP + b"(?:%b)(?=%b)" % ("|".join(map(re.escape, MISSING_WORDS)).encode(), STOP))
 # Each of those words has one of these bytes, which most columns of ids lack.
@@ -220,6 +220,12 @@ def _is_missing(column: KeyColumn) -> Array | bool:
 
 def _refuse_destroyed_ids(batch: Batch, name: str, texts: bytes | None, source: str) -> None:
     """Raise if a spreadsheet has turned an identifier into a number, as `800E3` into `8.00E+05`."""
+    if batch.is_single(name) and (np.abs(batch.numbers(name)[0]) > _LARGEST_SINGLE).any():
+        raise DataError(
+            f"{source}, column {quoted(name)}: float32 has rounded these ids, so different accounts would "
+            "pass for one. Read the original ids as integers or as text.",
+            kind="destroyed_id",
+        )
     texts = batch.columns([(name, "text")])[0] if texts is None else texts
     for place, text in enumerate(split_texts(texts) if b"+" in texts else ()):
         if "+" in text and _DESTROYED.fullmatch(text):

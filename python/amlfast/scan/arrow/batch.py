@@ -61,6 +61,9 @@ class ArrowBatch(Batch):
         ids, verdicts = self.row_ids[rows].tobytes(), self.classes[rows].tobytes()
         return type(self)(self.layout, taken(self.arrays, rows), ids, verdicts)
 
+    def is_single(self, key: str) -> bool:
+        return bool(pa.types.is_float32(cells.value_type(self.arrays[self.layout.exports[key]].type)))
+
     def values(self, keys: Iterable[str] | None = None) -> dict[str, list[Any]]:
         return decoded_values(self, keys)
 

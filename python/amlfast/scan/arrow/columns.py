@@ -63,6 +63,8 @@ class Columns:
                 "limit", "{place}: more than the limit of {most:,} columns.", most=limits.COLUMNS
             )
         self.types = [fields[name] for name in self.names]
+        # For each column, its type in every shard that has been admitted.
+        self.stored = [{each} for each in self.types]
         self._indexes = {name: index for index, name in enumerate(self.names)}
         self._first = shard.shown
 
@@ -120,6 +122,7 @@ class Columns:
         declared = declared_columns(layout)
         for index, name in enumerate(own):
             first, here = self.types[index], fields[name]
+            self.stored[index].add(here)
             if pa.types.is_null(first):
                 self.types[index] = here
             elif not (pa.types.is_null(here) or _agree(first, here, index in declared)):

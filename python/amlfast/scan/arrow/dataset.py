@@ -143,9 +143,12 @@ class ArrowDataset(Dataset):
         super().__init__(source_name(shards), layout, options, shards)
 
     @property
-    def stored_types(self) -> dict[str, str]:
-        types = self.columns.types
-        return {key: str(cells.value_type(types[index])) for key, index in self.layout.exports.items()}
+    def stored_types(self) -> dict[str, set[str]]:
+        stored = self.columns.stored
+        return {
+            key: {str(cells.value_type(each)) for each in stored[at]}
+            for key, at in self.layout.exports.items()
+        }
 
     @property
     def threads(self) -> int:
