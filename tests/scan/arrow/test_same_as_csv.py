@@ -216,6 +216,12 @@ def test_an_audit_is_the_same(saved, source):
     )
     for report in (found, wanted):
         del report["train"]["name"], report["train"]["sources"]
+    # Only the sides that store their numbers in two ways say so.
+    assert (found.pop("rounded_columns"), wanted.pop("rounded_columns")) == (
+        ["amount_received", "amount_paid"],
+        [],
+    )
+    assert found["findings"][0].pop("text").startswith(wanted["findings"][0].pop("text"))
     assert found == wanted
 
 
