@@ -248,8 +248,18 @@ def test_a_column_named_by_two_folders_is_refused():
     assert partitions("day=1") == [(("day", "2"),)]
 
 
-@pytest.mark.parametrize(("log", "table"), [("_delta_log", "Delta"), (".hoodie", "Hudi")])
-def test_a_table_that_keeps_its_old_versions_is_refused(log, table):
-    make("t/a.parquet", "t/b.parquet", f"t/{log}/0.json")
-    with pytest.raises(amlfast.SourceError, match=f"is a {table} table"):
-        found("t")
+@pytest.mark.parametrize(
+    ("log", "table"),
+    [("_delta_log/0.json", "Delta"), (".hoodie/0.commit", "Hudi"), ("metadata/v2.metadata.json", "Iceberg")],
+)
+@pytest.mark.parametrize("source", ["t", "t/data", "t/data/day=1", "t/data/*/*.parquet", "**/*.parquet", "."])
+def test_a_table_that_keeps_its_old_versions_is_refused(log, table, source):
+    make("t/data/day=1/a.parquet", "t/data/day=1/b.parquet", f"t/{log}", "t/metadata/snap-1.avro")
+    with pytest.raises(amlfast.SourceError, match=f'the {table} table "t"'):
+        found(source)
+
+
+def test_parquet_beside_a_table_or_beside_other_metadata_is_read():
+    make("t/_delta_log/0.json", "export/a.parquet", "export/metadata/columns.json")
+    Path("export/metadata/columns.json").write_text("{}")
+    assert len(found("export")) == len(found("export/*.parquet")) == 1

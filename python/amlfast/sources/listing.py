@@ -15,12 +15,19 @@ from typing import NamedTuple, Protocol
 from amlfast.errors import SourceError
 from amlfast.messages import Message, Place
 from amlfast.sources import names
-from amlfast.wording import listed
+from amlfast.wording import listed, quoted
 
 WILDCARD = re.compile(r"[*?\[]")
 _MANIFEST, _MANIFEST_BYTES = "manifest.json", 64 << 20
 _HEADER_BYTES = 4096
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+# The folder that marks each format of table, and the ending of a file in it.
+_TABLE_LOGS = {
+    "_delta_log": ("Delta", ""),
+    ".hoodie": ("Hudi", ""),
+    "metadata": ("Iceberg", ".metadata.json"),
+}
+# Hudi's files may lie below a year, a month and a day. At a URL, each root that is tried costs requests.
+_TABLE_DEPTH, _ROOTS_TRIED = 4, 32
 
 
 class Entry(NamedTuple):
@@ -97,10 +104,10 @@ def list_folder(tree: Tree, folder: str, shown: str) -> list[Entry]:
     if not files:
         message = Message("The folder {place} holds no .csv or other table. Pass a glob.", place=Place(shown))
         raise SourceError(message, kind="not_found")
+    _refuse_versioned_table(tree, files, shown)
     _refuse_hidden_tables(files, shown)
     _refuse_mixed_endings([*files, *_with_a_notes_ending(tree, files[0], seen)], shown)
     _refuse_split_among_others(tree, files, seen, shown)
-    _refuse_versioned_table(tree, folder, files, shown)
     return files
 
 
@@ -113,6 +120,7 @@ def list_glob(tree: Tree, glob: str, shown: str) -> list[Entry]:
     matches = [file for file in seen if _selects(pattern, file.steps)]
     # `out/*` does not mean `_SUCCESS`, but `notes.*` means what it says.
     files = [file for file in matches if names.may_hold_rows(file.steps[-1])] or matches
+    _refuse_versioned_table(tree, files, shown)
     if files and (doubtful := _with_a_notes_ending(tree, files[0], sorted({*matches} - {*files}))):
         _refuse_mixed_endings([*files, *doubtful], shown)
     if any(names.ending(file.steps[-1]) == names.PARQUET for file in files):
@@ -226,18 +234,42 @@ def _refuse_split_among_others(tree: Tree, files: Sequence[Entry], seen: Sequenc
             raise SourceError(message, kind="counted_twice")
 
 
-def _refuse_versioned_table(tree: Tree, folder: str, files: Sequence[Entry], shown: str) -> None:
-    if names.ending(files[0].steps[-1]) != names.PARQUET:
-        return
-    for log, table in _TABLE_LOGS.items():
-        if tree.is_folder(f"{folder.rstrip('/')}/{log}"):
-            message = Message(
-                "{place} is a {table} table, whose folder keeps rows that were since changed or deleted. "
-                "Open it with a reader of that format, such as DuckDB, and pass the result.",
-                place=Place(shown),
-                table=table,
-            )
-            raise SourceError(message, kind="counted_twice")
+def _refuse_versioned_table(tree: Tree, files: Sequence[Entry], shown: str) -> None:
+    """A glob or a subfolder reaches the table's stale files too, so the folders above are looked at."""
+    folders = {
+        file.path.rpartition("/")[0] or "." for file in files if names.ending(file.steps[-1]) == names.PARQUET
+    }
+    if isinstance(tree, Disk):
+        folders = {Path(os.path.abspath(folder)).as_posix() for folder in folders}
+    roots = {root for folder in folders for root in _possible_roots(folder)}
+    for root in sorted(roots, key=lambda root: (root.count("/"), root))[:_ROOTS_TRIED]:
+        for log, (table, ending) in _TABLE_LOGS.items():
+            if _has_file(tree, f"{root}/{log}", ending):
+                message = Message(
+                    "{place} reads the files of the {table} table {root}, which keep rows that were since "
+                    "changed or deleted. Open it with a reader of that format, such as DuckDB, and pass the "
+                    "result.",
+                    place=Place(shown),
+                    table=table,
+                    root=quoted(root.rpartition("/")[2]),
+                )
+                raise SourceError(message, kind="counted_twice")
+
+
+def _possible_roots(folder: str) -> list[str]:
+    """The folder and the nearest above it, but for `column=value` folders."""
+    steps = folder.split("/")
+    first = 3 if "://" in folder else 1
+    depths = (at for at in range(len(steps), first - 1, -1) if not names.partition_of(steps[at - 1 : at]))
+    return ["/".join(steps[:depth]) for depth in depths][:_TABLE_DEPTH]
+
+
+def _has_file(tree: Tree, folder: str, ending: str) -> bool:
+    try:
+        entries = tree.entries(folder, False, "") if tree.is_folder(folder) else []
+    except SourceError:
+        return False
+    return any(entry.path.endswith(ending) for entry in entries)
 
 
 def _describes_split(tree: Tree, manifest: str) -> bool:

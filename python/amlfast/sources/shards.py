@@ -142,6 +142,10 @@ def _expand(part: Any, storage_options: Mapping[str, Any] | None, alone: bool) -
         return [Shard("the data frame", frame=part)]
     if isinstance(part, str) and part == "-":
         part = sys.stdin
+    if hasattr(part, "read") and hasattr(type(part), "schema"):
+        raise OptionError(
+            f"A {type(part).__name__} is no source. Pass its path, or the table that its read() gives."
+        )
     if hasattr(part, "read"):
         return [_of_stream(part)]
     if not isinstance(part, str | os.PathLike):

@@ -450,3 +450,24 @@ def test_the_allocator_of_arrow_is_left_alone(tmp_path):
 
     saved(tmp_path / "a.parquet", rows())
     assert allocator("import amlfast; amlfast.check('a.parquet')") == allocator("pass")
+
+
+def test_a_reader_of_pyarrow_is_told_what_to_pass(tmp_path):
+    path = saved(tmp_path / "a.parquet", rows())
+    for reader in (pq.ParquetFile(path), pq.ParquetDataset(path)):
+        with pytest.raises(amlfast.OptionError, match=r"its path, or the table that its read\(\) gives"):
+            amlfast.check(reader)
+        assert amlfast.check(reader.read()).population.rows == ROWS
+
+
+def test_rows_that_pyarrow_cannot_decode_may_be_sound(tmp_path):
+    path = saved(tmp_path / "a.parquet", rows())
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + bytes(20) + content[24:])
+    with pytest.raises(
+        amlfast.SourceError, match=r"whole footer, but pyarrow cannot decode.*Polars or DuckDB"
+    ):
+        amlfast.check(path)
+    path.write_bytes(content[:-20])
+    with pytest.raises(amlfast.SourceError, match="may be cut short"):
+        amlfast.check(path)

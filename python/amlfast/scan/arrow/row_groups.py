@@ -39,17 +39,20 @@ def opened(
 ) -> Iterator[pq.ParquetReader]:
     """Whatever goes wrong in decoding leaves as a `SourceError` that names the shard."""
     with contextlib.ExitStack() as stack:
+        explain = damaged
         try:
             if shard.path:
                 file = stack.enter_context(pa.OSFile(str(shard.path)))
             else:
                 content = stack.enter_context(open_content(shard, None, head_only=True))
                 file = stack.enter_context(content.seekable())
-            yield _reader(file, footer, dictionaries, _BUFFER_BYTES if shard.path else 0)
+            reader = _reader(file, footer, dictionaries, _BUFFER_BYTES if shard.path else 0)
+            explain = _undecodable
+            yield reader
         except MemoryError:
             raise
         except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise damaged(shard, str(error).strip().partition("\n")[0].rstrip(".")) from error
+            raise explain(shard, str(error).strip().partition("\n")[0].rstrip(".")) from error
 
 
 def _reader(
@@ -96,6 +99,18 @@ def damaged(shard: Shard, reason: str) -> SourceError:
         "damaged",
         "{place} is not a whole Parquet file, so it may be cut short or damaged ({reason}). Download or "
         "copy it again. Shards must be all CSV or all Parquet.",
+        reason=printable(reason),
+    )
+
+
+def _undecodable(shard: Shard, reason: str) -> SourceError:
+    """pyarrow fails alike on a damaged page and on some sound ones, such as DuckDB's unsigned deltas."""
+    if "checksum" in reason or "UTF" in reason.upper():
+        return damaged(shard, reason)
+    return shard.error(
+        "damaged",
+        "{place} has a whole footer, but pyarrow cannot decode its rows ({reason}). If Polars or DuckDB "
+        "reads the file, pass their frame or query. If not, it is damaged: download or copy it again.",
         reason=printable(reason),
     )
 
