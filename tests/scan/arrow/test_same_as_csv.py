@@ -221,7 +221,8 @@ def test_an_audit_is_the_same(saved, source):
         ["amount_received", "amount_paid"],
         [],
     )
-    assert found["findings"][0].pop("text").startswith(wanted["findings"][0].pop("text"))
+    said = ' Compared at the narrower of two types: "amount_received", "amount_paid".'
+    found["findings"][0]["text"] = found["findings"][0]["text"].replace(said, "")
     assert found == wanted
 
 
