@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, given, reject, settings
 from hypothesis import strategies as st
 from thrift.protocol import TCompactProtocol
 
@@ -75,6 +75,11 @@ def by_pyarrow(draw, table, path, codec):
             )
         ),
     )
+    # With such small pages, pyarrow now and then writes a list column that it cannot read itself.
+    try:
+        pq.read_table(path)
+    except pa.ArrowInvalid:
+        reject()
 
 
 def by_polars(draw, table, path, codec):
