@@ -1,5 +1,9 @@
 """Shards that hold the same rows without being the same bytes."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
 import pytest
 
 import amlfast
@@ -39,3 +43,41 @@ def test_a_folder_column_sets_equal_records_apart(tmp_path):
         (tmp_path / f"bank={bank}").mkdir()
         (tmp_path / f"bank={bank}" / "rows.csv").write_bytes(shard(ROWS))
     assert amlfast.check(tmp_path).population.rows == 600
+
+
+def table():
+    rng = np.random.default_rng(0)
+    names = [f"shop {number}" for number in range(8000)]
+    return pd.DataFrame({"shop": names, "amount": rng.random(8000), "is_fraud": rng.integers(0, 2, 8000)})
+
+
+def save(folder, ending, **frames):
+    for name, frame in frames.items():
+        getattr(frame, f"to_{ending}")(folder / f"{name}.{ending}", index=False)
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+@pytest.mark.parametrize("name", ["all", "whole"])
+def test_a_table_beside_its_shuffled_split_is_refused(backend, tmp_path, name, ending):
+    save(tmp_path, ending, **{name: table()})
+    shuffled = getattr(pd, f"read_{ending}")(tmp_path / f"{name}.{ending}").sample(frac=1, random_state=0)
+    save(tmp_path, ending, train=shuffled[:6000], test=shuffled[6000:])
+    with ThreadPoolExecutor(2) as pool:
+        for executor in (None, pool):
+            with pytest.raises(
+                amlfast.SourceError, match=f"{name}.{ending} holds the same rows as the other"
+            ):
+                amlfast.sample(tmp_path, 1, executor=executor)
+    assert amlfast.check(str(tmp_path / f"t*.{ending}")).population.rows == 8000
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_half_beside_two_quarters_is_read(tmp_path, ending):
+    rows, whole = table(), tmp_path / f"whole.{ending}"
+    save(tmp_path, ending, a=rows[:4000], b=rows[4000:6000], c=rows[6000:])
+    drawn, auc = amlfast.sample(tmp_path, 1), amlfast.evaluate(tmp_path, scores="amount").auc.value
+    save(tmp_path, ending, whole=rows)
+    assert (drawn.ids, auc) == (
+        amlfast.sample(whole, 1).ids,
+        amlfast.evaluate(whole, scores="amount").auc.value,
+    )

@@ -165,7 +165,24 @@ class Dataset(abc.ABC):
         self.first = ScanResult(result.population, result.log, result.origins, result.shard_rows)
         if strict:
             accept(self.name, result.population, result.log, self.options)
+        self._refuse_whole_among_parts(result.shard_rows)
         return result
+
+    def _refuse_whole_among_parts(self, rows: Sequence[int]) -> None:
+        """Only a shard as long as all others together can be their whole, so few sources take this pass."""
+        most = max(rows)
+        if 2 * most != sum(rows) or rows.count(most) > 1 or not (self.can_reread and self.population.rows):
+            return
+        from amlfast.scan.wholes import Balance
+
+        place = rows.index(most)
+        first = sum(rows[:place]) + 1
+        if self.run(Balance(range(first, first + most)), strict=False).summary == 0:
+            raise self.shards[place].error(
+                "counted_twice",
+                "{place} holds the same rows as the other shards together, so all would count twice. "
+                "Pass it alone, or a list or a glob of the others.",
+            )
 
     @property
     def population(self) -> Population:

@@ -39,6 +39,7 @@ _DESTROYED = re.compile(r"-?\d([.,]\d+)?[eE]\+\d{1,3}")
 _NO_ID = re.compile(STOP + b"(?:%b)(?=%b)" % ("|".join(map(re.escape, MISSING_WORDS)).encode(), STOP))
 # Each of those words has one of these bytes, which most columns of ids lack.
 _SIGNS_OF_NO_ID = b"Nn."
+_LONGEST_NO_ID = max(map(len, MISSING_WORDS))
 # Here `NA` is Namibia or North America.
 _PLACE_WORDS = {"country", "region", "continent"}
 
@@ -72,7 +73,9 @@ def _without_null_ids(texts: bytes, name: str) -> bytes:
     """A column's text, with a blank wherever `id_value` finds no id."""
     if not any(sign in texts for sign in _SIGNS_OF_NO_ID) or _holds_places(name):
         return texts
-    return _NO_ID.sub(STOP, STOP + texts)[1:]
+    bounded = STOP + texts
+    lengths = np.diff(np.flatnonzero(np.frombuffer(bounded, np.uint8) == STOP[0])) - 1
+    return texts if lengths.min() > _LONGEST_NO_ID else _NO_ID.sub(STOP, bounded)[1:]
 
 
 class Key(NamedTuple):

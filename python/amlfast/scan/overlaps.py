@@ -7,9 +7,9 @@ from amlfast.sources.content import Content
 from amlfast.sources.names import Partition
 from amlfast.sources.shards import Shard
 
-_HEAD_BYTES, _HEAD_ROWS = 1 << 16, 128
+_HEAD_BYTES, _HEAD_ROWS = 1 << 15, 64
 # Rows that all differ within two heads do not have so many in common by chance.
-_SHARED_ROWS = 24
+_SHARED_ROWS = 16
 
 
 class Heads:
