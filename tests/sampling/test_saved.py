@@ -99,7 +99,7 @@ def test_verify_draws_with_the_saved_options(source, tmp_path):
 
 
 def test_verify_finds_shards_and_members_after_the_whole_folder_has_moved(source, tmp_path):
-    source.with_name("more.zip").write_bytes(zipped({"a.csv": b"", "b.csv": dump(TABLE[:20])}))
+    source.with_name("more.zip").write_bytes(zipped({"a.csv": b"", "b.csv": dump(TABLE[:10])}))
     drawn = amlfast.sample([source.with_name("more.zip") / "b.csv", source], 1, 5)
     drawn.save(source.with_name("out.json"))
     assert amlfast.verify(source.parent.rename(tmp_path / "moved") / "out.json") == drawn

@@ -170,6 +170,8 @@ class Dataset(abc.ABC):
 
     def _refuse_whole_among_parts(self, rows: Sequence[int]) -> None:
         """Only a shard as long as all others together can be their whole, so few sources take this pass."""
+        if len(rows) < 3:
+            return
         most = max(rows)
         if 2 * most != sum(rows) or rows.count(most) > 1 or not (self.can_reread and self.population.rows):
             return
